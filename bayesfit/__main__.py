@@ -1,0 +1,3 @@
+from bayesfit.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Post-processing: functions of a `Result` that return numbers and draw nothing."""

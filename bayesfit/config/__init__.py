@@ -1,0 +1,1 @@
+"""The config file: its schema, and how files and overrides combine."""

@@ -1,0 +1,28 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, a file or a key, before the message of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the names nearest to a mistyped one."""
+    known = list(known)
+    folded = get_close_matches(name.lower(), {option.lower() for option in known}, n=3)
+    near = [option for match in folded for option in known if option.lower() == match]
+    if near:
+        return f"Did you mean {' or '.join(map(repr, near))}?"
+    return f"Choose from: {', '.join(known[:12])}{', ...' * (len(known) > 12)}." if known else "There are none."

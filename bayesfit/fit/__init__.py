@@ -1,0 +1,1 @@
+"""Fit methods: each turns a `Problem` into a `Result`."""

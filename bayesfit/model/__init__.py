@@ -1,0 +1,1 @@
+"""The statistical model: polynomial predictions, covariance, priors."""

@@ -1,0 +1,113 @@
+"""Datasets as readers yield them, and all of a fit's measurements side by side."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesfit import limits
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.whitening import Whitening
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Measured values with their prediction, as a polynomial in the table's operators (TeV^-2).
+
+    `covariance`, dense or sparse, holds all but the `shared` systematics: signed shifts that are correlated
+    with those of the same name in other datasets. `scales` are in GeV.
+    """
+
+    name: str
+    values: Array
+    covariance: Any
+    prediction: Polynomial
+    shared: dict[str, Array] = field(default_factory=dict)
+    scales: Array | None = None
+    group: str = ""
+    bins: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.bins or tuple(map(str, range(len(self.values))))
+
+    def select(self, keep: Array) -> "Dataset":
+        """Only the points with these indices."""
+        labels = self.labels
+        return replace(
+            self,
+            values=self.values[keep],
+            covariance=self.covariance[keep][:, keep],
+            prediction=self.prediction[keep],
+            shared={name: shift[keep] for name, shift in self.shared.items()},
+            scales=None if self.scales is None else self.scales[keep],
+            bins=tuple(labels[index] for index in keep),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Every point of a fit. `links` says which shared systematics join which datasets."""
+
+    values: Array
+    covariance: sparse.csr_array
+    bins: tuple[str, ...]
+    datasets: tuple[str, ...]
+    groups: tuple[str, ...]
+    sizes: tuple[int, ...]
+    links: dict[str, list[str]]
+
+    @classmethod
+    def join(cls, datasets: Sequence[Dataset]) -> "Measurements":
+        sizes = tuple(len(dataset.values) for dataset in datasets)
+        limits.at_most(sum(sizes), limits.POINTS, "data points")
+        shifts: dict[str, Array] = defaultdict(lambda: np.zeros(sum(sizes)))
+        users = defaultdict(list)
+        for dataset, end in zip(datasets, np.cumsum(sizes), strict=True):
+            for name, shift in dataset.shared.items():
+                shifts[name][end - len(shift) : end] = shift
+                users[name].append(dataset.name)
+        covariance = sparse.block_diag([_symmetric(dataset) for dataset in datasets], format="csr")
+        if shifts:
+            shared = sparse.csr_array(np.array(list(shifts.values())))
+            limits.fits_in_memory(4 * float(np.diff(shared.indptr).max()) ** 2, "The covariance")
+            covariance = sparse.csr_array(covariance + shared.T @ shared)
+        covariance.eliminate_zeros()
+        return cls(
+            values=np.concatenate([dataset.values for dataset in datasets]),
+            covariance=covariance,
+            bins=tuple(label for dataset in datasets for label in dataset.labels),
+            datasets=tuple(dataset.name for dataset in datasets),
+            groups=tuple(dataset.group for dataset in datasets),
+            sizes=sizes,
+            links={name: names for name, names in users.items() if len(names) > 1},
+        )
+
+    @cached_property
+    def rows(self) -> dict[str, Array]:
+        """The indices of each dataset's points."""
+        parts = np.split(np.arange(len(self.values)), np.cumsum(self.sizes)[:-1])
+        return dict(zip(self.datasets, parts, strict=True))
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening(self.covariance, self.describe)
+
+    def describe(self, point: int) -> str:
+        dataset = np.searchsorted(np.cumsum(self.sizes), point, side="right")
+        return f"bin {self.bins[point]} of dataset {self.datasets[dataset]!r}"
+
+
+def _symmetric(dataset: Dataset) -> sparse.coo_array:
+    covariance = sparse.csr_array(dataset.covariance)
+    errors = np.sqrt(np.abs(covariance.diagonal()))
+    skew = sparse.coo_array(covariance - covariance.T)
+    if (np.abs(skew.data) > 1e-4 * errors[skew.row] * errors[skew.col]).any():
+        raise InputError(f"the covariance of dataset {dataset.name!r} is not symmetric. Give the whole matrix.")
+    return sparse.coo_array(covariance - skew / 2)

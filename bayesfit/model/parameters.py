@@ -1,0 +1,110 @@
+"""Free, fixed and derived coefficients, and how they follow from the free ones."""
+
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from bayesfit import limits
+from bayesfit.arrays import Array
+from bayesfit.config.schema import Coefficient
+from bayesfit.errors import InputError, located, suggest
+from bayesfit.model.expression import Expression
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.prior import Prior
+
+
+class Parameters:
+    """The `[coefficients]` table. An expression of fixed coefficients alone counts as fixed."""
+
+    def __init__(self, coefficients: Mapping[str, Coefficient]) -> None:
+        limits.at_most(len(coefficients), limits.COEFFICIENTS, "coefficients")
+        self.coefficients = dict(coefficients)
+        self.free = tuple(name for name, coefficient in coefficients.items() if coefficient.free)
+        if not self.free:
+            raise InputError("coefficients: none is free. Give at least one a min and a max.")
+        self.prior = Prior.of([coefficients[name] for name in self.free])
+        self.fixed = {name: c.value for name, c in coefficients.items() if c.value is not None}
+        self.expressions: dict[str, Expression] = {}
+        for name, expression in _ordered_expressions(coefficients).items():
+            if expression.names <= self.fixed.keys():
+                self.fixed[name] = float(expression(self.fixed))
+            else:
+                self.expressions[name] = expression
+        self.derived = tuple(name for name in coefficients if name in self.expressions)
+        self.nonlinear = tuple(n for n in self.derived if not self.expressions[n].is_linear(self.fixed))
+        self._check_finite()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.free + self.derived
+
+    def values(self, points: Array, names: Sequence[str] | None = None) -> Array:
+        """Coefficients at `points`, by default the free and then the derived: (n, free) -> (n, names)."""
+        if tuple(names := self.names if names is None else names) == self.free:
+            return points
+        values, _ = self._evaluate(dict(zip(self.free, points.T, strict=True)), {})
+        return np.column_stack([np.broadcast_to(values[name], len(points)) for name in names])
+
+    def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
+        """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""
+        unit = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
+        _, gradients = self._evaluate(dict(zip(self.free, points.T, strict=True)), unit)
+        shape = len(self.free), len(points)
+        rows = [np.broadcast_to(gradients.get(name, 0.0), shape) for name in names or self.names]
+        return np.array(rows).transpose(2, 0, 1)
+
+    def fold(self, polynomial: Polynomial) -> Polynomial:
+        """Rewrite a polynomial of operators in the free parameters and the non-linear expressions it needs.
+
+        Fixed values and linear expressions go into its table. Operators that are not listed are zero.
+        """
+        variables = self.free + self.nonlinear
+        unit = dict(zip(variables, np.eye(len(variables)), strict=True))
+        values, gradients = self._evaluate(dict.fromkeys(variables, 0.0), unit)
+        matrix = np.zeros((len(polynomial.names), len(variables)))
+        for row, name in enumerate(polynomial.names):
+            matrix[row] = gradients.get(name, 0.0)
+        needed = matrix[np.isin(polynomial.names, polynomial.used)].any(axis=0)
+        needed[: len(self.free)] = True
+        offset = np.array([values.get(name, 0.0) for name in polynomial.names], dtype=float)
+        return polynomial.substitute([variables[i] for i in np.flatnonzero(needed)], matrix[:, needed], offset)
+
+    def _evaluate(self, given: dict[str, Any], gradients: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        values = self.fixed | given
+        for name, expression in self.expressions.items():
+            if name not in given:
+                values[name], gradients[name] = expression.with_gradient(values, gradients)
+        return values, gradients
+
+    def _check_finite(self) -> None:
+        names = (*self.fixed, *self.derived)
+        points = self.prior.draw(1000, np.random.default_rng(0))
+        for point, column in np.argwhere(~np.isfinite(self.values(points, names)))[:1] if names else ():
+            name = names[column]
+            used = sorted(self.expressions[name].names) if name in self.expressions else []
+            at = "".join(f", {n} = {self.values(points[[point]], [n])[0, 0]:.3g}" for n in used)
+            raise InputError(
+                f"coefficients.{name}: {self.coefficients[name].expression!r} is not a finite number{at}. "
+                "Change it, or narrow the priors to where it is defined."
+            )
+
+
+def _ordered_expressions(coefficients: Mapping[str, Coefficient]) -> dict[str, Expression]:
+    """Parsed, each after those that it uses."""
+    expressions = {}
+    for name, coefficient in coefficients.items():
+        with located(f"coefficients.{name}"):
+            if name == "pi":
+                raise InputError("`pi` is the number. Choose another name.")
+            if coefficient.expression is not None:
+                expressions[name] = Expression(coefficient.expression)
+                for unknown in sorted(expressions[name].names - coefficients.keys()):
+                    raise InputError(f"{unknown!r} is not under [coefficients]. {suggest(unknown, coefficients)}")
+    try:
+        order = TopologicalSorter({name: sorted(e.names) for name, e in expressions.items()}).static_order()
+        return {name: expressions[name] for name in order if name in expressions}
+    except CycleError as error:
+        circle = " -> ".join(error.args[1])
+        raise InputError(f"coefficients: the expressions go in a circle, {circle}. Make one free.") from None

@@ -1,0 +1,169 @@
+"""The one polynomial: a column of quadratics in named variables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError
+
+_DENSE_ENTRIES = 2**22  # up to here a dense product is the quicker one, and small
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """Row k is the sum over p of `table[k, p] * v[i] * v[j]`, with `i, j = monomials[p]` and `v = (1, *c)`.
+
+    So (0, 0) is the constant, (0, j) a linear term and (i, j) a product. Always i <= j.
+    """
+
+    names: tuple[str, ...]
+    monomials: Array
+    table: sparse.csr_array
+
+    @classmethod
+    def from_terms(cls, terms: Mapping[tuple[str, ...], ArrayLike]) -> "Polynomial":
+        """From columns keyed `()`, `("a",)` and `("a", "b")`. Keys for the same product add up."""
+        names = tuple(dict.fromkeys(name for key in terms for name in key))
+        place = {name: index for index, name in enumerate(names, 1)}
+        pairs = np.array([[0] * (2 - len(key)) + [place[name] for name in key] for key in terms])
+        values = np.array(list(terms.values()), dtype=float)
+        term, row = np.nonzero(values)
+        return cls.from_entries(names, values.shape[1], row, pairs[term, 0], pairs[term, 1], values[term, row])
+
+    @classmethod
+    def from_entries(
+        cls, names: Sequence[str], size: int, row: Array, i: Array, j: Array, value: Array
+    ) -> "Polynomial":
+        """The inverse of `entries`. Repeated entries add up."""
+        width = len(names) + 1
+        code = np.minimum(i, j).astype(np.int64) * width + np.maximum(i, j)
+        table = sparse.csr_array((value, (row, code)), shape=(size, width**2))
+        table.eliminate_zeros()
+        present = np.zeros(width**2, dtype=bool)
+        present[table.indices] = True
+        codes = np.flatnonzero(present)
+        column = np.searchsorted(codes, table.indices)
+        table = sparse.csr_array((table.data, column, table.indptr), shape=(size, len(codes)))
+        return cls(tuple(names), np.column_stack(np.divmod(codes, width)), table)
+
+    @classmethod
+    def stack(cls, parts: Sequence["Polynomial"]) -> "Polynomial":
+        """One below the other, in the union of their variables."""
+        names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+        place = {name: index for index, name in enumerate(names, 1)}
+        entries, size = [], 0
+        for part in parts:
+            row, i, j, value = part.entries()
+            moved = np.array([0, *(place[name] for name in part.names)])
+            entries.append((row + size, moved[i], moved[j], value))
+            size += len(part)
+        return cls.from_entries(names, size, *map(np.concatenate, zip(*entries, strict=True)))
+
+    def entries(self) -> tuple[Array, Array, Array, Array]:
+        """Row, i, j and value of every non-zero term, by row."""
+        table = self.table.tocoo()
+        return table.row.astype(np.int64), self.monomials[table.col, 0], self.monomials[table.col, 1], table.data
+
+    def __len__(self) -> int:
+        return self.table.shape[0]
+
+    def __getitem__(self, rows: Array | slice) -> "Polynomial":
+        part = self.with_table(self.table[rows])
+        return Polynomial.from_entries(self.names, len(part), *part.entries())
+
+    def with_table(self, table: Any) -> "Polynomial":
+        return Polynomial(self.names, self.monomials, sparse.csr_array(table))
+
+    def __call__(self, points: Array) -> Array:
+        """Values at `points`: (n, variables) -> (n, rows)."""
+        v = _homogeneous(points)
+        return (self._quickest_table @ (v[self.monomials[:, 0]] * v[self.monomials[:, 1]])).T
+
+    def jacobian(self, points: Array) -> Array:
+        """Derivatives at `points`: (n, variables) -> (n, rows, variables)."""
+        return (self.derivative @ _homogeneous(points)).T.reshape(len(points), len(self), len(self.names))
+
+    @cached_property
+    def derivative(self) -> sparse.csr_array:
+        """Maps v to the flattened Jacobian kappa + 2 S c: column 0 is kappa, the others are 2 S."""
+        row, i, j, value = self.entries()
+        row, by, other, value = np.tile(row, 2), np.r_[i, j], np.r_[j, i], np.tile(value, 2)
+        keep, count = by > 0, len(self.names)
+        entries = value[keep], (row[keep] * count + by[keep] - 1, other[keep])
+        return sparse.csr_array(entries, shape=(len(self) * count, count + 1))
+
+    @cached_property
+    def constant(self) -> Array:
+        return self(np.zeros((1, len(self.names))))[0]
+
+    @cached_property
+    def linear(self) -> Array:
+        """kappa, of shape (rows, variables)."""
+        return self.jacobian(np.zeros((1, len(self.names))))[0]
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.monomials[:, 0].any()
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The variables that have a non-zero term."""
+        return tuple(self.names[index - 1] for index in np.unique(self.monomials) if index)
+
+    def linearised(self) -> "Polynomial":
+        """Without the quadratic terms."""
+        keep = np.flatnonzero(self.monomials[:, 0] == 0)
+        return Polynomial(self.names, self.monomials[keep], self.table[:, keep])
+
+    def shifted(self, shift: Array) -> "Polynomial":
+        """With `shift` added to the constant."""
+        zero = np.zeros(len(self), dtype=int)
+        both = zip(self.entries(), (np.arange(len(self)), zero, zero, shift), strict=True)
+        return Polynomial.from_entries(self.names, len(self), *map(np.concatenate, both))
+
+    def substitute(self, names: Sequence[str], matrix: Any, offset: Array | None = None) -> "Polynomial":
+        """In new variables x, where the old ones are `matrix @ x + offset`."""
+        shift = np.zeros(len(self.names)) if offset is None else offset
+        blocks = [[np.ones((1, 1)), None], [shift[:, None], sparse.coo_array(matrix)]]
+        affine = sparse.block_array(blocks, format="csr")
+        row, i, j, value = self.entries()
+        width = max(affine.shape)
+        for _ in range(2):  # replace the second index, and swap the two
+            flat = sparse.csr_array((value, (row * width + i, j)), shape=(len(self) * width, affine.shape[0]))
+            product = (flat @ affine).tocoo()
+            (row, j), i, value = np.divmod(product.row.astype(np.int64), width), product.col, product.data
+        return Polynomial.from_entries(names, len(self), row, i, j, value)
+
+    def shortened(self) -> "Polynomial":
+        """The same sum of squares in fewer rows, if there are more rows than monomials."""
+        if not 0 < len(self.monomials) < len(self):
+            return self
+        return self.with_table(np.linalg.qr(self.table.toarray(), mode="r"))
+
+    @cached_property
+    def _quickest_table(self) -> Any:
+        small = len(self) * len(self.monomials) <= max(_DENSE_ENTRIES, 4 * self.table.nnz)
+        return self.table.toarray() if small else self.table
+
+
+def parse_terms(columns: Mapping[str, Any]) -> dict[tuple[str, ...], Any]:
+    """Turn the keys `SM`, `a` and `a*b` into those of `Polynomial.from_terms`."""
+    terms: dict[tuple[str, ...], Any] = {}
+    for key, column in columns.items():
+        term = () if key.strip() == "SM" else tuple(sorted(map(str.strip, key.split("*"))))
+        if len(term) > 2 or "" in term or "^" in key:
+            raise InputError(f"the key {key!r} is not a term. Write SM, a, a*a or a*b.")
+        if term in terms:
+            raise InputError(f"the term {key!r} appears twice, in one order or the other. Keep one, in full.")
+        terms[term] = column
+    return terms
+
+
+def _homogeneous(points: Array) -> Array:
+    return np.vstack([np.ones(len(points)), points.T])

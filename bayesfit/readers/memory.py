@@ -1,0 +1,46 @@
+"""Datasets and parameters from arrays and dicts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from bayesfit.config.schema import Coefficient
+from bayesfit.config.validation import validate
+from bayesfit.errors import InputError, located
+from bayesfit.model.data import Dataset
+from bayesfit.model.parameters import Parameters
+from bayesfit.model.polynomial import Polynomial, parse_terms
+from bayesfit.readers.numbers import columns, numbers
+
+
+def array_dataset(
+    name: str,
+    data: ArrayLike,
+    terms: Mapping[str, ArrayLike],
+    *,
+    errors: ArrayLike | None = None,
+    covariance: ArrayLike | None = None,
+) -> Dataset:
+    size = np.size(data)
+    if (errors is None) == (covariance is None):
+        raise InputError("give either errors or a covariance.")
+    if errors is None:
+        matrix = numbers(covariance, "covariance", size, size)
+    else:
+        errors = np.full(size, errors) if np.ndim(errors) == 0 else errors
+        matrix = sparse.diags_array(numbers(errors, "errors", size) ** 2, format="csr")
+    prediction = Polynomial.from_terms({(): np.zeros(size)} | parse_terms(columns(terms, size)))
+    return Dataset(name, numbers(data, "data", size), matrix, prediction)
+
+
+def array_parameters(coefficients: Mapping[str, Any]) -> Parameters:
+    checked = {}
+    for name, given in coefficients.items():
+        with located(f"coefficients.{name}"):
+            if isinstance(given, tuple | list):
+                given = dict(zip(("min", "max"), numbers(given, "(min, max)", 2).tolist(), strict=True))
+            checked[name] = validate(Coefficient, given)
+    return Parameters(checked)

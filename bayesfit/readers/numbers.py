@@ -1,0 +1,40 @@
+"""Checked access to the keys and numbers of a parsed file."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError, suggest
+
+
+def entry(content: Mapping[str, Any], key: str) -> Any:
+    if key not in content:
+        raise InputError(f"the key {key!r} is missing. {suggest(key, map(str, content))}")
+    return content[key]
+
+
+def numbers(value: Any, key: str, *shape: int) -> Array:
+    """A finite array of this shape. Axes of length one may be left out, as when one point is a scalar."""
+    try:
+        array = np.array(value, dtype=float)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{key} should hold only numbers, in rows of one length: {reprlib.repr(value)}.") from None
+    if [size for size in array.shape if size != 1] != [size for size in shape if size != 1]:
+        found, wanted = (" x ".join(map(str, sizes)) or "1" for sizes in (array.shape, shape))
+        raise InputError(f"{key} has {found} values, but should have {wanted}.")
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array.reshape(shape)))[0].tolist()
+        raise InputError(f"{key}{place or ''} is NaN, infinite or empty. Give a number.")
+    return array.reshape(shape)
+
+
+def columns(table: Mapping[str, Any], size: int) -> dict[str, Array]:
+    """`numbers` for each of a table's many short columns."""
+    try:
+        whole = numbers(list(table.values()), "", len(table), size)
+    except InputError:  # only now is it worth finding the key at fault
+        return {key: numbers(column, key, size) for key, column in table.items()}
+    return dict(zip(table, whole, strict=True))

@@ -1,0 +1,1 @@
+"""What a fit produces, and its HDF5 file."""
