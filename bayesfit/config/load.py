@@ -92,7 +92,7 @@ def _override(content: dict[str, Any], override: str) -> None:
         value = tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         if text.lstrip().startswith(("[", "{")):
-            raise InputError("the value is not valid TOML. Quote its strings, as in '[\"a\", \"b\"]'.") from None
+            raise InputError('the value is not valid TOML. Quote its strings, as in \'["a", "b"]\'.') from None
         value = text.strip()  # a bare word, whose quotes the shell has removed
     keys = []
     while isinstance(change, dict):

@@ -66,7 +66,7 @@ class Parameters:
         matrix = np.zeros((len(polynomial.names), len(variables)))
         for row, name in enumerate(polynomial.names):
             matrix[row] = gradients.get(name, 0.0)
-        needed = matrix[np.isin(polynomial.names, polynomial.used)].any(axis=0)
+        needed = np.count_nonzero(matrix[np.isin(polynomial.names, polynomial.used)], axis=0) > 0
         needed[: len(self.free)] = True
         offset = np.array([values.get(name, 0.0) for name in polynomial.names], dtype=float)
         return polynomial.substitute([variables[i] for i in np.flatnonzero(needed)], matrix[:, needed], offset)

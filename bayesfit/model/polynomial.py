@@ -68,7 +68,12 @@ class Polynomial:
     def entries(self) -> tuple[Array, Array, Array, Array]:
         """Row, i, j and value of every non-zero term, by row."""
         table = self.table.tocoo()
-        return table.row.astype(np.int64), self.monomials[table.col, 0], self.monomials[table.col, 1], table.data
+        return (
+            table.row.astype(np.int64),
+            self.monomials[table.col, 0],
+            self.monomials[table.col, 1],
+            table.data,
+        )
 
     def __len__(self) -> int:
         return self.table.shape[0]

@@ -78,4 +78,8 @@ class Prior:
         """ln of the normal CDF at each Gaussian's limits, mirrored into the lower tail where it is precise."""
         low, high = (((limit - self.mean) / self.sigma)[self.gaussian] for limit in self.box)
         sign = np.where(low > 0, -1.0, 1.0)
-        return sign, log_ndtr(np.minimum(sign * low, sign * high)), log_ndtr(np.maximum(sign * low, sign * high))
+        return (
+            sign,
+            log_ndtr(np.minimum(sign * low, sign * high)),
+            log_ndtr(np.maximum(sign * low, sign * high)),
+        )

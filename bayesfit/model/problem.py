@@ -35,11 +35,12 @@ class External:
 
 @dataclass(frozen=True)
 class Source:
-    """Where a problem came from: the config's text, each file's SHA-256, and remarks for `check`."""
+    """Where a problem came from: the config's text, each file's SHA-256, remarks for `check`, the output."""
 
     config: str = ""
     hashes: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    output: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ def read_problem(path: Path, overrides: Iterable[str] = ()) -> Problem:
     with located(path):
         parameters = Parameters(config.coefficients)
         datasets = read_datasets(config, files)
-        source = Source(config_text(config), files.hashes, tuple(_notes(config, datasets, parameters)))
+        source = Source(config_text(config), files.hashes, tuple(_notes(config, datasets, parameters)), config.output)
         return Problem.from_datasets(datasets, parameters, settings=config.fit, source=source)
 
 

@@ -113,8 +113,7 @@ def _rescaled(terms: dict[tuple[str, ...], Array], table_sm: Array | None, best_
     for point in np.flatnonzero((table_sm == 0) & (best_sm != 0)):
         if any(column[point] for column in terms.values()):
             raise InputError(
-                f"SM[{point}] is zero, so multiplicative corrections are undefined. "
-                "Drop that bin, or turn them off."
+                f"SM[{point}] is zero, so multiplicative corrections are undefined. Drop that bin, or turn them off."
             )
     factor = np.divide(best_sm, table_sm, out=np.ones(len(best_sm)), where=table_sm != 0)
     return {term: column * factor for term, column in terms.items()}

@@ -1,0 +1,5 @@
+"""Commands that spread work over many fits or machines."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that bring analyses in, and send results out."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that draw."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""How work gets done: on cores or MPI ranks, with checkpoints, by one writer at a time."""

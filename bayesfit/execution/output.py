@@ -1,0 +1,54 @@
+"""Claim an output before any work is done, and keep its checkpoints until the result is safe."""
+
+import glob
+import hashlib
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from bayesfit.errors import InputError
+from bayesfit.execution.lock import exclusive
+from bayesfit.files import atomic
+from bayesfit.version import __version__
+
+
+@contextmanager
+def claimed(output: Path, overwrite: bool) -> Iterator[None]:
+    """Refuse an output that exists, is being written or cannot be. On success, remove its checkpoints."""
+    with ExitStack() as stack:
+        try:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(exclusive(output))
+        except OSError as error:
+            raise InputError(f"{output} cannot be written: {error.strerror}. Choose another output.") from None
+        if output.is_dir():
+            raise InputError(f"{output} is a folder. Name a file, such as {output / 'fit.h5'}.")
+        if output.exists() and not overwrite:
+            raise InputError(f"{output} exists. Choose another output, or replace it with --overwrite.")
+        for leftover in output.parent.glob(f".{glob.escape(output.name)}.????????.tmp"):
+            leftover.unlink()
+        yield
+        shutil.rmtree(_checkpoints(output), ignore_errors=True)
+
+
+def checkpoint_folder(output: Path, *inputs: object) -> Path:
+    """Named by all that the fit depends on, so that a checkpoint of other inputs is never mixed in."""
+    return _checkpoints(output) / hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:20]
+
+
+def drawn_seed(folder: Path | None) -> int:
+    """A new seed, or the one that an interrupted fit drew."""
+    seed = secrets.randbits(31)
+    if folder:
+        with suppress(OSError, ValueError):
+            return int((folder / "seed").read_text())
+        folder.mkdir(parents=True, exist_ok=True)
+        with atomic(folder / "seed") as temporary:
+            temporary.write_text(str(seed))
+    return seed
+
+
+def _checkpoints(output: Path) -> Path:
+    return output.with_name(f"{output.name}.checkpoint")

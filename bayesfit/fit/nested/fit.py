@@ -1,0 +1,47 @@
+"""The nested fit: one pilot, then independent runs."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bayesfit import limits
+from bayesfit.arrays import Arrays
+from bayesfit.execution.executor import Executor, Report
+from bayesfit.fit.nested.chains import run_chains
+from bayesfit.fit.nested.evidence import integrate
+from bayesfit.fit.nested.merge import merge_runs
+from bayesfit.fit.nested.pilot import run_pilot
+from bayesfit.fit.nested.plan import Plan
+from bayesfit.fit.nested.sampler import nested_run
+from bayesfit.fit.walk.targets import Constrained
+from bayesfit.fit.walk.walk import Walk
+from bayesfit.model.problem import Problem
+from bayesfit.result.result import Result
+
+
+def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> Result:
+    """Make all the runs, or `only` those with these indices, and merge them."""
+    plan = Plan.of(problem)
+    limits.fits_in_memory(6 * len(problem.parameters.names) * (problem.settings.samples + 50 * plan.total), "The fit")
+    with executor.journal("pilot") as journal, threadpool_limits(1):
+        rng = np.random.default_rng([seed, 0])
+        pilot = run_pilot(problem, rng, journal, partial(executor.progress, "pilot"), executor.jobs)
+    target, sweeps = Constrained(problem.prior, pilot.reference), problem.settings.sweeps or pilot.sweeps
+
+    def run(index: int, report: Report) -> Arrays:
+        with executor.journal(f"run-{index}") as journal:
+            walk = Walk(pilot.stepper, pilot.schedule, pilot.jumps, np.random.default_rng([seed, 1, index]), journal)
+            nested = nested_run(walk, target, plan.live_points, sweeps, lambda done: report(done / 2))
+            weights = integrate(nested["log_likelihood"], nested["log_likelihood_birth"]).log_weights
+            chains = run_chains(
+                walk, nested["points"], weights, plan.samples, sweeps, lambda done: report((1 + done) / 2)
+            )
+        identity = {"seed": seed, "index": index, "planned": plan.runs, "sweeps": sweeps}
+        return nested | chains | {key: np.array(value) for key, value in identity.items()} | {
+            "reference": np.vstack([pilot.reference.centre, pilot.reference.factor]),
+            "unvisited": np.array(pilot.jumps.unvisited(chains["chains"].reshape(-1, len(problem.free)))),
+        }  # fmt: skip
+
+    return merge_runs(problem, executor.map("runs", run, range(plan.runs) if only is None else only))

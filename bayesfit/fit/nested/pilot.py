@@ -1,0 +1,110 @@
+"""The pilot: anneal from the prior to learn where the posterior lies, and how to move in it.
+
+Nothing that it learns need be exact. The runs correct for the reference, and any directions give a valid walk.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bayesfit.arrays import Array, Arrays
+from bayesfit.execution.executor import Report
+from bayesfit.execution.journal import Journal
+from bayesfit.fit.minimise import minimise
+from bayesfit.fit.walk.directions import one_sweep, principal_axes, varied_sweeps
+from bayesfit.fit.walk.gaussian import Gaussian
+from bayesfit.fit.walk.jumps import Jumps
+from bayesfit.fit.walk.lanes import LANES
+from bayesfit.fit.walk.steps import Stepper, Steps
+from bayesfit.fit.walk.targets import Tempered
+from bayesfit.fit.walk.walk import Walk, memory, resample
+from bayesfit.model.problem import Problem
+
+_SURVIVING = 0.4  # the effective share of walkers that each cooling step keeps
+_REFRESH = 3  # cooling steps between new directions
+_STARTS = 32
+_WIDENING = 1.25  # of the reference over the posterior
+_COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
+_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
+_MOST_SWEEPS = 64
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """What all runs of a fit share. `sweeps` is how many a walker needs to forget its start."""
+
+    stepper: Stepper
+    schedule: list[Steps]
+    jumps: Jumps
+    reference: Gaussian
+    sweeps: int
+
+
+def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, report: Report, threads: int) -> Pilot:
+    stepper, size = Stepper(problem, threads), len(problem.free)
+    count = LANES * -(-max(6 * size, min(1024, 16_000 // size)) // LANES)
+    points = problem.prior.draw(count, rng)
+    walk = Walk(stepper, stepper.along(one_sweep(points, rng)), Jumps(), rng, journal)
+    points, chi2, visited = _anneal(walk, points, report)
+
+    def descend(start: Array) -> Arrays:
+        return {"minimum": minimise(problem, start, tolerance=1e-3)[0]}
+
+    half = -(-(problem.settings.starts or _STARTS) // 2)
+    outlying = points[np.argsort(-_reference(points).chi2(points))[:half]]
+    starts = np.vstack([rng.choice(visited, half), outlying])
+    minima = [journal.remembered(f"start {n}", partial(descend, x))["minimum"] for n, x in enumerate(starts)]
+    walk.jumps = Jumps.between(problem, np.array(minima))
+    walk.schedule = stepper.along(varied_sweeps(points, rng))
+    cloud, chi2, _ = _until_forgotten(walk, points, chi2)  # the walkers settle
+    walk.schedule = stepper.along(varied_sweeps(cloud, rng))
+    cloud, chi2, sweeps = _until_forgotten(walk, cloud[-count:], chi2)
+    stepper.threads = 1
+    report(1.0)
+    return Pilot(stepper, walk.schedule, walk.jumps, _reference(cloud), sweeps)
+
+
+def _anneal(walk: Walk, points: Array, report: Report) -> tuple[Array, Array, Array]:
+    """Cool to the posterior. Also returns walkers from all temperatures, as starts to look for solutions."""
+    prior, count = walk.stepper.problem.prior, len(points)
+    chi2, beta, first, visited = walk.stepper.chi2(points), 0.0, 0.0, [points[:_STARTS]]
+    while beta < 1:
+        step = _cooling_step(chi2, 1 - beta)
+        beta, first = min(beta + step, 1.0), first or step
+        if len(visited) % _REFRESH == 0:
+            walk.schedule = walk.stepper.along(one_sweep(points, walk.rng))
+        chosen = resample(np.exp(-0.5 * step * (chi2 - chi2.min())), count, walk.rng)
+        points, chi2 = walk(points[chosen], chi2[chosen], Tempered(prior, beta), 1)
+        visited.append(points[:_STARTS])
+        report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
+    return points, chi2, np.vstack(visited)
+
+
+def _cooling_step(chi2: Array, most: float) -> float:
+    excess = chi2[np.isfinite(chi2)] - chi2.min()
+    step = most
+    while True:
+        weights = np.exp(-0.5 * step * excess)
+        if weights.sum() ** 2 >= _SURVIVING * len(excess) * (weights**2).sum():
+            return step
+        step *= 0.85
+
+
+def _until_forgotten(walk: Walk, points: Array, chi2: Array) -> tuple[Array, Array, int]:
+    """Sweep the posterior until the walkers forget their starts. Returns all places, the last chi2, the count."""
+    start = points
+    cloud: list[Array] = []
+    while len(cloud) < _MOST_SWEEPS:
+        points, chi2 = walk(points, chi2, Tempered(walk.stepper.problem.prior), 1)
+        cloud.append(points)
+        if len(cloud) > 1 and np.mean(memory(start, points) ** 2) < _FORGOTTEN**2 + 1 / len(points):
+            break
+    return np.vstack(cloud), chi2, len(cloud)
+
+
+def _reference(cloud: Array) -> Gaussian:
+    """Wider than the posterior, and stretched to reach a small, far solution."""
+    centre, axes = cloud.mean(axis=0), principal_axes(cloud)
+    furthest = np.abs(np.linalg.solve(axes.T, (cloud - centre).T)).max(axis=1)
+    return Gaussian.spanned_by(centre, np.maximum(_WIDENING, furthest / _COVER)[:, None] * axes)

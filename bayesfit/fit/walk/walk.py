@@ -1,0 +1,50 @@
+"""The walk: sweeps of slice steps and jumps, seeded and journalled so that a fit repeats and resumes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.execution.journal import Journal
+from bayesfit.fit.walk.jumps import Jumps
+from bayesfit.fit.walk.steps import Stepper, Steps
+from bayesfit.fit.walk.targets import Target
+
+_JUMP_EVERY = 3  # sweeps
+
+
+@dataclass
+class Walk:
+    stepper: Stepper
+    schedule: list[Steps]
+    jumps: Jumps
+    rng: np.random.Generator
+    journal: Journal = field(default_factory=Journal)
+    swept: int = 0
+
+    def __call__(self, points: Array, chi2: Array, target: Target, sweeps: int) -> tuple[Array, Array]:
+        """Move every walker by `sweeps` sweeps, each of which leaves `target` unchanged."""
+        seed, done = int(self.rng.integers(2**63)), 0
+        if (stored := self.journal.recall(str(seed))) and stored["points"].shape == points.shape:
+            points, chi2, done = stored["points"], stored["chi2"], int(stored["done"])
+        for sweep in range(done, sweeps):
+            rng = np.random.default_rng([seed, sweep])
+            if (self.swept + sweep) % _JUMP_EVERY == 0:
+                points, chi2 = self.jumps(points, chi2, target, rng, self.stepper.chi2)
+            points, chi2 = self.schedule[(self.swept + sweep) % len(self.schedule)](points, chi2, target, rng)
+            self.journal.record(str(seed), {"points": points, "chi2": chi2, "done": np.array(sweep + 1)})
+        self.swept += sweeps
+        return points, chi2
+
+
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Indices by systematic resampling, in random order."""
+    total = np.cumsum(weights)
+    return rng.permutation(np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count))
+
+
+def memory(before: Array, after: Array) -> Array:
+    """For each column, the correlation between where the walkers started and where they ended."""
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    norms = np.linalg.norm(before, axis=0) * np.linalg.norm(after, axis=0)
+    return np.divide((before * after).sum(axis=0), norms, out=np.zeros(len(norms)), where=norms > 0)

@@ -1,0 +1,114 @@
+"""One coefficient's distribution: its quantiles, its density and its highest-density intervals."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesfit.arrays import Array
+
+_DIP = 0.75  # two peaks are one solution unless the density between them falls to this share of the lower
+_SPECK = 0.004  # an interval with less mass is noise in a tail
+_GAP = 0.03  # of the range: samples either side of a wider gap get their own bandwidths
+_BINS = 512
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+    mass: float
+
+
+class Marginal:
+    """A density that is linear between the points of an ascending grid."""
+
+    def __init__(self, grid: Array, density: Array) -> None:
+        self._given = grid, density
+
+    def _curve(self) -> tuple[Array, Array]:
+        return self._given
+
+    @cached_property
+    def curve(self) -> tuple[Array, Array]:
+        """The grid, and the normalised density on it."""
+        grid, density = self._curve()
+        return grid, density / np.trapezoid(density, grid)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        return np.interp(np.asarray(values), self.curve[0], self._cumulative)
+
+    def quantile(self, probabilities: ArrayLike) -> Array:
+        return np.interp(np.asarray(probabilities), self._cumulative, self.curve[0])
+
+    def central(self, level: float) -> tuple[float, float]:
+        low, high = self.quantile([(1 - level) / 2, (1 + level) / 2])
+        return float(low), float(high)
+
+    def highest_density(self, level: float) -> list[Interval]:
+        """The smallest region that holds `level` of the mass, as disjoint intervals."""
+        if np.ptp(ends := self.quantile([0, 1])) == 0:
+            return [Interval(float(ends[0]), float(ends[0]), 1.0)]
+        grid, density = self.curve
+        heights = np.interp(self.quantile(np.linspace(0, 1, 4001)[1::2]), grid, density)
+        height = np.quantile(heights, 1 - level)
+        above = np.r_[False, density >= height * (1 - 1e-12), False]
+        runs: list[list[int]] = []
+        for first, end in np.flatnonzero(np.diff(above)).reshape(-1, 2):
+            lower_peak = min(density[slice(*runs[-1])].max(), density[first:end].max()) if runs else np.inf
+            if runs and density[runs[-1][1] : first].min() > _DIP * lower_peak:
+                runs[-1][1] = end
+            else:
+                runs.append([first, end])
+
+        def crossing(inside: int, outside: int) -> float:
+            pair = [np.clip(outside, 0, len(grid) - 1), inside]
+            return float(np.clip(np.interp(height, density[pair], grid[pair]), *ends))
+
+        limits = [(crossing(first, first - 1), crossing(end - 1, end)) for first, end in runs]
+        intervals = [Interval(*pair, float(np.ptp(self.cdf(pair)))) for pair in limits]
+        return [interval for interval in intervals if interval.mass > _SPECK * level] or intervals
+
+    @cached_property
+    def _cumulative(self) -> Array:
+        grid, density = self.curve
+        return np.r_[0, np.cumsum(np.diff(grid) * (density[1:] + density[:-1]) / 2)]
+
+
+class SampleMarginal(Marginal):
+    """Quantiles straight from equally weighted samples, and a kernel estimate of the density."""
+
+    def __init__(self, samples: Array) -> None:
+        self.sorted = np.sort(samples)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        return np.searchsorted(self.sorted, np.asarray(values), side="right") / len(self.sorted)
+
+    def quantile(self, probabilities: ArrayLike) -> Array:
+        ranks = np.arange(len(self.sorted))
+        return np.interp(np.asarray(probabilities) * ranks[-1], ranks, self.sorted)
+
+    def _curve(self) -> tuple[Array, Array]:
+        curves = [_smoothed(part) for part in _separated(self.sorted, max(20, len(self.sorted) // 1000))]
+        return np.concatenate([grid for grid, _ in curves]), np.concatenate([density for _, density in curves])
+
+
+def _separated(values: Array, least: int) -> list[Array]:
+    gaps = np.diff(values[least - 1 : len(values) - least + 1])
+    if not len(gaps) or gaps.max() <= _GAP * np.ptp(values):
+        return [values]
+    return [part for side in np.split(values, [least + gaps.argmax()]) for part in _separated(side, least)]
+
+
+def _smoothed(values: Array) -> tuple[Array, Array]:
+    """Samples per unit length, reflected at both ends so that it is right against a prior's limit."""
+    low, high = values[0], max(values[-1], values[0] + 1e-9 * (abs(values[0]) or 1))
+    spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or high - low
+    bandwidth = 0.9 * spread * len(values) ** -0.2  # Silverman's rule
+    counts, edges = np.histogram(values, int(np.clip(4 * (high - low) / bandwidth, _BINS, 64 * _BINS)), (low, high))
+    step = edges[1] - edges[0]
+    reach = int(4 * bandwidth / step) + 1
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / bandwidth) ** 2)
+    density = np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum() / step, "valid")
+    grid = np.r_[np.nextafter(low, -np.inf), low, edges[1:] - step / 2, high, np.nextafter(high, np.inf)]
+    return grid, np.r_[0, density[0], density, density[-1], 0]
