@@ -1,4 +1,4 @@
-"""Commands that bring analyses in, and send results out."""
+"""Commands that write pseudo-data and exports."""
 
 import typer
 

@@ -8,7 +8,8 @@ from typing import Any
 import tomli_w
 
 from bayesfit import limits
-from bayesfit.config.schema import Config, FilePath
+from bayesfit.config.fields import FilePath
+from bayesfit.config.schema import Config
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files

@@ -1,64 +1,13 @@
 """The schema of a config file."""
 
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from bayesfit.config.data import Data
+from bayesfit.config.fields import Location
 from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
-
-
-class FilePath(str):
-    """A path as written in a config, which remembers the folder that it is relative to."""
-
-    folder: Path = Path()
-
-
-def _resolve(path: Any) -> Path:
-    if not isinstance(path, str | Path):
-        raise ValueError(f"{path!r} should be a path, in quotes.")
-    return getattr(path, "folder", Path()) / Path(path).expanduser()
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _named(value: Any) -> Any:
-    return {"name": value} if isinstance(value, str) else value
-
-
-Location = Annotated[Path, BeforeValidator(_resolve)]
-
-
-class Rename(Section):
-    """The table's operator is `factor` times the fit's coefficient `name`."""
-
-    name: str
-    factor: float = 1.0
-
-
-class DatasetEntry(Section):
-    name: str
-    order: str | None = None
-    theory_covariance: bool | str | None = None
-    group: str | None = None
-    drop_bins: list[int] = Field(default_factory=list)
-    measurement: Location | None = None
-    theory: Annotated[list[Location], BeforeValidator(_listed)] = Field(default_factory=list)
-    rename: dict[str, Annotated[Rename, BeforeValidator(_named)]] = Field(default_factory=dict)
-
-
-class Data(Section):
-    measurements: Location | None = None
-    theory: Location | None = None
-    order: str = "LO"
-    t0: bool = True
-    theory_covariance: bool | str = True
-    cutoff: float | None = Field(None, gt=0)
-    datasets: list[Annotated[DatasetEntry, BeforeValidator(_named)]] = Field(min_length=1)
-    exclude: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
 
 
 class Model(Section):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesfit.config.schema import Config, Data, DatasetEntry, Rename
+from bayesfit.config.data import Data, DatasetEntry, Rename
+from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.data import Dataset

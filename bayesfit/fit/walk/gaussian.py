@@ -19,7 +19,7 @@ class Gaussian:
     @classmethod
     def spanned_by(cls, centre: Array, axes: Array) -> "Gaussian":
         """With the covariance `axes.T @ axes`, which is never formed: that would square its condition."""
-        factor = np.linalg.qr(axes, mode="r").T
+        factor = linalg.qr(axes, mode="r")[0].T
         return cls(centre, factor * np.sign(factor.diagonal()))
 
     @cached_property

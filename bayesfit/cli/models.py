@@ -1,0 +1,5 @@
+"""Commands for SMEFiT runcards and UV models."""
+
+import typer
+
+app = typer.Typer()
