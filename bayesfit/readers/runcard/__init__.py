@@ -1,0 +1,1 @@
+"""SMEFiT runcards: their schema, and their translation into configs."""

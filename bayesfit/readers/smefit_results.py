@@ -1,0 +1,78 @@
+"""SMEFiT's `fit_results.json`, as a result to overlay in plots."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesfit.arrays import Array
+from bayesfit.config.validation import validate
+from bayesfit.errors import InputError, located
+from bayesfit.files import Files
+from bayesfit.model.data import Measurements
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.problem import Problem, Source
+from bayesfit.readers.memory import array_parameters
+from bayesfit.readers.numbers import columns, entry, numbers
+from bayesfit.readers.runcard.card import CardCoefficient
+from bayesfit.result.result import Result
+from bayesfit.result.verdict import Check, Verdict
+
+_ORIGIN = Check("origin", True, "these samples are SMEFiT's. bayesfit has checked neither them nor their priors.")
+
+
+def read_smefit_results(path: str | Path) -> Result:
+    """Samples, names and priors, but no data or tables. The method is "smefit".
+
+    Priors and constraints come from the copy of the runcard that SMEFiT leaves beside its results. Without it,
+    every coefficient that varies counts as free, with limits far from its samples.
+    """
+    path, files = Path(path), Files()
+    content = files.json(path)
+    with located(path):
+        samples = _samples(content)
+        evidence = None if content.get("logz") is None else float(numbers(content["logz"], "logz"))
+    card = _card_coefficients(path, files)
+    card = card if card.keys() >= samples.keys() else {}
+    with located(path):
+        names = [name for name in card if name in samples] or list(samples)
+        parameters = array_parameters({name: _definition(name, card.get(name), samples) for name in names})
+    nothing = sparse.csr_array((0, 0))
+    problem = Problem(
+        Measurements(np.zeros(0), nothing, (), (), (), (), {}),
+        Polynomial(parameters.free, np.zeros((0, 2), dtype=int), nothing),
+        parameters,
+        source=Source(hashes=files.hashes),
+    )
+    joint = np.column_stack([samples[name] for name in parameters.names])
+    return Result(problem, "smefit", 0, Verdict((_ORIGIN,)), joint, evidence)
+
+
+def _samples(content: dict[str, Any]) -> dict[str, Array]:
+    if content.get("single_parameter_fits"):
+        raise InputError("holds one-at-a-time fits, whose samples are no joint distribution. Give a global fit.")
+    samples = entry(content, "samples")
+    first = next(iter(samples.values()), None) if isinstance(samples, dict) else None
+    if not isinstance(first, list) or len(first) < 2:
+        raise InputError("samples should hold a list of values for each coefficient. Give SMEFiT's fit_results.json.")
+    with located("samples"):
+        return columns(samples, len(first))
+
+
+def _card_coefficients(results: Path, files: Files) -> dict[str, CardCoefficient]:
+    path = results.with_name(f"{results.absolute().parent.name}.yaml")
+    given = files.yaml(path).get("coefficients") if path.is_file() else None
+    with located(path):
+        return {name: validate(CardCoefficient, c) for name, c in given.items()} if isinstance(given, dict) else {}
+
+
+def _definition(name: str, card: CardCoefficient | None, samples: dict[str, Array]) -> dict[str, Any]:
+    low, high = float(samples[name].min()), float(samples[name].max())
+    if low == high:
+        return {"value": low}
+    if card and card.constrain and card.uses <= samples.keys():
+        return card.definition()
+    if card and not card.fixed and card.min <= low and high <= card.max:  # an analytic fit ignores the limits
+        return {"min": card.min, "max": card.max}
+    return {"min": low - (high - low), "max": high + (high - low)}
