@@ -12,6 +12,7 @@ from scipy import sparse
 from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
+from bayesfit.model.formula import Formula, evaluate, slopes
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.whitening import Whitening
 
@@ -21,7 +22,10 @@ class Dataset:
     """Measured values with their prediction, as a polynomial in the table's operators (TeV^-2).
 
     `covariance`, dense or sparse, holds all but the `shared` systematics: signed shifts that are correlated
-    with those of the same name in other datasets. `scales` are in GeV.
+    with those of the same name in other datasets. `scales` are in GeV. `notes` are remarks for `check`.
+
+    Where there are `formulas`, each point is one of them, a function of rows of `prediction`. Either way
+    `prediction` holds nothing but operators, and `scales` has an entry for each of its rows.
     """
 
     name: str
@@ -32,21 +36,54 @@ class Dataset:
     scales: Array | None = None
     group: str = ""
     bins: tuple[str, ...] = ()
+    formulas: tuple[Formula, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def labels(self) -> tuple[str, ...]:
         return self.bins or tuple(map(str, range(len(self.values))))
 
+    @property
+    def sm(self) -> Array:
+        """The prediction for each point with every operator at zero."""
+        constant = self.prediction.constant
+        return evaluate(self.formulas, constant[None])[0] if self.formulas else constant
+
+    @property
+    def point_scales(self) -> Array | None:
+        """For each point, the highest scale that enters it."""
+        if self.scales is None or not self.formulas:
+            return self.scales
+        return np.array([self.scales[list(formula.rows.values())].max(initial=0) for formula in self.formulas])
+
+    def linearised(self) -> "Dataset":
+        """To first order in the operators. A formula is expanded about the SM."""
+        linear = self.prediction.linearised()
+        if not self.formulas:
+            return replace(self, prediction=linear)
+        [weights] = slopes(self.formulas, linear.constant[None])
+        for point in np.flatnonzero(~np.isfinite(weights).all(axis=1))[:1]:
+            raise InputError(f"bin {self.labels[point]} has no derivative at the SM. Set model.quadratic = true.")
+        linear = linear.with_table(sparse.csr_array(weights) @ linear.table)
+        prediction = linear.shifted(self.sm - linear.constant)
+        return replace(self, prediction=prediction, scales=self.point_scales, formulas=())
+
     def select(self, keep: Array) -> "Dataset":
         """Only the points with these indices."""
-        labels = self.labels
+        labels, rows, formulas = self.labels, keep, []
+        if self.formulas:
+            rows = np.unique([row for index in keep for row in self.formulas[index].rows.values()]).astype(int)
+            for formula in (self.formulas[index] for index in keep):
+                places = np.searchsorted(rows, list(formula.rows.values())).tolist()
+                formulas.append(Formula(formula.expression, dict(zip(formula.rows, places, strict=True))))
         return replace(
             self,
             values=self.values[keep],
             covariance=self.covariance[keep][:, keep],
-            prediction=self.prediction[keep],
+            prediction=self.prediction[rows],
+            formulas=tuple(formulas),
             shared={name: shift[keep] for name, shift in self.shared.items()},
-            scales=None if self.scales is None else self.scales[keep],
+            scales=None if self.scales is None else self.scales[rows],
             bins=tuple(labels[index] for index in keep),
         )
 

@@ -17,6 +17,9 @@ _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "sin": (np.sin, np.cos),
     "cos": (np.cos, lambda x: -np.sin(x)),
     "tan": (np.tan, lambda x: 1 / np.cos(x) ** 2),
+    "arcsin": (np.arcsin, lambda x: 1 / np.sqrt(1 - x**2)),
+    "arccos": (np.arccos, lambda x: -1 / np.sqrt(1 - x**2)),
+    "arctan": (np.arctan, lambda x: 1 / (1 + x**2)),
     "abs": (np.abs, np.sign),
 }
 # Each operator with its derivatives by the left and the right operand.

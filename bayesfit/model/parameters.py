@@ -1,6 +1,7 @@
 """Free, fixed and derived coefficients, and how they follow from the free ones."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -11,12 +12,17 @@ from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
+from bayesfit.model.formula import Formula, evaluate, slopes
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.prior import Prior
 
 
 class Parameters:
-    """The `[coefficients]` table. An expression of fixed coefficients alone counts as fixed."""
+    """The `[coefficients]` table. An expression of fixed coefficients alone counts as fixed.
+
+    `formulas` are observables that are functions of the rows of `arguments`, a folded polynomial. They can be
+    variables of a prediction, as non-linear expressions can, but they are no coefficients and not in `names`.
+    """
 
     def __init__(self, coefficients: Mapping[str, Coefficient]) -> None:
         limits.at_most(len(coefficients), limits.COEFFICIENTS, "coefficients")
@@ -34,7 +40,14 @@ class Parameters:
                 self.expressions[name] = expression
         self.derived = tuple(name for name in coefficients if name in self.expressions)
         self.nonlinear = tuple(n for n in self.derived if not self.expressions[n].is_linear(self.fixed))
+        self.formulas: dict[str, Formula] = {}
+        self.arguments: Polynomial | None = None
         self._check_finite()
+
+    def with_formulas(self, formulas: Mapping[str, Formula], arguments: Polynomial) -> "Parameters":
+        extended = copy(self)
+        extended.formulas, extended.arguments = dict(formulas), arguments
+        return extended
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -45,12 +58,20 @@ class Parameters:
         if tuple(names := self.names if names is None else names) == self.free:
             return points
         values, _ = self._evaluate(dict(zip(self.free, points.T, strict=True)), {})
+        if self.arguments is not None and not self.formulas.keys().isdisjoint(names):
+            arguments = self.arguments(self.values(points, self.arguments.names))
+            values.update(zip(self.formulas, evaluate(list(self.formulas.values()), arguments).T, strict=True))
         return np.column_stack([np.broadcast_to(values[name], len(points)) for name in names])
 
     def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""
         unit = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
         _, gradients = self._evaluate(dict(zip(self.free, points.T, strict=True)), unit)
+        if self.arguments is not None and not self.formulas.keys().isdisjoint(names or ()):
+            variables = self.values(points, self.arguments.names)
+            outer = slopes(list(self.formulas.values()), self.arguments(variables))
+            chain = outer @ self.arguments.jacobian(variables) @ self.gradients(points, self.arguments.names)
+            gradients.update(zip(self.formulas, chain.transpose(1, 2, 0), strict=True))
         shape = len(self.free), len(points)
         rows = [np.broadcast_to(gradients.get(name, 0.0), shape) for name in names or self.names]
         return np.array(rows).transpose(2, 0, 1)
@@ -60,7 +81,7 @@ class Parameters:
 
         Fixed values and linear expressions go into its table. Operators that are not listed are zero.
         """
-        variables = self.free + self.nonlinear
+        variables = (*self.free, *self.nonlinear, *self.formulas)
         unit = dict(zip(variables, np.eye(len(variables)), strict=True))
         values, gradients = self._evaluate(dict.fromkeys(variables, 0.0), unit)
         matrix = np.zeros((len(polynomial.names), len(variables)))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from bayesfit.arrays import Array
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.data import Dataset, Measurements
+from bayesfit.model.expression import Expression
+from bayesfit.model.formula import Formula
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.prior import Prior
@@ -45,7 +47,10 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What is fitted. `prediction` is a polynomial in the free parameters, then any non-linear expressions."""
+    """What is fitted.
+
+    `prediction` is a polynomial in the free parameters, then any non-linear expressions and formulas.
+    """
 
     data: Measurements
     prediction: Polynomial
@@ -91,6 +96,11 @@ class Problem:
                     f"coefficients.{name} is free, but is in no table and no expression. "
                     + suggest(name, operators.names)
                 )
+        if any(dataset.formulas for dataset in datasets):
+            operators, parameters = _with_formulas(datasets, parameters)
+        if notes := tuple(f"{dataset.name}: {note}" for dataset in datasets for note in dataset.notes):
+            source = details.get("source", Source())
+            details["source"] = replace(source, notes=source.notes + notes)
         problem = cls(Measurements.join(datasets), parameters.fold(operators), parameters, **details)
         _ = problem.residual  # a bad covariance is refused now, not in the middle of a fit
         return problem
@@ -172,7 +182,11 @@ class Problem:
         digest = hashlib.sha256(repr((described, [(e.name, e.digest) for e in self.external])).encode())
         covariance = self.data.covariance.sorted_indices()
         difference = self.prediction.shifted(-self.data.values)
-        for array in (*difference.entries(), covariance.indptr, covariance.indices, covariance.data):
+        arrays = [*difference.entries(), covariance.indptr, covariance.indices, covariance.data]
+        if self.parameters.arguments is not None:
+            arrays += self.parameters.arguments.entries()
+            digest.update(repr([(f.expression.text, f.rows) for f in self.parameters.formulas.values()]).encode())
+        for array in arrays:
             mantissa, exponent = np.frexp(array.astype(float))
             digest.update(np.ldexp(np.round(mantissa * 2.0**24), exponent).tobytes())
         return digest.hexdigest()
@@ -182,3 +196,30 @@ class Problem:
         if points.shape[1:] != (len(self.parameters.free),):
             raise InputError(f"points have shape {points.shape}, but need (n, {len(self.parameters.free)}).")
         return points
+
+
+def _with_formulas(datasets: Sequence[Dataset], parameters: Parameters) -> tuple[Polynomial, Parameters]:
+    """Make each formula's departure from the SM a variable, so that the prediction is again a polynomial."""
+    parts, formulas = [], {}
+    arguments: list[Polynomial] = []
+    for dataset in datasets:
+        if not dataset.formulas:
+            parts.append(dataset.prediction)
+            continue
+        names = [f"{dataset.name}[{label}]" for label in dataset.labels]
+        sm = [float(f"{value:.10g}") for value in dataset.sm]  # it cancels; rounded, its text is the same anywhere
+        for name, formula, value in zip(names, dataset.formulas, sm, strict=True):
+            departure = Formula(Expression(f"({formula.expression.text}) - {value!r}"), formula.rows)
+            formulas[name] = departure.moved(sum(map(len, arguments)))
+        arguments.append(dataset.prediction)
+        units = {(name,): unit for name, unit in zip(names, np.eye(len(names)), strict=True)}
+        parts.append(Polynomial.from_terms({(): sm, **units}))
+    parameters = parameters.with_formulas(formulas, parameters.fold(Polynomial.stack(arguments)))
+    points = parameters.prior.draw(1000, np.random.default_rng(0))
+    for point, column in np.argwhere(~np.isfinite(parameters.values(points, list(formulas))))[:1]:
+        at = ", ".join(f"{name} = {value:.3g}" for name, value in zip(parameters.free, points[point], strict=True))
+        raise InputError(
+            f"the prediction for {list(formulas)[column]} is not a finite number at {at}. "
+            "Narrow the priors to where it is defined."
+        )
+    return Polynomial.stack(parts), parameters

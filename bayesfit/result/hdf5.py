@@ -15,6 +15,8 @@ from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, located
 from bayesfit.files import atomic
 from bayesfit.model.data import Measurements
+from bayesfit.model.expression import Expression
+from bayesfit.model.formula import Formula
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import External, Problem, Source
@@ -72,7 +74,7 @@ def _store(file: h5py.File, key: str, value: Any) -> None:
 
 def _problem_content(problem: Problem) -> dict[str, Any]:
     data, coefficients = problem.data, problem.parameters.coefficients
-    return {
+    content: dict[str, Any] = {
         "values": data.values,
         "covariance": data.covariance,
         "bins": data.bins,
@@ -90,6 +92,15 @@ def _problem_content(problem: Problem) -> dict[str, Any]:
         "hashes": problem.source.hashes,
         "notes": problem.source.notes,
     }
+    if (arguments := problem.parameters.arguments) is not None:
+        formulas = problem.parameters.formulas.items()
+        content |= {
+            "formulas/definitions": {name: {"expression": f.expression.text, "rows": f.rows} for name, f in formulas},
+            "formulas/variables": arguments.names,
+            "formulas/monomials": arguments.monomials,
+            "formulas/table": arguments.table,
+        }
+    return content
 
 
 def _result(file: h5py.File) -> Result:
@@ -129,12 +140,20 @@ def _problem(group: h5py.Group) -> Problem:
         stored.check_format()
         return stored
 
+    def polynomial(at: str) -> Polynomial:
+        return Polynomial(texts(f"{at}variables"), group[f"{at}monomials"][...], matrix(f"{at}table"))
+
+    parameters = Parameters({name: Coefficient(**keys) for name, keys in record("coefficients").items()})
+    if "formulas" in group:
+        definitions = record("formulas/definitions").items()
+        formulas = {name: Formula(Expression(keys["expression"]), keys["rows"]) for name, keys in definitions}
+        parameters = parameters.with_formulas(formulas, polynomial("formulas/"))
     labels = texts("bins"), texts("datasets"), texts("groups")
     sizes = tuple(group["sizes"][...].tolist())
     return Problem(
         Measurements(group["values"][...], matrix("covariance"), *labels, sizes, record("links")),
-        Polynomial(texts("variables"), group["monomials"][...], matrix("table")),
-        Parameters({name: Coefficient(**keys) for name, keys in record("coefficients").items()}),
+        polynomial(""),
+        parameters,
         tuple(External(name, None, digest) for name, digest in record("external").items()),
         FitSettings(**record("settings")),
         Source(group["config"].asstr()[()], record("hashes"), texts("notes")),
