@@ -78,7 +78,9 @@ def test_yaml_without_bound_is_refused(tmp_path, text):
         Files().yaml(tmp_path / "a.yaml")
 
 
-@pytest.mark.parametrize("text", ["c" + "+c" * 10**5, "-" * 1000 + "c", "(" * 500 + "c" + ")" * 500, "9**9**9**9"], ids=len)
+@pytest.mark.parametrize(
+    "text", ["c" + "+c" * 10**5, "-" * 1000 + "c", "(" * 500 + "c" + ")" * 500, "9**9**9**9"], ids=len
+)
 def test_an_absurd_expression_is_refused(project, text):
     with pytest.raises(InputError, match=r"coefficients\.d"):
         project.dataset().problem(coefficients={"c": {"min": 0, "max": 1}, "d": {"expression": text}})

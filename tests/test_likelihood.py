@@ -70,7 +70,9 @@ def test_substitution_commutes_with_evaluation(seed):
     rng = np.random.default_rng(seed)
     polynomial = Polynomial.from_terms(parse_terms(random_terms(rng, 4)))
     matrix, offset, points = rng.normal(size=(3, 5)), rng.normal(size=3), rng.normal(size=(6, 5))
-    assert polynomial.substitute("vwxyz", matrix, offset)(points) == pytest.approx(polynomial(points @ matrix.T + offset))
+    assert polynomial.substitute("vwxyz", matrix, offset)(points) == pytest.approx(
+        polynomial(points @ matrix.T + offset)
+    )
 
 
 @pytest.mark.parametrize(("low", "high"), [(None, None), (0.5, None), (-3.0, 1.5), (21.0, 22.0), (None, -30.0)])

@@ -1,5 +1,62 @@
-"""Commands that spread work over many fits or machines."""
+"""The commands `submit` and `merge`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from bayesfit.cli.options import Overrides, Overwrite, ResultFiles, Seed
+from bayesfit.cli.tables import print_summary
+
 app = typer.Typer()
+
+
+class Scheduler(StrEnum):
+    slurm = "slurm"
+    htcondor = "htcondor"
+
+
+@app.command()
+def submit(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...")],
+    scheduler: Annotated[Scheduler | None, typer.Option(help="Default: the one that is installed.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The result, for one config.")] = None,
+    parts: Annotated[int | None, typer.Option(min=1, help="Runs to split one fit into: sets fit.runs.")] = None,
+    cores: Annotated[int, typer.Option(min=1, help="Cores for each job.")] = 1,
+    directive: Annotated[list[str] | None, typer.Option(help="A line for the scheduler. Repeatable.")] = None,
+    template: Annotated[Path | None, typer.Option(help="Your own job template.")] = None,
+    seed: Seed = None,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the job files, and write nothing.")] = False,
+) -> None:
+    """Submit one fit, split over a job array and merged, or many configs at once."""
+    from bayesfit.batch import schedulers
+    from bayesfit.batch.jobs import plan_jobs
+
+    name = scheduler or schedulers.installed_scheduler()
+    settings = [f"fit.{key}={value}" for key, value in {"runs": parts, "seed": seed}.items() if value is not None]
+    jobs = plan_jobs(configs, output, [*(overrides or ()), *settings], overwrite, dry_run)
+    files = schedulers.job_files(jobs, name, cores, directive or (), template)
+    if dry_run:
+        print("\n".join(f"==> {jobs.folder / file} <==\n{text}" for file, text in files.items()))
+    else:
+        print(f"{schedulers.submit(jobs, name, files)} Scripts and logs are in {jobs.folder}")
+
+
+@app.command()
+def merge(
+    files: ResultFiles,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The merged result.")],
+    allow_missing: Annotated[bool, typer.Option("--allow-missing", help="Merge though parts are absent.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Join the parts of a nested fit, or add fits with other seeds to make one more precise."""
+    from bayesfit import api
+
+    posterior = api.merge(files, allow_missing)
+    posterior.save(output, overwrite)
+    print_summary(posterior)
+    print(f"Stored in {output}.", file=sys.stderr)

@@ -1,6 +1,5 @@
 """The commands `run`, `check` and `init`."""
 
-import shutil
 import sys
 import traceback
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bayesfit import bundled
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
 from bayesfit.cli.progress import shown_progress
 from bayesfit.cli.tables import print_summary
@@ -31,13 +31,14 @@ def run(
     """Fit, store the result, and print the bounds and the verdict. Run again, an interrupted fit resumes."""
     from bayesfit import api
     from bayesfit.execution import executor, mpi
+    from bayesfit.execution.output import default_output
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0
     with _ending_all_ranks(comm), executor.stopping_on_sigterm():
         problem = api.Problem.from_config(config, overrides or ())
         if output is None:
-            output = problem.source.output or Path(f"{config.stem}.h5")
+            output = default_output(config, problem.source.output)
             output = output if part is None else output.with_suffix(f".part{part}.h5")
         with shown_progress() if first else nullcontext(executor.silent) as progress:
             posterior = api.run(
@@ -73,20 +74,7 @@ def check(config: ConfigFile, overrides: Overrides = None) -> None:
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Write runnable examples, with their tables."""
-    package = Path(__file__).parents[1]
-    root = package / "examples" if (package / "examples").is_dir() else package.parent  # a wheel, or a checkout
-    names = [
-        path.relative_to(root)
-        for part in ("configs", "theory_tables")
-        for path in sorted((root / part).rglob("*"))
-        if path.is_file()
-    ]
-    for name in names:
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists. Choose a new folder.")
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(root / name, folder / name)
+    bundled.copy_examples(folder)
     print(f"Wrote the examples. Try: bayesfit run {folder / 'configs' / 'top_decay.toml'}")
 
 

@@ -22,6 +22,7 @@ from bayesfit.execution.journal import Journal
 Report = Callable[[float], None]  # takes the fraction done
 Task = Callable[[int, Report], Arrays]
 
+_FORK = sys.platform == "linux"  # a fork starts at once, with all loaded, but elsewhere it is not safe
 _inherited: Any = None  # in a forked worker: the task, and the fractions done
 
 
@@ -94,7 +95,7 @@ def _serial(task: Task, indices: list[int], show: Report) -> Iterator[tuple[int,
 def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int], futures.Future]]:
     """Neither kind of worker imports the user's script, so it needs no `__main__` guard."""
     others = set(multiprocessing.active_children())
-    if sys.platform == "linux":  # a fork starts at once, with the tables and the kernel loaded
+    if _FORK:
         pool = futures.ProcessPoolExecutor(size, multiprocessing.get_context("fork"), _adopt, (task, fractions))
     else:
         import loky

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 from bayesfit.errors import InputError
 
 Value = TypeVar("Value")
-_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 def world() -> Any:
     """The communicator, if this process is one of several that a launcher started, and otherwise `None`."""
-    size = next((int(value) for name in _SIZES if (value := os.environ.get(name, "")).isdigit()), 1)
+    # The tasks of a plain srun are no MPI job, unless it offers them PMIx.
+    names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"] + ["SLURM_STEP_NUM_TASKS"] * ("PMIX_RANK" in os.environ)
+    size = next((int(value) for name in names if (value := os.environ.get(name, "")).isdigit()), 1)
     if size == 1:
         return None
     try:

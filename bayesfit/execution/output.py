@@ -17,25 +17,38 @@ from bayesfit.version import __version__
 @contextmanager
 def claimed(output: Path, overwrite: bool) -> Iterator[None]:
     """Refuse an output that exists, is being written or cannot be. On success, remove its checkpoints."""
+    refuse_existing(output, overwrite=True)
     with ExitStack() as stack:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(exclusive(output))
         except OSError as error:
             raise InputError(f"{output} cannot be written: {error.strerror}. Choose another output.") from None
-        if output.is_dir():
-            raise InputError(f"{output} is a folder. Name a file, such as {output / 'fit.h5'}.")
-        if output.exists() and not overwrite:
-            raise InputError(f"{output} exists. Choose another output, or replace it with --overwrite.")
+        refuse_existing(output, overwrite)
         for leftover in output.parent.glob(f".{glob.escape(output.name)}.????????.tmp"):
             leftover.unlink()
         yield
         shutil.rmtree(_checkpoints(output), ignore_errors=True)
 
 
+def default_output(config: Path, configured: Path | None) -> Path:
+    return configured or Path(f"{config.stem}.h5")
+
+
+def refuse_existing(output: Path, overwrite: bool) -> None:
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file in it.")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} exists. Choose another output, or replace it with --overwrite.")
+
+
+def digest(*inputs: object) -> str:
+    return hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:16]
+
+
 def checkpoint_folder(output: Path, *inputs: object) -> Path:
     """Named by all that the fit depends on, so that a checkpoint of other inputs is never mixed in."""
-    return _checkpoints(output) / hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:20]
+    return _checkpoints(output) / digest(*inputs)
 
 
 def drawn_seed(folder: Path | None) -> int:

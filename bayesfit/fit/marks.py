@@ -9,7 +9,7 @@ from bayesfit.result.marginal import Marginal, SampleMarginal
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
 _SAME = 0.02  # the largest difference of two CDFs that counts as none
-_EDGE = 0.04  # density at a limit, times the interval's width: a Gaussian cut at 2.7 sigma
+_EDGE = 0.002  # the mass next to a limit when it cuts a Gaussian at 2.7 sigma
 _PRIOR_WIDTH = 0.85  # a posterior this much of a Gaussian prior's width owes its bounds to that prior
 _PROBABILITIES = np.linspace(0.02, 0.98, 49)
 
@@ -23,9 +23,9 @@ def prior_marks(marginal: Marginal, prior: Prior, index: int) -> list[str]:
     about_as_wide = _PRIOR_WIDTH < (high - low) / prior.width[index] < 1 / _PRIOR_WIDTH
     if prior.gaussian[index] and about_as_wide and low < prior.mean[index] < high:
         return [UNCONSTRAINED]
-    near = 0.03 * sum(interval.high - interval.low for interval in marginal.highest_density(0.95))
-    below, above = marginal.cdf([prior.low[index] + near, prior.high[index] - near])
-    return [CUT_BY_PRIOR] if max(below, 1 - above) > 0.03 * _EDGE else []
+    # Of the way from each bound to the limit, the last fifth. This also catches a long, low tail.
+    below, above = marginal.cdf([0.8 * prior.low[index] + 0.2 * low, 0.8 * prior.high[index] + 0.2 * high])
+    return [CUT_BY_PRIOR] if max(below, 1 - above) > _EDGE else []
 
 
 def solution_marks(marginal: Marginal) -> list[str]:

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from bayesfit.arrays import Array
 
-_DIP = 0.75  # two peaks are one solution unless the density between them falls to this share of the lower
+_DIP = 0.6  # two peaks are one solution unless the density between them falls to this share of the lower
 _SPECK = 0.004  # an interval with less mass is noise in a tail
 _GAP = 0.03  # of the range: samples either side of a wider gap get their own bandwidths
 _BINS = 512
+_UNDER_KERNEL = 150  # samples; where there are fewer, the kernel widens
 
 
 class Interval(NamedTuple):
@@ -105,10 +106,20 @@ def _smoothed(values: Array) -> tuple[Array, Array]:
     low, high = values[0], max(values[-1], values[0] + 1e-9 * (abs(values[0]) or 1))
     spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or high - low
     bandwidth = 0.9 * spread * len(values) ** -0.2  # Silverman's rule
-    counts, edges = np.histogram(values, int(np.clip(4 * (high - low) / bandwidth, _BINS, 64 * _BINS)), (low, high))
-    step = edges[1] - edges[0]
-    reach = int(4 * bandwidth / step) + 1
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / bandwidth) ** 2)
-    density = np.convolve(np.pad(counts, reach, "symmetric"), kernel / kernel.sum() / step, "valid")
+    bins = _BINS * 2 ** int(np.clip(np.log2(8 * (high - low) / bandwidth / _BINS), 0, 6))
+    counts, edges = np.histogram(values - low, bins, (0, high - low))
+    edges, step = low + edges, edges[1]
+    # Each sample takes the narrowest kernel that covers enough others, or a long tail would break up into peaks.
+    width, left, density = max(bandwidth / step, 1.5), counts.astype(float), np.zeros(bins)
+    while left.any():
+        covered = _blurred(counts, width) * width * np.sqrt(2 * np.pi)
+        taken = left * ((covered >= min(_UNDER_KERNEL, len(values) / 20)) | (width > bins))
+        density, left, width = density + _blurred(taken, width) / step, left - taken, 2 * width
     grid = np.r_[np.nextafter(low, -np.inf), low, edges[1:] - step / 2, high, np.nextafter(high, np.inf)]
     return grid, np.r_[0, density[0], density, density[-1], 0]
+
+
+def _blurred(counts: Array, width: float) -> Array:
+    spectrum = np.fft.rfft(np.r_[counts, counts[::-1]])
+    kernel = np.exp(-2 * (np.pi * width * np.fft.rfftfreq(2 * len(counts))) ** 2)
+    return np.maximum(np.fft.irfft(spectrum * kernel)[: len(counts)], 0)

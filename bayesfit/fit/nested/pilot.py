@@ -4,14 +4,13 @@ Nothing that it learns need be exact. The runs correct for the reference, and an
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from bayesfit.arrays import Array, Arrays
+from bayesfit.arrays import Array
 from bayesfit.execution.executor import Report
 from bayesfit.execution.journal import Journal
-from bayesfit.fit.minimise import minimise
+from bayesfit.fit.nested.solutions import find_solutions
 from bayesfit.fit.walk.directions import one_sweep, principal_axes, varied_sweeps
 from bayesfit.fit.walk.gaussian import Gaussian
 from bayesfit.fit.walk.jumps import Jumps
@@ -47,15 +46,10 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     points = problem.prior.draw(count, rng)
     walk = Walk(stepper, stepper.along(one_sweep(points, rng)), Jumps(), rng, journal)
     points, chi2, visited = _anneal(walk, points, report)
-
-    def descend(start: Array) -> Arrays:
-        return {"minimum": minimise(problem, start, tolerance=1e-3)[0]}
-
     half = -(-(problem.settings.starts or _STARTS) // 2)
     outlying = points[np.argsort(-_reference(points).chi2(points))[:half]]
     starts = np.vstack([rng.choice(visited, half), outlying])
-    minima = [journal.remembered(f"start {n}", partial(descend, x))["minimum"] for n, x in enumerate(starts)]
-    walk.jumps = Jumps.between(problem, np.array(minima))
+    walk.jumps = find_solutions(problem, starts, stepper.chi2, journal)
     walk.schedule = stepper.along(varied_sweeps(points, rng))
     cloud, chi2, _ = _until_forgotten(walk, points, chi2)  # the walkers settle
     walk.schedule = stepper.along(varied_sweeps(cloud, rng))

@@ -12,7 +12,6 @@ from bayesfit.fit.walk.gaussian import Gaussian
 from bayesfit.fit.walk.targets import Target
 from bayesfit.model.problem import Problem
 
-_MOST = 8
 _NEGLIGIBLE = 12.0  # in ln of the mass
 
 
@@ -35,7 +34,8 @@ class Jumps:
             if all(shapes[other].chi2(minima[index]) > 4 for other in distinct):
                 distinct.append(index)
         log_mass -= log_mass[distinct].max()
-        kept = sorted((i for i in distinct if log_mass[i] > -_NEGLIGIBLE), key=lambda i: -log_mass[i])[:_MOST]
+        kept = sorted((i for i in distinct if log_mass[i] > -_NEGLIGIBLE), key=lambda i: -log_mass[i])
+        kept = kept[: np.clip(10_000 // minima.shape[1] ** 2, 8, 48)]  # each costs every jump a matrix product
         masses = np.exp(log_mass[kept])
         return cls([shapes[index] for index in kept], list(masses / masses.sum()))
 

@@ -14,7 +14,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.fit.walk.lanes import if_less, load, spread, sqrt, store
 
-_HALVINGS = 52  # the bits of a double
+_HALVINGS = 64  # resolves a posterior that is 1e16 times narrower than its prior
 
 
 class Table(NamedTuple):
