@@ -5,14 +5,21 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from bayesfit.config.data import Data
+from bayesfit.config.extra import Extra
 from bayesfit.config.fields import Location
+from bayesfit.config.running import Running
 from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
 
 
 class Model(Section):
+    """`rotation` is a file that gives the tables' operators in the fit's basis. `mass` is what a mass scan varies."""
+
     quadratic: bool = True
     multiplicative: bool = False
+    rotation: Location | None = None
+    mass: str | None = None
+    running: Running | None = None
 
 
 class Coefficient(Section):
@@ -50,4 +57,5 @@ class Config(Section):
     data: Data
     model: Model = Field(default_factory=Model)
     coefficients: dict[str, Coefficient]
+    extra: dict[str, Extra] = Field(default_factory=dict)
     fit: FitSettings = Field(default_factory=FitSettings)

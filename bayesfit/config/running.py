@@ -1,0 +1,41 @@
+"""The `[model.running]` table of a config."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, TypeAdapter
+
+from bayesfit.config.fields import Location
+from bayesfit.config.validation import Section
+
+
+def _start(value: Any) -> Any:
+    if not isinstance(value, str) and type(value) not in (int, float):
+        raise ValueError(f'{value!r} should be a scale in GeV, or an expression such as "1000 * m".')
+    return value
+
+
+def _end(value: Any) -> Any:
+    if value != "dynamic" and type(value) not in (int, float):
+        raise ValueError(f'{value!r} should be a scale in GeV, or "dynamic" for each point\'s own.')
+    return value
+
+
+def _basis(value: Any) -> Any:
+    if value in ("smefit", "Warsaw"):
+        return value
+    if not str(value).endswith(".json"):
+        raise ValueError(f'{value!r} should be "smefit", "Warsaw", or a .json file of definitions.')
+    return TypeAdapter(Location).validate_python(value)
+
+
+class Running(Section):
+    """Scales are in GeV. `scale_factor` multiplies the end scales, to vary them."""
+
+    from_scale: Annotated[float | str, BeforeValidator(_start)]
+    to_scale: Annotated[float | Literal["dynamic"], BeforeValidator(_end)]
+    yukawa: Literal["top", "none", "full"] = "top"
+    basis: Annotated[Literal["smefit", "Warsaw"] | Path, BeforeValidator(_basis)] = "smefit"
+    electroweak: bool = True
+    leading_log: bool = False
+    scale_factor: float = Field(1.0, gt=0)

@@ -1,0 +1,1 @@
+"""Renormalisation-group running, as one matrix for each scale."""

@@ -1,0 +1,94 @@
+"""A basis of coefficients, defined both ways by the Warsaw basis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError, located, suggest
+from bayesfit.files import Files
+from bayesfit.model.expression import Expression
+from bayesfit.readers.numbers import entry, numbers
+from bayesfit.running.smefit_basis import Definitions, smefit_definitions
+
+LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sense
+
+
+@dataclass(frozen=True)
+class Basis:
+    """`to_warsaw` has the Warsaw coefficients that a unit coefficient turns on. `from_warsaw` reads it back."""
+
+    to_warsaw: Definitions
+    from_warsaw: Definitions
+
+    @classmethod
+    def named(cls, name: str | Path, files: Files) -> "Basis":
+        if isinstance(name, Path):
+            content = files.json(name)
+            with located(name):
+                return _checked(cls(_definitions(content, "to_warsaw"), _definitions(content, "from_warsaw")))
+        if name == "smefit":
+            return cls(*smefit_definitions())
+        identity: Definitions = {name: {name: 1.0} for name in evolution().warsaw_places()}
+        return cls(identity, identity)
+
+
+def evolution() -> ModuleType:
+    """The solver. It is slow to import, and needs an optional package."""
+    try:
+        return import_module("bayesfit.running.evolution")
+    except ModuleNotFoundError as error:
+        raise InputError(f"running needs {error.name}. Install it: pip install 'bayesfit-eft[running]'") from None
+
+
+def terms(definitions: Definitions, names: Sequence[str]) -> list[str]:
+    """The Warsaw coefficients that these names involve."""
+    return sorted({term for name in names for term in definitions[name]})
+
+
+def factors(definitions: Definitions, names: Sequence[str], warsaw: Sequence[str], scales: Array) -> Array:
+    """The definitions as matrices, with gs at each scale: (scales, names, warsaw)."""
+    gs = (1 / (4 * np.pi * 0.118) + 14 / (4 * np.pi) ** 2 * np.log(scales / 91.1876)) ** -0.5  # one loop, six flavours
+    column = {term: index for index, term in enumerate(warsaw)}
+    matrices = np.zeros((len(scales), len(names), len(warsaw)))
+    for row, name in enumerate(names):
+        for term, factor in definitions[name].items():
+            matrices[:, row, column[term]] = Expression(factor)({"gs": gs}) if isinstance(factor, str) else factor
+    return matrices
+
+
+def _definitions(content: dict[str, Any], key: str) -> Definitions:
+    definitions, known = entry(content, key), evolution().warsaw_places()
+    if not isinstance(definitions, dict) or not all(isinstance(part, dict) for part in definitions.values()):
+        raise InputError(f'{key} should be like {{"ctW": {{"uW_33": -1.0}}}}.')
+    for name, definition in definitions.items():
+        for term, factor in definition.items():
+            with located(f"{key}.{name}"):
+                if term not in known:
+                    raise InputError(f"{term!r} is not in the Warsaw basis. {suggest(term, known)}")
+                if not isinstance(factor, str):
+                    numbers(factor, term)
+                elif Expression(factor).names - {"gs"}:
+                    raise InputError(f"{factor!r} may use no name but gs.")
+    return definitions
+
+
+def _checked(basis: Basis) -> Basis:
+    """With no running at all, each coefficient must come back as itself."""
+    for name in sorted(basis.to_warsaw.keys() - basis.from_warsaw.keys()):
+        raise InputError(f"{name!r} is in to_warsaw, but not in from_warsaw. Add it.")
+    names = list(basis.to_warsaw)
+    warsaw = sorted({*terms(basis.to_warsaw, names), *terms(basis.from_warsaw, names)})
+    [into], [back] = (factors(way, names, warsaw, np.array([1e3])) for way in (basis.to_warsaw, basis.from_warsaw))
+    returned = back @ into.T
+    for read, given in np.argwhere(~np.isclose(returned, np.eye(len(names)), atol=1e-4))[:1]:
+        raise InputError(
+            f"from_warsaw does not undo to_warsaw: {names[given]} = 1 comes back with "
+            f"{names[read]} = {returned[read, given]:.6g}. Correct one of the two."
+        )
+    return basis
