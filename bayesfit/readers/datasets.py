@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import numpy as np
 
@@ -13,24 +12,35 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.data import Dataset
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers import smefit
+from bayesfit.readers.formats import Reader
+from bayesfit.readers.parts import combine
 
 
 def read_datasets(config: Config, files: Files) -> list[Dataset]:
     """Every dataset that is not excluded and keeps a point, in config order."""
-    datasets = []
-    for entry in _chosen(config.data):
+    datasets, correlated = [], {}
+    for entry in chosen(config.data):
         with located(f"dataset {entry.name!r}"):
-            dataset = _read(entry, config, files)
-            prediction = dataset.prediction if config.model.quadratic else dataset.prediction.linearised()
-            dataset = replace(dataset, prediction=_renamed(prediction, entry.rename), group=entry.group or "")
-            datasets.append(_cut(dataset, entry.drop_bins, config.data.cutoff))
+            measurement, theory = Reader(entry, config, files).read()
+            dataset = combine(entry.name, measurement, theory.table, config.data.t0)
+            dataset = _cut(dataset, entry.drop_bins, config.data.cutoff)
+            dataset = dataset if config.model.quadratic else dataset.linearised()
+            prediction = _renamed(dataset.prediction, entry.rename)
+            datasets.append(replace(dataset, prediction=prediction, group=entry.group or ""))
+            correlated |= dict.fromkeys(theory.correlated, entry.name)
+    for dataset in datasets:
+        for label in sorted(correlated.keys() & dataset.bins):
+            raise InputError(
+                f"theory_correlations links {label!r} of dataset {dataset.name!r} with dataset "
+                f"{correlated[label]!r}. Make them one dataset, with both files under `theory`."
+            )
     if not (datasets := [dataset for dataset in datasets if len(dataset.values)]):
         raise InputError("data: no point is left. Relax exclude, drop_bins or cutoff.")
     return datasets
 
 
-def _chosen(data: Data) -> list[DatasetEntry]:
+def chosen(data: Data) -> list[DatasetEntry]:
+    """The entries that `exclude` leaves."""
     for name, count in Counter(entry.name for entry in data.datasets).most_common(1):
         if count > 1:
             raise InputError(f"data.datasets lists {name!r} {count} times. Keep one.")
@@ -42,29 +52,6 @@ def _chosen(data: Data) -> list[DatasetEntry]:
             raise InputError(f"data.exclude: {pattern!r} matches no dataset or group. {suggest(pattern, known)}")
         excluded |= matches
     return [entry for entry in data.datasets if entry.name not in excluded]
-
-
-def _read(entry: DatasetEntry, config: Config, files: Files) -> Dataset:
-    data = config.data
-    path = entry.measurement or _in_folder(data.measurements, "measurements", f"{entry.name}.yaml")
-    content = files.yaml(path)
-    with located(path):
-        measurement = smefit.parse_measurement(content)
-    [path] = entry.theory or [_in_folder(data.theory, "theory", f"{entry.name}.json")]
-    content = files.json(path)
-    covariance = data.theory_covariance
-    if covariance is not False and entry.theory_covariance is not None:
-        covariance = entry.theory_covariance
-    with located(path):
-        size, order = len(measurement.values), entry.order or data.order
-        theory = smefit.parse_theory(content, size, order, covariance, config.model.multiplicative)
-    return smefit.combine(entry.name, measurement, theory, data.t0)
-
-
-def _in_folder(folder: Path | None, key: str, name: str) -> Path:
-    if folder is None:
-        raise InputError(f"data.{key} is missing. Name the folder that holds {name}.")
-    return folder / name
 
 
 def _renamed(prediction: Polynomial, rename: dict[str, Rename]) -> Polynomial:
@@ -85,7 +72,9 @@ def _cut(dataset: Dataset, drop_bins: list[int], cutoff: float | None) -> Datase
             raise InputError(f"drop_bins has {index}, but the bins are counted from 0 to {len(keep) - 1}.")
         keep[index] = False
     if cutoff is not None:
-        if dataset.scales is None:
+        if (scales := dataset.point_scales) is None:
             raise InputError("data.cutoff needs the points' scales. Add `scales` to the theory table.")
-        keep &= dataset.scales < cutoff
+        keep &= scales < cutoff
+    for point in np.flatnonzero(keep & np.isnan(dataset.values))[:1]:
+        raise InputError(f"bin {point} has no measured value. Leave it out with drop_bins = [{point}].")
     return dataset if keep.all() else dataset.select(np.flatnonzero(keep))

@@ -10,10 +10,24 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 
 
-def entry(content: Mapping[str, Any], key: str) -> Any:
+def entry(content: Any, key: str) -> Any:
+    if not isinstance(content, Mapping):
+        raise InputError(f"{reprlib.repr(content)} should hold keys with values, such as {key!r}.")
     if key not in content:
         raise InputError(f"the key {key!r} is missing. {suggest(key, map(str, content))}")
     return content[key]
+
+
+def mapping(content: Any, key: str) -> dict[str, Any]:
+    if not isinstance(value := entry(content, key), dict):
+        raise InputError(f"{key} should hold keys with values, but is {reprlib.repr(value)}.")
+    return value
+
+
+def items(content: Any, key: str, least: int = 1) -> list[Any]:
+    if not isinstance(value := entry(content, key), list) or len(value) < least:
+        raise InputError(f"{key} should be a list with entries, but is {reprlib.repr(value)}.")
+    return value
 
 
 def numbers(value: Any, key: str, *shape: int) -> Array:

@@ -1,7 +1,6 @@
 """SMEFiT's measurement (YAML) and theory (JSON) files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,52 +8,36 @@ import numpy as np
 from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.model.data import Dataset
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.readers.numbers import columns, entry, numbers
-
-_UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
-_WITHIN_DATASET = {"CORR", "THEORYCORR"}
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """`systematics` has one row of signed, absolute shifts for each of `names`."""
-
-    values: Array
-    statistical: Array
-    systematics: Array
-    names: list[str]
-    multiplicative: Array
-
-
-@dataclass(frozen=True)
-class Theory:
-    prediction: Polynomial
-    covariance: Array
-    scales: Array | None
+from bayesfit.readers.parts import UNCORRELATED, WITHIN_DATASET, Measurement, Theory
 
 
 def parse_measurement(content: Mapping[str, Any]) -> Measurement:
     size, count = _count(content, "num_data", 1), _count(content, "num_sys", 0)
     values, statistical = (numbers(entry(content, k), k, size) for k in ("data_central", "statistical_error"))
+    given = content.get("luminosity")  # only projections use it, and files of colliders without one vary
+    luminosity = float(given) if isinstance(given, int | float) and 0 < given < np.inf else None
     if not count:  # such files may carry a placeholder row
-        return Measurement(values, statistical, np.zeros((0, size)), [], np.zeros(0, dtype=bool))
+        return Measurement.of(values, statistical=statistical, luminosity=luminosity)
     systematics = numbers(entry(content, "systematics"), "systematics", count, size)
     kinds = _words(content, "sys_type", count)
     for kind in set(kinds) - {"ADD", "MULT"}:
         raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")
     names = _words(content, "sys_names", count)
     for name in names:
-        if name != name.upper() and name.upper() in _UNCORRELATED | _WITHIN_DATASET:
+        if name != name.upper() and name.upper() in UNCORRELATED | WITHIN_DATASET:
             raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {name.upper()}.")
-    return Measurement(values, statistical, systematics, names, np.array(kinds) == "MULT")
+    return Measurement(values, statistical, systematics, names, np.array(kinds) == "MULT", luminosity=luminosity)
 
 
 def parse_theory(
-    content: Mapping[str, Any], size: int, order: str, covariance: bool | str, multiplicative: bool
+    content: Mapping[str, Any], size: int | None, order: str, covariance: bool | str, multiplicative: bool
 ) -> Theory:
-    best_sm = numbers(entry(content, "best_sm"), "best_sm", size)
+    """`size` is the number of points, if the table has to cover the whole measurement."""
+    given = entry(content, "best_sm")
+    size = size or (len(given) if isinstance(given, list) else 1)
+    best_sm = numbers(given, "best_sm", size)
     orders = [key for key, value in content.items() if isinstance(value, dict)]
     if order not in orders:
         raise InputError(f"there is no order {order!r}. {suggest(order, orders)}")
@@ -64,30 +47,9 @@ def parse_theory(
         if multiplicative:
             terms = _rescaled(terms, table_sm, best_sm)
     scales = None if content.get("scales") is None else numbers(content["scales"], "scales", size)
-    return Theory(Polynomial.from_terms({(): best_sm} | terms), _covariance(content, covariance, size), scales)
-
-
-def combine(name: str, measurement: Measurement, theory: Theory, t0: bool) -> Dataset:
-    systematics = measurement.systematics.copy()
-    if t0:
-        # A shift of a value measured as zero is no fraction of it, and stays as it is.
-        values = measurement.values
-        ratio = np.divide(theory.prediction.constant, values, out=np.ones(len(values)), where=values != 0)
-        systematics[measurement.multiplicative] *= ratio
-    variances, within = measurement.statistical**2, []
-    shared: dict[str, Array] = {}
-    for source, shift in zip(measurement.names, systematics, strict=True):
-        if source in _UNCORRELATED:
-            variances += shift**2
-        elif source in _WITHIN_DATASET:
-            within.append(shift)
-        elif source in shared:
-            raise InputError(f"sys_names has {source!r} twice. Rename one, or add the two rows.")
-        else:
-            shared[source] = shift
-    shifts = np.reshape(within, (-1, len(variances)))
-    covariance = theory.covariance + np.diag(variances) + shifts.T @ shifts
-    return Dataset(name, measurement.values, covariance, theory.prediction, shared, theory.scales)
+    return Theory.of(
+        Polynomial.from_terms({(): best_sm} | terms), _covariance(content, covariance, size), scales=scales
+    )
 
 
 def _count(content: Mapping[str, Any], key: str, least: int) -> int:

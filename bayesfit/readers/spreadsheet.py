@@ -1,0 +1,74 @@
+"""Cells and numbers of a CSV file, however a spreadsheet saved it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesfit.errors import InputError
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_rows(text: str, is_first: Callable[[list[str]], bool]) -> tuple[list[Row], str]:
+    """The rows from the first that `is_first` accepts, less empty ones and comments, and the separator."""
+    found = []
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise InputError(f"line {reader.line_num} is not valid CSV: {error}.") from None
+        rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("#")]
+        start = next((index for index, row in enumerate(rows) if is_first(row.cells)), len(rows))
+        found.append((rows[start:], separator))
+    # With decimal commas a comma splits the rows too, so it is the separator only if no other will do.
+    others = [(rows, separator) for rows, separator in found[1:] if rows and len(rows[0].cells) > 1]
+    return others[0] if others else found[0]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain(cell)))
+
+
+def decimal_mark(cells: Iterable[str], separator: str, stated: str | None) -> str:
+    """One mark for the whole file. It is not guessed where it could be separating thousands."""
+    if stated:
+        return stated
+    numeric = [_plain(cell) for cell in cells if is_number(cell)]
+    marked = {mark: [cell for cell in numeric if mark in cell] for mark in ".,"}
+    if all(marked.values()):
+        raise InputError(
+            f"it has both {marked['.'][0]} and {marked[','][0]}. Use one decimal mark, and no thousands separators."
+        )
+    mark = "," if marked[","] else "."
+    if marked[mark] and all(map(_THOUSANDS.fullmatch, marked[mark])) and (mark == "," or separator == ";"):
+        raise InputError(
+            f'in {marked[mark][0]}, "{mark}" may mark decimals or thousands. '
+            f'Set `decimal = "{mark}"` for the dataset, or save the file with no thousands separators.'
+        )
+    return mark
+
+
+def number(cell: str, mark: str, place: str) -> float:
+    if not cell:
+        raise InputError(f"{place} is empty. Give a number, even if it is 0.")
+    plain, other = _plain(cell), "," if mark == "." else "."
+    if not is_number(cell) or other in plain or not np.isfinite(value := float(plain.replace(",", "."))):
+        raise InputError(
+            f"{place} has {cell!r}. Write a plain number such as 1234{mark}5, with no unit, % or thousands separator."
+        )
+    return value
+
+
+def _plain(cell: str) -> str:
+    return cell.replace("\N{MINUS SIGN}", "-")
