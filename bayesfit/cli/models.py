@@ -1,5 +1,87 @@
 """Commands for SMEFiT runcards and UV models."""
 
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite
+from bayesfit.cli.progress import shown_progress
+from bayesfit.cli.tables import Format, Formats
+from bayesfit.errors import InputError
+
 app = typer.Typer()
+
+Methods = StrEnum("Methods", "nested linear iterative individual pairwise replicas")
+_LEAVE_OUT = "Datasets, coefficients, external likelihoods or keys to leave out: names or patterns. Repeatable."
+
+
+@app.command("import")
+def import_(
+    runcard: Annotated[Path, typer.Argument(metavar="RUNCARD.yaml", help="A SMEFiT fit runcard.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: <runcard stem>.toml.")] = None,
+    database: Annotated[
+        Path | None, typer.Option(help="Your copy of the database, for all the card's folders.")
+    ] = None,
+    measurements: Annotated[Path | None, typer.Option(help="Replaces data_path.")] = None,
+    theory: Annotated[Path | None, typer.Option(help="Replaces theory_path.")] = None,
+    rotation: Annotated[Path | None, typer.Option(help="Replaces rot_to_fit_basis.")] = None,
+    external: Annotated[Path | None, typer.Option(help="The folder of the external likelihoods.")] = None,
+    method: Annotated[Methods | None, typer.Option(help="Default: the card's kind of fit, or nested.")] = None,
+    leave_out: Annotated[list[str] | None, typer.Option(metavar="A,B", help=_LEAVE_OUT)] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Turn a SMEFiT runcard into a config. What cannot be carried over is an error that names it."""
+    from bayesfit.readers.runcard.importing import import_runcard
+
+    output = output or Path(f"{runcard.stem}.toml")
+    remarks = import_runcard(
+        runcard,
+        output,
+        database=database,
+        measurements=measurements,
+        theory=theory,
+        rotation=rotation,
+        external=external,
+        method=method and method.value,
+        leave_out=[name.strip() for names in leave_out or () for name in names.split(",")],
+        overwrite=overwrite,
+    )
+    sys.stderr.writelines(f"{remark}\n" for remark in remarks)
+    print(f"Wrote {output}.")
+
+
+@app.command()
+def mass_scan(
+    config: ConfigFile,
+    mass: Annotated[str | None, typer.Option(help="The coefficient to scan. Default: model.mass.")] = None,
+    masses: Annotated[str | None, typer.Option(metavar="1,2,5", help="Default: from its min to its max.")] = None,
+    points: Annotated[int, typer.Option(min=2, help="How many masses, if they are not listed.")] = 25,
+    level: Annotated[float, typer.Option(help="The confidence level of the limit.")] = 0.95,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    format: Format = Formats.table,
+) -> None:
+    """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
+    from bayesfit.cli.tables import _print
+    from bayesfit.fit.mass_scan import mass_scan as scan
+    from bayesfit.tables.mass_scan import mass_scan_table
+
+    try:
+        listed = None if masses is None else [float(text) for text in masses.split(",")]
+    except ValueError:
+        raise InputError(f"--masses {masses} should be numbers joined by commas, such as 1,2.5,5.") from None
+    with shown_progress() as progress:
+        found = scan(
+            config,
+            listed,
+            mass=mass,
+            points=points,
+            level=level,
+            overrides=overrides or (),
+            jobs=jobs,
+            progress=progress,
+        )
+    _print(mass_scan_table(found), format)

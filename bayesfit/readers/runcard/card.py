@@ -12,7 +12,7 @@ HARMLESS = {
     *("result_ID", "result_path", "bounds", "uv_couplings", "Model name", "UV Collection", "UV model"),
     *("nlive", "lepsilon", "target_evidence_unc", "target_post_unc", "frac_remain", "cluster_num_live_points"),
     *("n_samples", "store_raw", "vectorized", "maxiter", "toll", "efr", "ceff", "has_posterior", "rg_matrix"),
-    *("use_bounds", "mc_minimiser", "chi2_threshold", "restarts", "replica"),
+    *("use_bounds", "mc_minimiser", "chi2_threshold", "restarts", "restart_temp_ratio", "initial_temp", "replica"),
 }
 
 

@@ -1,0 +1,172 @@
+"""chi2 against the mass of a UV model, and the masses that it excludes."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtri
+
+from bayesfit import limits
+from bayesfit.arrays import Array, Arrays
+from bayesfit.config.schema import Coefficient
+from bayesfit.errors import InputError, located, suggest
+from bayesfit.execution.executor import Executor, Report, silent, usable_cores
+from bayesfit.fit.minimise import descend
+from bayesfit.model.parameters import Parameters
+from bayesfit.model.problem import Problem
+from bayesfit.readers.numbers import numbers
+from bayesfit.readers.problem import Inputs
+
+_STARTS = 32
+_DECOUPLED = 1e8  # times the largest mass
+_PRECISION = 1e-4  # relative, of a limit
+
+
+@dataclass(frozen=True)
+class MassScan:
+    """`chi2` at each of `masses` is minimised over the other free parameters, whose values are `couplings`.
+
+    `minimum` is the lowest chi2 found, at `best_mass`, which is infinite if no scanned mass beats decoupling.
+    `allowed` are the intervals, within the scanned range, where chi2 exceeds it by less than `threshold`.
+    """
+
+    name: str
+    masses: Array
+    chi2: Array
+    couplings: Arrays
+    best_mass: float
+    minimum: float
+    level: float
+    threshold: float
+    allowed: list[tuple[float, float]]
+
+    @property
+    def limit(self) -> float | None:
+        """All scanned masses below it are excluded. `None` if the lightest is allowed, or none is."""
+        return self.allowed[0][0] if self.allowed and self.allowed[0][0] > self.masses[0] else None
+
+
+def mass_scan(
+    config: str | Path,
+    masses: ArrayLike | None = None,
+    *,
+    mass: str | None = None,
+    points: int = 25,
+    level: float = 0.95,
+    overrides: Iterable[str] = (),
+    jobs: int | None = None,
+    progress: Callable[[str, float], None] = silent,
+) -> MassScan:
+    """Scan the coefficient `mass`, by default `model.mass`, with the running started again at each value.
+
+    Without `masses`, there are `points` of them from its min to its max, evenly spaced in the logarithm.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"the level is {level:g}, but must lie between 0 and 1, such as 0.95.")
+    inputs = Inputs.read(Path(config), overrides)
+    with located(config):
+        name = _mass_name(inputs, mass)
+        grid = _grid(name, inputs.config.coefficients[name], masses, points)
+        profile = _Profile(inputs, name, grid)
+        return _scan(profile, grid, level, Executor(jobs or usable_cores(), progress))
+
+
+class _Profile:
+    """The lowest chi2, with any Gaussian priors, at a given mass."""
+
+    def __init__(self, inputs: Inputs, name: str, grid: Array) -> None:
+        span = Coefficient(min=float(grid[0]), max=float(grid[-1]))
+        self.inputs, self.name = inputs, name
+        self.parameters = Parameters(inputs.config.coefficients | {name: span})
+        self.column = self.parameters.free.index(name)
+        self._last: tuple[float, Problem] | None = None
+
+    def __call__(self, mass: float, running_from: float | None = None) -> Arrays:
+        problem = self._problem(running_from or mass)
+        low, high = np.array(problem.prior.box)
+        low[self.column] = high[self.column] = mass
+        if len(low) == 1:
+            return {"chi2": problem.chi2(low)[0], "point": low}
+        draws = problem.prior.draw(self.inputs.config.fit.starts or _STARTS, np.random.default_rng(0))
+        # Where couplings are small the likelihood may have a narrow valley, which draws from the prior miss.
+        starts = np.vstack([draws, draws * np.geomspace(1e-3, 1, len(draws))[:, None]])
+        minima = descend(problem, starts, limits=(low, high))
+        best = np.nanargmin(minima.values)
+        return {"chi2": minima.values[best], "point": minima.points[best]}
+
+    def _problem(self, mass: float) -> Problem:
+        start = self.inputs.start(self.parameters.fixed | {self.name: mass})
+        if self._last is None or self._last[0] != start:
+            self._last = start, self.inputs.problem(self.parameters, start)
+        return self._last[1]
+
+
+def _scan(profile: _Profile, grid: Array, level: float, executor: Executor) -> MassScan:
+    from scipy.optimize import brentq, minimize_scalar
+
+    # The first is made here, so that bad input shows at once and the workers inherit what it imports.
+    found = [profile(grid[0]), *executor.map("masses", lambda i, _: profile(grid[i]), range(1, len(grid)))]
+    chi2, logs = np.array([each["chi2"] for each in found]), np.log(grid)
+    curve = dict(zip(logs.tolist(), chi2.tolist(), strict=True))
+
+    def chi2_at(log: float) -> float:
+        return curve[log] if log in curve else float(profile(np.exp(log))["chi2"])
+
+    def bottom(dip: int, _: Report) -> Arrays:
+        span = logs[max(dip - 1, 0)], logs[min(dip + 1, len(logs) - 1)]
+        best = minimize_scalar(chi2_at, bounds=span, options={"xatol": 1e-3})
+        return {"point": np.array([best.x, best.fun])}
+
+    curve |= dict(each["point"].tolist() for each in executor.map("minima", bottom, _dips(chi2)))
+    best_mass, minimum = min(((float(np.exp(log)), value) for log, value in curve.items()), key=lambda pair: pair[1])
+    with suppress(InputError):  # a model need not be defined out there
+        if (decoupled := float(profile(_DECOUPLED * grid[-1], grid[-1])["chi2"])) <= minimum:
+            best_mass, minimum = np.inf, decoupled
+    threshold, nodes = float(chdtri(1, 1 - level)), sorted(curve)
+    inside = np.array([curve[log] <= minimum + threshold for log in nodes])
+
+    def excess(log: float) -> float:  # in logarithms, where a power law is a line
+        return np.log1p(max(chi2_at(log) - minimum, 0)) - np.log1p(threshold)
+
+    def crossing(i: int, _: Report) -> Arrays:
+        return {"mass": np.exp(brentq(excess, *nodes[i : i + 2], xtol=_PRECISION))}
+
+    edges = [each["mass"] for each in executor.map("limits", crossing, np.flatnonzero(np.diff(inside)).tolist())]
+    ends = np.r_[grid[:1][inside[:1]], edges, grid[-1:][inside[-1:]]].tolist()
+    allowed = list(zip(ends[::2], ends[1::2], strict=True))
+    couplings = dict(zip(profile.parameters.free, np.array([each["point"] for each in found]).T, strict=True))
+    del couplings[profile.name]
+    return MassScan(profile.name, grid, chi2, couplings, best_mass, minimum, level, threshold, allowed)
+
+
+def _dips(chi2: Array) -> list[int]:
+    """Where a minimum may lie between the neighbours. An end counts, unless chi2 is level there."""
+    padded = np.r_[chi2[1], chi2, chi2[-2]]
+    lower, higher = np.minimum(padded[:-2], padded[2:]), np.maximum(padded[:-2], padded[2:])
+    return np.flatnonzero((chi2 <= lower) & (higher - chi2 > 1e-3)).tolist()
+
+
+def _mass_name(inputs: Inputs, given: str | None) -> str:
+    name, coefficients = given or inputs.config.model.mass, inputs.config.coefficients
+    if name is None:
+        raise InputError('no mass is named. Add mass = "NAME" under [model], or give --mass NAME.')
+    if name not in coefficients:
+        raise InputError(f"the mass {name!r} is not under [coefficients]. {suggest(name, coefficients)}")
+    if coefficients[name].expression is not None:
+        raise InputError(f"the mass {name!r} has an expression. Scan a name that the expression uses.")
+    return name
+
+
+def _grid(name: str, prior: Coefficient, masses: ArrayLike | None, points: int) -> Array:
+    if masses is None:
+        if prior.min is None or prior.max is None or prior.min <= 0:
+            raise InputError(f"coefficients.{name} needs a min above zero and a max. Give them, or list the masses.")
+        limits.at_most(points, 100_000, "masses")
+        masses = np.geomspace(prior.min, prior.max, max(points, 0))
+    grid = np.unique(numbers(masses, "masses", np.size(masses)))
+    if len(grid) < 2 or grid[0] <= 0:
+        raise InputError(f"the masses are {grid.tolist()}. Give two or more, all above zero.")
+    return grid

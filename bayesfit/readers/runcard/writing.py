@@ -1,0 +1,35 @@
+"""A config as people would write it: one line for each dataset and each coefficient."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import tomli_w
+
+
+def readable_toml(config: dict[str, dict[str, Any]], remarks: Iterable[str]) -> str:
+    comments = ["# " + "".join(c if c.isprintable() else " " for c in remark) for remark in remarks]
+    return "\n".join([*comments, *_tables(config)]) + "\n"
+
+
+def _tables(tables: dict[str, dict[str, Any]], parent: str = "") -> Iterator[str]:
+    for name, table in tables.items():
+        nested = {k: v for k, v in table.items() if isinstance(v, dict) and not parent and name in ("model", "extra")}
+        if own := [_pair(key, value) for key, value in table.items() if key not in nested]:
+            yield from ["", f"[{parent}{_key(name)}]", *own]
+        yield from _tables(nested, f"{name}.")
+
+
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{_key(key)} = {_value(value)}"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(_pair(str(key), item) for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[\n" + "".join(f"  {_value(item)},\n" for item in value) + "]"
+    return tomli_w.dumps({"key": value}).removeprefix("key = ").rstrip()
