@@ -1,15 +1,28 @@
 """`Posterior`: a result, with the analyses as its methods."""
 
+from collections.abc import Sequence
+from html import escape
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from bayesfit.analysis import bounds
+from bayesfit.analysis import best_fit, bounds, correlations, fisher, goodness, pca, scan
+from bayesfit.analysis.best_fit import BestFit
+from bayesfit.analysis.bounds import Bound
+from bayesfit.analysis.correlations import Correlations
+from bayesfit.analysis.fisher import Fisher
+from bayesfit.analysis.pca import PCA
+from bayesfit.analysis.scan import Scan
+from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.output import claimed
 from bayesfit.result.hdf5 import write_result
+from bayesfit.result.marginal import Interval
 from bayesfit.result.result import Result
+from bayesfit.tables.bounds import bounds_table
 
 
 class Posterior(Result):
@@ -25,7 +38,7 @@ class Posterior(Result):
         if name not in parameters.coefficients:
             raise InputError(f"there is no coefficient {name!r}. {suggest(name, parameters.coefficients)}")
         if self.samples is None:
-            raise InputError(f"this {self.method} fit has no joint distribution, and so no samples.")
+            raise NoMeaning(f"this {self.method} fit has no joint distribution, and so no samples.")
         if name in parameters.fixed:
             return np.full(len(self.samples), parameters.fixed[name])
         return self.samples[:, self.names.index(name)]
@@ -34,6 +47,78 @@ class Posterior(Result):
         """Each coefficient's central interval. `verdict.marks` says which of them the prior sets."""
         return bounds.bounds(self, level)
 
+    def intervals(self, level: float = 0.95) -> dict[str, list[Interval]]:
+        """Each coefficient's highest-density region, as (low, high, mass): empty if it is unconstrained."""
+        return {name: list(bound.intervals) for name, bound in self.summary(level).items()}
+
+    def summary(self, level: float = 0.95) -> dict[str, Bound]:
+        """Each coefficient's intervals, moments, pull, reach and marks."""
+        return bounds.summary(self, level)
+
+    def best_fit(self) -> BestFit:
+        """Where chi2 plus the Gaussian priors is least."""
+        return best_fit.best_fit(self)
+
+    def chi2(self, by: goodness.By = "dataset") -> goodness.Chi2:
+        """chi2 of the SM and of the best fit, by `dataset` or by `group`."""
+        return goodness.chi2(self, by)
+
+    def predictions(self, level: float = 0.68) -> goodness.Predictions:
+        """The data, the SM, the best fit and the fit's band at each point."""
+        return goodness.predictions(self, level)
+
+    def bayes_factor(self) -> goodness.BayesFactor:
+        return goodness.bayes_factor(self)
+
+    def correlations(self) -> Correlations:
+        return correlations.correlations(self)
+
+    def fisher(self) -> Fisher:
+        return fisher.fisher(self)
+
+    def pca(self, centred: bool = False) -> PCA:
+        """Principal components of the whitened linear table."""
+        return pca.pca(self, centred)
+
+    def contours(self, x: str, y: str, levels: Sequence[float] = (0.68, 0.95)) -> dict[float, list[Array]]:
+        """For each level, closed paths of shape (n, 2) around the smallest region with that much of the mass."""
+        from bayesfit.analysis.contours import contours
+
+        return contours(self, x, y, levels)
+
+    def scan(self, names: Sequence[str] | None = None) -> Scan:
+        """chi2 curves of free coefficients, one at a time and profiled."""
+        return scan.scan(self, names)
+
+    def to_pandas(self) -> Any:
+        return self._exported("pandas")
+
+    def to_getdist(self) -> Any:
+        return self._exported("getdist")
+
+    def to_anesthetic(self) -> Any:
+        return self._exported("anesthetic")
+
+    def to_arviz(self) -> Any:
+        return self._exported("arviz")
+
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         with claimed(Path(path), overwrite):
             write_result(self, Path(path))
+
+    def __str__(self) -> str:
+        return f"{self._heading()}\n\n{bounds_table(self, brief=True)}\n\n{self.verdict}"
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        verdict = f'<pre style="white-space: pre-wrap">{escape(str(self.verdict))}</pre>'
+        return f"<div><p>{escape(self._heading())}</p>{bounds_table(self, brief=True).html()}{verdict}</div>"
+
+    def _heading(self) -> str:
+        data = self.problem.data
+        counts = {"free coefficients": self.problem.free, "datasets": data.datasets, "points": data.values}
+        return f"Method: {self.method}; " + "; ".join(f"{what}: {len(items)}" for what, items in counts.items())
+
+    def _exported(self, package: str) -> Any:
+        return getattr(import_module("bayesfit.export.packages"), f"to_{package}")(self)

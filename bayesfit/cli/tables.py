@@ -1,27 +1,207 @@
 """Commands that print tables."""
 
-from typing import TYPE_CHECKING
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bayesfit.cli.options import ResultFile
+from bayesfit.cli.options import Jobs, Overrides, ResultFile, Seed
+from bayesfit.cli.progress import shown_progress
+from bayesfit.errors import InputError, located
 
 if TYPE_CHECKING:
+    from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
+    from bayesfit.tables.table import Table
 
 app = typer.Typer()
+
+Formats = StrEnum("Formats", "table csv json latex")
+By = StrEnum("By", "dataset group")
+Parts = StrEnum("Parts", "total linear quadratic")
+Normalise = StrEnum("Normalise", "coefficient dataset none")
+BoundsView = StrEnum("BoundsView", "central intervals pairs minima")
+FisherView = StrEnum("FisherView", {"diagonal": "diagonal", "matrix": "matrix", "cramer_rao": "cramer-rao"})
+PCAView = StrEnum("PCAView", "summary coefficients observables")
+ScanView = StrEnum("ScanView", "intervals curves")
+
+Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
+Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
+Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
+Names = Annotated[str | None, typer.Option("--coefficients", "-c", metavar="A,B", help="Names, joined by commas.")]
+Source = Annotated[Path, typer.Argument(metavar="FILE.h5|CONFIG", help="A result file, or a .toml config.")]
+_LEVELS = [0.68, 0.95]
+_SHOW = typer.Option(help="Which table to print.")
 
 
 def print_summary(posterior: "Posterior") -> None:
     """The bounds and the verdict, as after a fit."""
-    for name, (low, high) in posterior.bounds().items():
-        print(f"{name:12} [{low:.4g}, {high:.4g}] {', '.join(posterior.verdict.marks.get(name, []))}")
-    print(posterior.verdict)
+    print(posterior)
 
 
 @app.command()
-def bounds(file: ResultFile) -> None:
-    """Print the bounds."""
+def bounds(
+    file: ResultFile,
+    level: Levels = None,
+    show: Annotated[BoundsView, _SHOW] = BoundsView.central,
+    format: Format = Formats.table,
+) -> None:
+    """Bounds, best fits, pulls and reach; or highest-density intervals, each pair's bounds, or all minima."""
+    from bayesfit.tables import bounds as tables
+
+    posterior = _load(file)
+    if show == "pairs" and level:
+        raise InputError("each pair's bounds are stored at 68% and 95% only. Leave out --level.")
+    with located(file):
+        if show in ("pairs", "minima"):
+            table = (tables.pairs_table if show == "pairs" else tables.minima_table)(posterior)
+        else:
+            table = (tables.bounds_table if show == "central" else tables.intervals_table)(posterior, level or _LEVELS)
+    _print(table, format)
+
+
+@app.command()
+def chi2(file: ResultFile, by: By = By.dataset, format: Format = Formats.table) -> None:
+    """chi2 of the SM and of the best fit, by dataset or by group."""
+    from bayesfit.tables.goodness import chi2_table
+
+    _print(chi2_table(_load(file).chi2(by.value)), format)
+
+
+@app.command()
+def predictions(file: ResultFile, level: Level = 0.68, format: Format = Formats.table) -> None:
+    """The data, the SM, the best fit and the fit's band at each point."""
+    from bayesfit.tables.goodness import predictions_table
+
+    _print(predictions_table(_load(file).predictions(level)), format)
+
+
+@app.command()
+def evidence(file: ResultFile, format: Format = Formats.table) -> None:
+    """The Bayes factor against the SM."""
+    from bayesfit.tables.goodness import bayes_factor_table
+
+    _print(bayes_factor_table(_load(file).bayes_factor()), format)
+
+
+@app.command()
+def correlations(file: ResultFile, format: Format = Formats.table) -> None:
+    """Correlations between the coefficients."""
+    from bayesfit.tables.information import correlations_table
+
+    _print(correlations_table(_load(file).correlations()), format)
+
+
+@app.command()
+def contours(
+    file: ResultFile, coefficients: Names = None, level: Levels = None, format: Format = Formats.table
+) -> None:
+    """The vertices of two coefficients' contours."""
+    from bayesfit.tables.bounds import contours_table
+
+    posterior = _load(file)
+    if len(names := _split(coefficients) or posterior.problem.free) != 2:
+        raise InputError("contours need two coefficients. Name them, as in -c OtG,OtW.")
+    _print(
+        contours_table(posterior, names[0], names[1], posterior.contours(names[0], names[1], level or _LEVELS)), format
+    )
+
+
+@app.command()
+def fisher(
+    file: ResultFile,
+    show: Annotated[FisherView, _SHOW] = FisherView.diagonal,
+    by: By = By.dataset,
+    part: Parts = Parts.total,
+    normalise: Annotated[Normalise, typer.Option(help="Whose shares sum to 100%.")] = Normalise.coefficient,
+    format: Format = Formats.table,
+) -> None:
+    """Fisher information: its diagonal by dataset or group, the whole matrix, or the Cramer-Rao estimate."""
+    from bayesfit.tables import information as tables
+
+    found = (posterior := _load(file)).fisher()
+    if show == "diagonal":
+        table = tables.fisher_table(found.groups if by == "group" else found.datasets, normalise.value, part.value)
+    elif show == "matrix":
+        table = tables.fisher_matrix_table(found, part.value)
+    else:
+        table = tables.cramer_rao_table(found, posterior)
+    _print(table, format)
+
+
+@app.command()
+def pca(
+    source: Source,
+    show: Annotated[PCAView, _SHOW] = PCAView.summary,
+    centred: Annotated[bool, typer.Option("--centred", help="Subtract each column's mean from X first.")] = False,
+    level: Level = 0.95,
+    overrides: Overrides = None,
+    format: Format = Formats.table,
+) -> None:
+    """Principal components of the linear table. On a config, it finds flat directions before a fit."""
+    from bayesfit.analysis.pca import pca as analyse
+    from bayesfit.tables import information as tables
+
+    problem, posterior = _open(source, overrides)
+    found = analyse(posterior or problem, centred)
+    if show == "summary":
+        table = tables.pca_table(found, posterior, level)
+    elif show == "coefficients":
+        table = tables.components_table(found)
+    else:
+        table = tables.observables_table(found, problem.data.bins)
+    _print(table, format)
+
+
+@app.command()
+def scan(
+    source: Source,
+    coefficients: Names = None,
+    show: Annotated[ScanView, _SHOW] = ScanView.intervals,
+    level: Levels = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    overrides: Overrides = None,
+    format: Format = Formats.table,
+) -> None:
+    """chi2 curves and intervals: one coefficient at a time, and profiled over the others."""
+    from bayesfit.analysis import scan as analysis
+    from bayesfit.execution.executor import Executor, usable_cores
+    from bayesfit.tables.scan import curves_table, scan_table
+
+    for each in level or ():  # before the work, not after
+        analysis.threshold(each)
+    problem, posterior = _open(source, overrides)
+    with shown_progress() as progress:
+        executor = Executor(jobs or usable_cores(), progress)
+        found = analysis.scan(posterior or problem, _split(coefficients), seed, executor)
+    _print(scan_table(found, level or _LEVELS) if show == "intervals" else curves_table(found), format)
+
+
+def _load(file: Path) -> "Posterior":
     from bayesfit.api import load
 
-    print_summary(load(file))
+    return load(file)
+
+
+def _open(source: Path, overrides: list[str] | None) -> tuple["Problem", "Posterior | None"]:
+    from bayesfit.model.problem import Problem
+
+    if source.suffix.lower() == ".toml":
+        return Problem.from_config(source, overrides or ()), None
+    if overrides:
+        raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
+    posterior = _load(source)
+    return posterior.problem, posterior
+
+
+def _split(names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
+
+
+def _print(table: "Table", format: Formats) -> None:
+    sys.stdout.write(table.render(format.value))
+    if format == "csv":  # which has no place for them
+        sys.stderr.writelines(f"{note}\n" for note in table.notes)

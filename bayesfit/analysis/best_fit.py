@@ -1,0 +1,44 @@
+"""The best fit of a joint result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesfit.analysis.scope import free_samples, require_joint
+from bayesfit.arrays import Array
+from bayesfit.fit.minimise import descend
+from bayesfit.result.result import Result
+
+_STARTS = 24
+
+
+@dataclass(frozen=True)
+class BestFit:
+    """Where chi2 plus the Gaussian priors is least. `point` has the free parameters, `values` the derived too."""
+
+    point: Array
+    values: dict[str, float]
+    chi2: float
+    notes: tuple[str, ...] = ()
+
+
+def best_fit(result: Result) -> BestFit:
+    require_joint(result, "joint best fit")
+    problem, notes = result.problem, []
+    if (stored := result.arrays.get(f"{result.method}/best_fit")) is not None:
+        point = stored[: len(problem.free)]
+        chi2 = problem.chi2(point)[0]
+    else:
+        samples = free_samples(result)
+        known = result.arrays["chi2"] if "chi2" in result.arrays else problem.chi2(samples)
+        order = np.argsort(known + problem.prior.chi2(samples))
+        if any(term.function is None for term in problem.external):
+            point, chi2 = samples[order[0]], known[order[0]]
+            notes.append("The best fit is the best sample, as a result file cannot hold extra likelihood terms.")
+        else:
+            # The samples are shuffled, so the first few reach solutions that the best few miss.
+            minima = descend(problem, np.vstack([samples[order[: _STARTS // 2]], samples[: _STARTS // 2]]))
+            point = minima.points[minima.values.argmin()]
+            chi2 = problem.chi2(point)[0]
+    values = dict(zip(result.names, problem.parameters.values(point[None])[0].tolist(), strict=True))
+    return BestFit(point, values, float(chi2), tuple(notes))

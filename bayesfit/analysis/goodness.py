@@ -1,0 +1,165 @@
+"""How well the SM and the fit describe the data: chi2 by dataset, predictions, and the Bayes factor."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from bayesfit.analysis.best_fit import best_fit
+from bayesfit.analysis.scope import NoMeaning, checked_level, free_samples, gaussian, left_out, shifted_sm
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError, suggest
+from bayesfit.model.data import Measurements
+from bayesfit.model.problem import Problem
+from bayesfit.model.whitening import Whitening
+from bayesfit.result.result import Result
+
+By = Literal["dataset", "group"]
+_BAND_ENTRIES = 2**22
+_BAND_SAMPLES = 8000  # the ends of a 95% band are then good to 0.03 sigma
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The points split by dataset or group. `whitening` uses each part's own block of the covariance."""
+
+    labels: tuple[str, ...]
+    owner: Array
+    whitening: Whitening
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, data: Measurements, by: By) -> "Partition":
+        if by not in ("dataset", "group"):
+            raise InputError(f"cannot split by {by!r}. {suggest(by, ['dataset', 'group'])}")
+        own = data.datasets if by == "dataset" else [group or "ungrouped" for group in data.groups]
+        place = {label: index for index, label in enumerate(dict.fromkeys(own))}
+        owner = np.repeat([place[label] for label in own], data.sizes)
+        entries = data.covariance.tocoo()
+        if (inside := owner[entries.row] == owner[entries.col]).all():
+            return cls(tuple(place), owner, data.whitening, ())
+        blocks = sparse.csr_array((entries.data[inside], (entries.row[inside], entries.col[inside])), entries.shape)
+        note = f"Systematics correlate the {by}s. Each row uses its own covariance, so they do not sum to the total."
+        return cls(tuple(place), owner, Whitening(blocks), (note,))
+
+    def sum(self, values: Array) -> Array:
+        """Add up the first axis, from points to parts."""
+        totals = np.zeros((len(self.labels), *values.shape[1:]))
+        np.add.at(totals, self.owner, values)
+        return totals
+
+
+@dataclass(frozen=True)
+class Chi2:
+    """`points`, `sm` and `best_fit` have an entry for each label. `best_fit` is NaN where there is no joint one."""
+
+    by: By
+    labels: tuple[str, ...]
+    points: Array
+    sm: Array
+    best_fit: Array
+    total_sm: float
+    total_best_fit: float
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each data point. `low` and `high` are the central band of the prediction at `level`."""
+
+    level: float
+    datasets: tuple[str, ...]
+    bins: tuple[str, ...]
+    data: Array
+    errors: Array
+    sm: Array
+    best_fit: Array
+    low: Array
+    median: Array
+    high: Array
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BayesFactor:
+    """ln of the evidence over the SM's likelihood, for the fit or for each individual or pairwise one."""
+
+    labels: tuple[str, ...]
+    log_factor: Array
+    error: Array
+    notes: tuple[str, ...]
+
+
+def chi2(result: Result, by: By = "dataset") -> Chi2:
+    problem, parts = result.problem, Partition.of(result.problem.data, by)
+    try:
+        best = best_fit(result)
+        fitted, notes = problem.predict(best.point)[0], best.notes
+    except NoMeaning as reason:
+        fitted, notes = np.full(len(parts.owner), np.nan), (f"Only the SM is shown: {reason}",)
+    differences = np.column_stack([problem.prediction.constant, fitted]) - problem.data.values[:, None]
+    sm, fit = parts.sum(parts.whitening(differences) ** 2).T
+    totals = (problem.data.whitening(differences) ** 2).sum(axis=0).tolist()
+    notes += parts.notes + shifted_sm(problem) + left_out(problem)
+    return Chi2(by, parts.labels, np.bincount(parts.owner), sm, fit, totals[0], totals[1], notes)
+
+
+def predictions(result: Result, level: float = 0.68) -> Predictions:
+    probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
+    problem, data, best = result.problem, result.problem.data, best_fit(result)
+    fitted = problem.predict(best.point)[0]
+    if (fit := gaussian(result)) is not None:
+        sigma = np.linalg.norm(problem.jacobian(best.point, problem.prediction)[0] @ fit["factor"], axis=1)
+        low, median, high = fitted + ndtri(probabilities)[:, None] * sigma
+    else:
+        low, median, high = _bands(problem, free_samples(result)[:_BAND_SAMPLES], probabilities)
+    return Predictions(
+        level=level,
+        datasets=tuple(np.repeat(data.datasets, data.sizes).tolist()),
+        bins=data.bins,
+        data=data.values,
+        errors=data.whitening.errors,
+        sm=problem.prediction.constant,
+        best_fit=fitted,
+        low=low,
+        median=median,
+        high=high,
+        notes=best.notes + shifted_sm(problem),
+    )
+
+
+def _bands(problem: Problem, samples: Array, probabilities: Array) -> Array:
+    variables, step, parts = problem.variables(samples), _BAND_ENTRIES // len(samples), []
+    for first in range(0, len(problem.prediction), step):
+        rows = problem.prediction[first : first + step]
+        pieces = np.array_split(variables, 1 + len(variables) * len(rows.monomials) // _BAND_ENTRIES)
+        parts.append(np.quantile(np.hstack([rows(piece).T for piece in pieces]), probabilities, axis=1))
+    return np.hstack(parts)
+
+
+def bayes_factor(result: Result) -> BayesFactor:
+    problem, own = result.problem, result.group(result.method)
+    if result.log_evidence is not None:
+        labels, log_z = ["all"], np.array([result.log_evidence])
+        error = np.array([result.log_evidence_error])
+    elif "log_evidence" in own:
+        members = own.get("pairs", np.arange(len(problem.free))[:, None])
+        labels = [", ".join(problem.free[i] for i in row) for row in members]
+        log_z, error = own["log_evidence"], np.zeros(len(labels))
+    else:
+        raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
+    origin = np.zeros((1, len(problem.free)))
+    known = all(term.function for term in problem.external) and not problem.parameters.nonlinear
+    if problem.external and not known:
+        raise NoMeaning(
+            "the evidence includes extra likelihood terms whose value in the SM is not known here, "
+            "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
+        )
+    sm = (problem.residual.constant**2).sum() + problem.external_chi2(origin)[0]
+    note = (
+        "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
+        "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
+    )
+    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note, *shifted_sm(problem)))

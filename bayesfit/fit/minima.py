@@ -1,0 +1,39 @@
+"""The distinct minima of chi2 plus the Gaussian priors."""
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError
+from bayesfit.fit.minimise import Minima, descend
+from bayesfit.model.problem import Problem
+
+_BARRIER = 0.1  # a smaller rise of chi2 between two minima makes them one
+_BETWEEN = np.linspace(0, 1, 7)[1:-1, None]
+
+
+def unlimited(problem: Problem) -> tuple[Array, Array]:
+    """Limits that hold nothing back."""
+    return np.full(len(problem.free), -np.inf), np.full(len(problem.free), np.inf)
+
+
+def scattered(problem: Problem, count: int, rng: np.random.Generator) -> Array:
+    """Starts from the prior, every other one drawn in towards zero, as wide priors dwarf the solutions."""
+    shrink = np.where(np.arange(count) % 2, 1.0, 10 ** rng.uniform(-3, 0, count))
+    return np.clip(problem.prior.draw(count, rng) * shrink[:, None], *problem.prior.box)
+
+
+def distinct_minima(problem: Problem, starts: Array, limits: tuple[Array, Array] | None = None) -> Minima:
+    """Those below the starts, lowest first."""
+    found = descend(problem, starts, limits=limits, tolerance=1e-9)
+    kept: list[int] = []
+    for index in np.argsort(found.values)[: np.isfinite(found.values).sum()]:
+        if kept and not found.converged[index]:
+            continue
+        paths = (_BETWEEN * found.points[index] + (1 - _BETWEEN) * found.points[other] for other in kept)
+        with np.errstate(invalid="ignore"):
+            heights = [(problem.chi2(path) + problem.prior.chi2(path)).max() for path in paths]
+        if not any(height < found.values[index] + _BARRIER for height in heights):
+            kept.append(index)
+    if not kept:
+        raise InputError("chi2 is not finite at any start. Narrow the priors to where the expressions are defined.")
+    return Minima(*(column[kept] for column in found))

@@ -1,0 +1,117 @@
+"""Adaptive integrals of exp(-chi2 / 2) along many lines at once.
+
+Each cell has five nodes, which fix a quartic. Its Bernstein coefficients bound it from below, so where chi2 is a
+quartic no solution is missed, however narrow.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesfit.arrays import Array
+
+Chi2 = Callable[[Array, Array], Array]  # from each cell's line (cells,) and nodes (n, cells), to (n, cells)
+
+_NODES = np.linspace(0, 1, 5)[:, None]
+_BOOLE = np.array([7, 32, 12, 32, 7]) / 90
+_NEGLIGIBLE = 35.0  # in ln density, below the peak
+_WALL = 1e40  # stands for a chi2 that is not finite
+_MOST_CELLS = 2_000_000  # that are split at once
+
+
+def _bernstein(positions: Array) -> Array:
+    power = np.arange(5)
+    return [1, 4, 6, 4, 1] * positions**power * (1 - positions) ** (4 - power)
+
+
+_TO_BERNSTEIN = np.linalg.inv(_bernstein(_NODES))
+
+
+@dataclass(frozen=True)
+class Integrals:
+    """The cells of all lines, and for each line ln of its integral and its least chi2."""
+
+    line: Array
+    left: Array
+    width: Array
+    chi2: Array
+    log_integral: Array
+    least: Array
+    resolved: bool
+
+    def curve(self, line: int, steps: int = 32) -> tuple[Array, Array]:
+        """One line's chi2, less its least, with `steps` points in each cell."""
+        cells = np.flatnonzero(self.line == line)
+        cells = cells[np.argsort(self.left[cells])]
+        positions = np.arange(steps + 1)[:, None] / steps
+        grid, chi2 = self.left[cells] + positions * self.width[cells], self._between(cells, positions)
+        return np.r_[grid[:-1].T.ravel(), grid[-1, -1]], np.r_[chi2[:-1].T.ravel(), chi2[-1, -1]]
+
+    def density(self, line: int, steps: int = 32) -> tuple[Array, Array]:
+        """One line's normalised density, where it is not negligible."""
+        grid, chi2 = self.curve(line, steps)
+        matters = chi2 < 1.6 * _NEGLIGIBLE
+        keep = np.convolve(matters, np.ones(3), "same") > 0
+        return grid[keep], (matters * np.exp(-(chi2 + self.least[line]) / 2 - self.log_integral[line]))[keep]
+
+    def quantiles(self, probabilities: Array, steps: int = 8) -> Array:
+        """For each line, the point below which it has its own one of the `probabilities`."""
+        cells = np.flatnonzero(self.chi2.min(axis=0) < self.least[self.line] + _NEGLIGIBLE)
+        cells = cells[np.lexsort((self.left[cells], self.line[cells]))]
+        masses = self.width[cells] * np.exp(-self._between(cells, (np.arange(steps)[:, None] + 0.5) / steps) / 2)
+        masses = (masses / np.bincount(self.line[cells], masses.sum(axis=0))[self.line[cells]]).T.ravel()
+        cumulative, targets = np.cumsum(masses), np.arange(len(probabilities)) + probabilities
+        piece = np.searchsorted(cumulative, targets)
+        cell, within = cells[piece // steps], 1 - (cumulative[piece] - targets) / masses[piece]
+        return self.left[cell] + self.width[cell] * (piece % steps + within) / steps
+
+    def _between(self, cells: Array, positions: Array) -> Array:
+        nodes = self.chi2[:, cells] - self.least[self.line[cells]]
+        return np.maximum(_bernstein(positions) @ _TO_BERNSTEIN @ nodes, nodes.min(axis=0) - 1)
+
+
+def integrate(chi2: Chi2, edges: Array, tolerance: float) -> Integrals:
+    """`edges` has an ascending row for each line. No cell's error exceeds about `tolerance` of its line's integral."""
+
+    def evaluate(nodes: Array) -> Array:
+        return np.fmin(chi2(line, left + nodes * width), _WALL)
+
+    count = len(edges)
+    line, column = np.nonzero(np.diff(edges) > 0)
+    left, width = edges[line, column], np.diff(edges)[line, column]
+    values, least, total, resolved = evaluate(_NODES), np.full(count, _WALL), np.zeros(count), True
+    finished = []
+    while True:
+        before, lowest = least.copy(), values.min(axis=0)
+        np.minimum.at(least, line, lowest)
+        total *= np.exp((least - before) / 2)
+        depth = (values - least[line]) / 2
+        density = np.exp(-np.minimum(depth, 10 * _NEGLIGIBLE))
+        at_least = total + np.bincount(line, width * density.min(axis=0), count)
+        bound = np.clip((_TO_BERNSTEIN @ depth).min(axis=0), -_NEGLIGIBLE, _NEGLIGIBLE)
+        split = width * np.exp(-bound) * _roughness(depth, 1e-12 * np.abs(lowest)) > tolerance * at_least[line]
+        split &= (bound < _NEGLIGIBLE) & (width > 1e-13 * np.abs(left) + 1e-30)
+        if np.count_nonzero(split) > _MOST_CELLS:
+            split[:], resolved = False, False
+        done, split = np.flatnonzero(~split), np.flatnonzero(split)
+        total += np.bincount(line[done], (width * (_BOOLE @ density))[done], count)
+        finished.append((line[done], left[done], width[done], values[:, done]))
+        if not len(split):
+            break
+        line, width, halves = np.tile(line[split], 2), np.tile(width[split] / 2, 2), values[:, split]
+        left = np.r_[left[split], left[split] + width[: len(split)]]
+        values = np.empty((5, len(line)))
+        values[::2], values[1::2] = np.hstack([halves[:3], halves[2:]]), evaluate(_NODES[1::2])
+    line, left, width, values = (np.concatenate(parts, axis=-1) for parts in zip(*finished, strict=True))
+    return Integrals(line, left, width, values, np.log(total) - least / 2, least, resolved)
+
+
+def _roughness(depth: Array, rounding: Array) -> Array:
+    """About the relative error of Boole's rule, from the differences of ln density."""
+    first = depth[1:] - depth[:-1]
+    second = first[1:] - first[:-1]
+    slope, bend = np.abs(first).max(axis=0), np.abs(second).max(axis=0)
+    smooth = slope * slope + 2.5 * bend
+    error = smooth * smooth * smooth / 470 + (second[0] - 2 * second[1] + second[2]) ** 2 / 10
+    return np.minimum(error, 1) * (slope > rounding)
