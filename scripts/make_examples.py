@@ -93,6 +93,35 @@ def write_top_decay():
     )
 
 
+def write_top_width_helicity():
+    """The width and two helicity fractions as POPxf functions of the partial widths, with their measurements."""
+    (folder := TABLES / "top_width_helicity").mkdir(exist_ok=True)
+    table, widths = top_decay(), ["Gamma_0", "Gamma_L", "Gamma_R"]
+    total = " + ".join(widths)
+    observables = {"Gamma_t": total, "F_0": f"Gamma_0 / ({total})", "F_L": f"Gamma_L / ({total})"}
+    monomials = {key: sorted(["", "", *key.replace("SM", "").split("*")])[-2:] for key in table}
+    metadata = {
+        "observable_names": list(observables),
+        "parameters": sorted({name for pair in monomials.values() for name in pair if name}),
+        "basis": {"custom": "SMEFiT names, in TeV^-2. Leading order, with a massless b quark. Widths are in GeV."},
+        "scale": TOP_MASS,
+        "polynomial_names": widths,
+        "observable_expressions": [
+            {"expression": text, "variables": dict(zip(widths, widths, strict=True))} for text in observables.values()
+        ],
+    }
+    data = {"polynomial_central": {str(tuple(monomials[key])): rounded(column) for key, column in table.items()}}
+    content = {"$schema": "https://json.schemastore.org/popxf-1.0.json", "metadata": metadata, "data": data}
+    (folder / "predictions.json").write_text(json.dumps(content, indent=1) + "\n")
+    (folder / "measured.csv").write_text(
+        "bin,data,error,comment\n"
+        'Gamma_t,1.43,0.17,"GeV, as quoted by Bodwin and Chung, arXiv:1912.09843"\n'
+        'F_0,0.684,0.0146,"ATLAS, arXiv:2209.14903, as recorded in the SMEFiT database"\n'
+        'F_L,0.318,0.0082,"ATLAS, arXiv:2209.14903, as recorded in the SMEFiT database"\n'
+    )
+    (folder / "correlation.csv").write_text(",Gamma_t,F_0,F_L\nGamma_t,1,0,0\nF_0,0,1,-0.31\nF_L,0,-0.31,1\n")
+
+
 def write_synthetic_global(rng):
     for name, (size, error, coefficients) in SYNTHETIC.items():
         scales = np.geomspace(100, 1500, size)
@@ -124,4 +153,5 @@ def write_synthetic_global(rng):
 
 if __name__ == "__main__":
     write_top_decay()
+    write_top_width_helicity()
     write_synthetic_global(np.random.default_rng(2027))

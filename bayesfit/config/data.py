@@ -1,5 +1,6 @@
 """The `[data]` table of a config."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -48,6 +49,10 @@ class DatasetEntry(Section):
     theory_correlations: Location | None = None
     # CSV
     decimal: Literal[".", ","] | None = None
+
+    def matches(self, pattern: str) -> bool:
+        """Whether this is its name, its group, or a pattern that its name fits."""
+        return pattern in (self.name, self.group) or fnmatchcase(self.name, pattern)
 
     @model_validator(mode="after")
     def _one_matrix(self) -> Self:

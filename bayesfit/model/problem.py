@@ -212,7 +212,9 @@ def _with_formulas(datasets: Sequence[Dataset], parameters: Parameters) -> tuple
             departure = Formula(Expression(f"({formula.expression.text}) - {value!r}"), formula.rows)
             formulas[name] = departure.moved(sum(map(len, arguments)))
         arguments.append(dataset.prediction)
-        units = {(name,): unit for name, unit in zip(names, np.eye(len(names)), strict=True)}
+        units: dict[tuple[str, ...], ArrayLike] = {
+            (name,): unit for name, unit in zip(names, np.eye(len(names)), strict=True)
+        }
         parts.append(Polynomial.from_terms({(): sm, **units}))
     parameters = parameters.with_formulas(formulas, parameters.fold(Polynomial.stack(arguments)))
     points = parameters.prior.draw(1000, np.random.default_rng(0))

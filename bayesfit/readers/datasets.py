@@ -1,11 +1,12 @@
 """From a config's `[data]` table to datasets: choose them, read them, and cut them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
+from bayesfit.arrays import Array
 from bayesfit.config.data import Data, DatasetEntry, Rename
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
@@ -18,12 +19,14 @@ from bayesfit.readers.parts import combine
 
 def read_datasets(config: Config, files: Files) -> list[Dataset]:
     """Every dataset that is not excluded and keeps a point, in config order."""
-    datasets, correlated = [], {}
+    datasets = []
+    correlated: dict[str, str] = {}  # observables, with the dataset whose theory errors reach them
     for entry in chosen(config.data):
         with located(f"dataset {entry.name!r}"):
             measurement, theory = Reader(entry, config, files).read()
             dataset = combine(entry.name, measurement, theory.table, config.data.t0)
-            dataset = _cut(dataset, entry.drop_bins, config.data.cutoff)
+            keep = kept(dataset, entry.drop_bins, config.data.cutoff)
+            dataset = dataset if len(keep) == len(dataset.values) else dataset.select(keep)
             dataset = dataset if config.model.quadratic else dataset.linearised()
             prediction = _renamed(dataset.prediction, entry.rename)
             datasets.append(replace(dataset, prediction=prediction, group=entry.group or ""))
@@ -44,14 +47,17 @@ def chosen(data: Data) -> list[DatasetEntry]:
     for name, count in Counter(entry.name for entry in data.datasets).most_common(1):
         if count > 1:
             raise InputError(f"data.datasets lists {name!r} {count} times. Keep one.")
-    excluded = set()
-    for pattern in data.exclude:
-        matches = {e.name for e in data.datasets if pattern in (e.name, e.group) or fnmatchcase(e.name, pattern)}
-        if not matches:
-            known = dict.fromkeys(name for e in data.datasets for name in (e.name, e.group) if name)
-            raise InputError(f"data.exclude: {pattern!r} matches no dataset or group. {suggest(pattern, known)}")
-        excluded |= matches
+    with located("data.exclude"):
+        excluded = matching(data.datasets, data.exclude)
     return [entry for entry in data.datasets if entry.name not in excluded]
+
+
+def matching(entries: Sequence[DatasetEntry], patterns: Sequence[str]) -> set[str]:
+    """The datasets that these names, groups and patterns stand for."""
+    for pattern in (p for p in patterns if not any(entry.matches(p) for entry in entries)):
+        known = dict.fromkeys(name for entry in entries for name in (entry.name, entry.group) if name)
+        raise InputError(f"{pattern!r} matches no dataset or group. {suggest(pattern, known)}")
+    return {entry.name for entry in entries if any(map(entry.matches, patterns))}
 
 
 def _renamed(prediction: Polynomial, rename: dict[str, Rename]) -> Polynomial:
@@ -65,7 +71,8 @@ def _renamed(prediction: Polynomial, rename: dict[str, Rename]) -> Polynomial:
     return prediction.substitute(names, np.array(matrix))
 
 
-def _cut(dataset: Dataset, drop_bins: list[int], cutoff: float | None) -> Dataset:
+def kept(dataset: Dataset, drop_bins: list[int], cutoff: float | None) -> Array:
+    """The indices of the points that the cuts leave."""
     keep = np.ones(len(dataset.values), dtype=bool)
     for index in drop_bins:
         if not 0 <= index < len(keep):
@@ -77,4 +84,4 @@ def _cut(dataset: Dataset, drop_bins: list[int], cutoff: float | None) -> Datase
         keep &= scales < cutoff
     for point in np.flatnonzero(keep & np.isnan(dataset.values))[:1]:
         raise InputError(f"bin {point} has no measured value. Leave it out with drop_bins = [{point}].")
-    return dataset if keep.all() else dataset.select(np.flatnonzero(keep))
+    return np.flatnonzero(keep)

@@ -16,7 +16,7 @@ from bayesfit.readers import eft2obs, hepdata, hepdata_matrix, popxf, smefit, ta
 from bayesfit.readers.numbers import numbers
 from bayesfit.readers.parts import Measurement, Theory, concatenate, distinct, matched
 
-_CSV = {".csv", ".tsv", ".txt"}
+CSV = {".csv", ".tsv", ".txt"}
 # Keys of a dataset entry that only some formats take.
 MEASUREMENT_KEYS = {"column", "matrix_column", "matrix_bins", "times_bin_width", *uncertainties.KEYS}
 _FORMAT_KEYS = {"order", "units", "theory_correlations", "decimal", "sm", *MEASUREMENT_KEYS}
@@ -39,7 +39,7 @@ class Reader:
     def theory_paths(self) -> list[Path]:
         """Unless others are named, a CSV measurement with an SM column is its own theory."""
         path = self.measurement_path
-        if not self.entry.theory and path.suffix.lower() in _CSV and "SM" in self._table(path).columns:
+        if not self.entry.theory and path.suffix.lower() in CSV and "SM" in self._table(path).columns:
             return [path]
         return self.entry.theory or [self._in_folder(self.config.data.theory, "theory", ".json")]
 
@@ -67,7 +67,7 @@ class Reader:
         return measurement, theory
 
     def _measurement(self, path: Path) -> Measurement:
-        if path.suffix.lower() in _CSV:
+        if path.suffix.lower() in CSV:
             parsed = self._table(path)
             with located(path):
                 measurement, errors, shared = parsed.measurement()
@@ -89,7 +89,7 @@ class Reader:
         entry, matrices = self.entry, []
         self.used |= uncertainties.KEYS
         for path in [entry.correlation] if entry.correlation else entry.covariance:
-            if path.suffix.lower() in _CSV:
+            if path.suffix.lower() in CSV:
                 self.used.add("decimal")
                 text = self.files.text(path)
                 with located(path):
@@ -106,7 +106,7 @@ class Reader:
     def _theory(self, size: int) -> Theory:
         entry, config, theories, errors = self.entry, self.config, [], []
         for path in (paths := self.theory_paths):
-            content = self._table(path) if path.suffix.lower() in _CSV else self._content(path)
+            content = self._table(path) if path.suffix.lower() in CSV else self._content(path)
             with located(path):
                 if isinstance(content, table.Table):
                     theories.append(content.theory(self.theory_errors is not False))

@@ -76,7 +76,8 @@ def independent_variables(content: Mapping[str, Any], size: int) -> list[list[Bi
 
 
 def _column(name: str, rows: list[Any]) -> Column:
-    values, errors = np.full(len(rows), np.nan), {}
+    values = np.full(len(rows), np.nan)
+    errors: dict[str, Array] = {}
     for index, row in enumerate(rows):
         with located(f"values[{index}]"):
             if _missing(value := entry(row, "value")):

@@ -1,0 +1,1 @@
+"""Results for other tools, as objects and as files."""

@@ -1,0 +1,80 @@
+"""Write a result in another tool's file format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesfit.analysis.best_fit import best_fit
+from bayesfit.errors import InputError, suggest
+from bayesfit.export import packages
+from bayesfit.export.wcxf import wcxf_point
+from bayesfit.export.writing import write_files, yaml_text
+from bayesfit.result.result import Result
+from bayesfit.tables.table import Table
+
+FORMATS = ("csv", "getdist", "netcdf", "smefit", "wcxf")
+_BY_SUFFIX = {".csv": "csv", ".txt": "getdist", ".nc": "netcdf", ".yaml": "wcxf", ".yml": "wcxf"}
+
+
+def export(
+    result: Result,
+    path: str | Path,
+    format: str | None = None,
+    *,
+    overwrite: bool = False,
+    scale: float | None = None,
+    basis: str | None = None,
+) -> list[Path]:
+    """Write one of `FORMATS`, by default the one that the suffix implies, and return the files written."""
+    path = Path(path)
+    if (format := format or _BY_SUFFIX.get(path.suffix.lower())) is None:
+        raise InputError(f"the name {path.name} does not say which format. Give --format: {', '.join(FORMATS)}.")
+    if format != "wcxf" and (scale is not None or basis is not None):
+        raise InputError("--scale and --basis concern only WCxf. Leave them out.")
+    match format:
+        case "csv":
+            contents = {path: Table("", tuple(result.names), packages.samples(result).tolist()).csv().encode()}
+        case "getdist":
+            root = path.with_suffix("") if path.suffix == ".txt" else path
+            contents = {root.with_name(root.name + end): text.encode() for end, text in _getdist(result).items()}
+        case "netcdf":
+            packages.optional("h5netcdf")
+            contents = {path: bytes(packages.data_tree(result).to_netcdf(engine="h5netcdf"))}
+        case "smefit":
+            contents = {path: json.dumps(_smefit(result)).encode()}
+        case "wcxf":
+            contents = {path: _wcxf_text(wcxf_point(result, scale, basis), path).encode()}
+        case _:
+            raise InputError(f"there is no format {format!r}. {suggest(format, FORMATS)}")
+    return write_files(contents, overwrite)
+
+
+def _getdist(result: Result) -> dict[str, str]:
+    samples = packages.samples(result)
+    rows = np.column_stack([np.ones(len(samples)), -packages.log_posterior(result), samples]).tolist()
+    limits = [[name, *("N" if end is None else end for end in ends)] for name, ends in packages.ranges(result).items()]
+    parts = {".txt": rows, ".paramnames": zip(*packages.getdist_names(result), strict=True), ".ranges": limits}
+    texts = {suffix: "".join(" ".join(map(str, row)) + "\n" for row in lines) for suffix, lines in parts.items()}
+    return texts | {".properties.ini": "sampler = uncorrelated\nburn_removed = T\n"}
+
+
+def _smefit(result: Result) -> dict[str, Any]:
+    """As SMEFiT does, give every coefficient samples, the fixed ones too."""
+    samples, parameters, best = packages.samples(result), result.problem.parameters, best_fit(result)
+    columns = dict(zip(result.names, samples.T.tolist(), strict=True))
+    columns |= {name: [value] * len(samples) for name, value in parameters.fixed.items()}
+    return {
+        "samples": columns,
+        "logz": result.log_evidence,
+        "max_loglikelihood": -best.chi2 / 2,
+        "best_fit_point": best.values | parameters.fixed,
+        "free_parameters": result.problem.free,
+    }
+
+
+def _wcxf_text(point: dict[str, Any], path: Path) -> str:
+    if path.suffix.lower() == ".json":
+        return json.dumps(point, indent=2) + "\n"
+    return yaml_text(point)
