@@ -1,1 +1,27 @@
-"""Figures: they draw what the analysis returns."""
+"""Figures. Each takes one result, a list or a dict of them, and optionally `ax`, and returns the figure."""
+
+from bayesfit.plots.agreement import chi2, data
+from bayesfit.plots.distributions import contours, posteriors
+from bayesfit.plots.heatmaps import correlations, fisher, pca
+from bayesfit.plots.runs import convergence
+from bayesfit.plots.scans import profiles
+from bayesfit.plots.summary import bounds, pulls, reach, spider, widths
+from bayesfit.plots.triangle import corner
+
+__all__ = [
+    "bounds",
+    "chi2",
+    "contours",
+    "convergence",
+    "corner",
+    "correlations",
+    "data",
+    "fisher",
+    "pca",
+    "posteriors",
+    "profiles",
+    "pulls",
+    "reach",
+    "spider",
+    "widths",
+]

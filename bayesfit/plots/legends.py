@@ -1,0 +1,65 @@
+"""The legend, which names each fit, states the levels and says what is left out."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayesfit.plots.fits import Fit
+from bayesfit.plots.labels import plain
+from bayesfit.plots.style import GREY, text_width
+
+Entries = dict[str, Artist]
+OPACITY = 0.25  # of a level's shading; that of a lower level lies on top of it
+
+
+def line(**style: Any) -> Line2D:
+    return Line2D([], [], **{"color": "black"} | style)
+
+
+def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks: str = "", **style: Any) -> Entries:
+    """A single fit needs no name, unless it comes with a warning. Those not `shown` lack something."""
+    entries: Entries = {}
+    for fit in fits:
+        if shown is not None and fit not in shown:
+            entries[f"{plain(fit.name)}: left out, no {lacks}"] = line(ls="none")
+        elif len(fits) > 1 or fit.caveat:
+            entries[fit.title] = line(**{"color": fit.colour, "ls": fit.dashes} | style)
+    return entries
+
+
+def level_entries(fits: Sequence[Fit], levels: Sequence[float]) -> Entries:
+    colour = fits[0].colour if len(fits) == 1 else GREY
+    return {
+        f"{100 * level:.10g}%": Patch(facecolor=colour, alpha=1 - (1 - OPACITY) ** (len(levels) - layer))
+        for layer, level in enumerate(sorted(levels))
+    }
+
+
+def columns_for(entries: Entries, width: float) -> int:
+    """As many columns as `width`, in inches, has room for, evenly filled."""
+    widths = [0.45 + text_width(text) for text in entries]
+    for rows in range(1, len(widths)):
+        columns = -(-len(widths) // rows)
+        if sum(sorted(widths)[-columns:]) <= width:
+            return columns
+    return 1
+
+
+def legend_above(place: Axes | FigureBase, entries: Entries, width: float) -> None:
+    """Above some axes, or above all the panels of a canvas."""
+    if entries:
+        where: dict[str, Any] = {"loc": "outside upper center"}
+        if isinstance(place, Axes):
+            where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+        elif not place.get_constrained_layout():  # type: ignore[attr-defined]
+            where = {"loc": "upper center"}
+        place.legend(list(entries.values()), list(entries), ncols=columns_for(entries, width), **where)
+
+
+def legend_height(entries: Entries, width: float) -> float:
+    return 0.18 * -(-len(entries) // columns_for(entries, width)) + 0.1 * bool(entries)

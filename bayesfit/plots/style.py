@@ -1,0 +1,97 @@
+"""The figures' style and sizes. A setting of ours applies only where the user has left matplotlib's default."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import Any
+
+import matplotlib
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+
+from bayesfit.errors import InputError
+
+COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
+GREY, FAINT = "0.4", "0.94"
+
+_OKABE_ITO = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_FONTS = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
+_SETTINGS = {
+    "axes.prop_cycle": cycler(color=_OKABE_ITO),
+    "axes.linewidth": 0.6,
+    "axes.titlesize": "medium",
+    "axes.formatter.limits": [-4, 5],
+    "font.size": 9,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # TrueType, as journals ask
+    "savefig.dpi": 200,
+    "svg.hashsalt": "bayesfit",  # the same figure gives the same file
+    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in (("size", 2.5), ("width", 0.6), ("pad", 2))},
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style, for the length of a block or, as a decorator, of a call."""
+    untouched = {key for key in _SETTINGS | _FONTS if matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]}
+    own_font = matplotlib.rcParams["font.sans-serif"] != matplotlib.rcParamsDefault["font.sans-serif"]
+    fonts = _FONTS if untouched >= _FONTS.keys() and not own_font else {}  # text and mathematics go together
+    with matplotlib.rc_context({key: value for key, value in _SETTINGS.items() if key in untouched} | fonts):
+        yield
+
+
+def enlargement() -> float:
+    """How much larger the text is than ours. Figures grow with it, so that labels keep their room."""
+    return max(1.0, matplotlib.rcParams["font.size"] / 9)
+
+
+class StyledFigure(Figure):
+    """Keeps its style when it is saved later on. It needs no display, and pyplot does not know of it."""
+
+    @styled()
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=130)
+        return image.getvalue()
+
+
+def canvas(ax: Axes | None, width: float, height: float, layout: str = "constrained") -> FigureBase:
+    """Room for several panels: a new figure, or the place that `ax` had."""
+    if ax is None:
+        return StyledFigure(figsize=(width * enlargement(), height * enlargement()), layout=layout)
+    if (place := ax.get_subplotspec()) is None:
+        raise InputError("this figure has several panels, so `ax` must be part of a grid. Make it with `subplots`.")
+    part = ax.figure.add_subfigure(place, facecolor="none")
+    part.subplotpars = copy(part.subplotpars)  # or its margins would become those of the whole figure
+    ax.remove()
+    return part
+
+
+def panel(ax: Axes | None, width: float, height: float) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    return ax or canvas(None, width, height).add_subplot()
+
+
+def whole(part: Axes | FigureBase) -> Figure:
+    """The figure that some axes or a canvas belong to."""
+    figure = part.figure
+    while not isinstance(figure, Figure):
+        figure = figure.figure
+    return figure
+
+
+def text_width(*texts: str) -> float:
+    """Roughly that of the longest, in inches at our size. It only budgets room, and is quicker than measuring."""
+    visible = [re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"[{}^_$]", "", t)) if t.count("$") > 1 else t for t in texts]
+    return max((sum(0.082 if letter.isupper() else 0.058 for letter in text) for text in visible), default=0.0)

@@ -1,0 +1,122 @@
+"""The corner plot. The `corner` package lays it out; the contours and intervals are ours, as in the tables."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.ticker import Formatter
+
+from bayesfit.analysis.scope import NoMeaning
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError
+from bayesfit.plots.axes import extent, few_ticks
+from bayesfit.plots.choice import telling
+from bayesfit.plots.distributions import SM_LINE, SM_POINT, draw_marginals, draw_regions, regions
+from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, label_of
+from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
+from bayesfit.plots.style import COLUMN, PAGE, canvas, styled, text_width, whole
+from bayesfit.result.verdict import SEVERAL_SOLUTIONS
+
+_MOST = 25  # the work grows as the square, and a larger plot cannot be read
+_LINE = 0.135  # the height of a line of a title, in inches
+
+
+@styled()
+def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
+    """Distributions on the diagonal, titled with their 95% intervals, and contours below it.
+
+    By default it shows six coefficients at most: those with several solutions, then the most correlated.
+    """
+    fits = gathered(fits)
+    if (size := len(names := chosen(fits, coefficients or telling(fits, 6)))) > _MOST:
+        raise InputError(f"a corner plot of {size} coefficients cannot be read. Name {_MOST} at most.")
+    titles = [[(fit, text) for fit in fits for text in _title(fit, name)] for name in names]
+    limits = [extent(fits, name) for name in names]
+    entries = fit_entries(fits) | level_entries(fits, LEVELS) | {"SM": line(**SM_POINT if size > 1 else SM_LINE)}
+
+    margin = 0.42 + 0.042 * max(len(f"{tick:.2g}") for ends in limits for tick in ends)
+    width = max(COLUMN, min(PAGE, 1.3 * size + margin), 1.02 * size + margin)
+    panels = width - margin - 0.1
+    # The legend goes in the empty corner if it fits there, and otherwise on top.
+    beside = size > 3 and text_width(*entries) + 0.6 < (size // 2) * panels / size
+    top = 0.06 + max(_LINE * len(lines) - row * panels / size for row, lines in enumerate(titles))
+    height = margin + panels * (0.7 if size == 1 else 1) + top + (0 if beside else legend_height(entries, width))
+    figure = canvas(ax, width, height, layout="none")
+    grid = _laid_out(figure, [label_of(fits, name) for name in names], limits)
+    room = height - (0 if beside else legend_height(entries, width)) - top
+    figure.subplots_adjust(margin / width, margin / height, 1 - 0.1 / width, room / height, 0.06, 0.06)
+
+    for i, name in enumerate(names):
+        draw_marginals(grid[i, i], fits, name)
+        _mark_intervals(grid[i, i], fits, name, titles[i])
+    for j, i in combinations(range(size), 2):
+        for fit in fits:
+            with suppress(NoMeaning):  # the diagonal's titles say why
+                draw_regions(grid[i, j], fit, regions(fit, names[j], names[i]))
+        grid[i, j].plot(0, 0, **SM_POINT)
+        grid[i, j].set(xlim=limits[j], ylim=limits[i])
+    _set_ticks(grid, limits, away=(margin - 0.22) * size / panels / (0.7 if size == 1 else 1))
+    if beside:
+        figure.legend(list(entries.values()), list(entries), loc="upper right")
+    else:
+        legend_above(figure, entries, width)
+    return whole(figure)
+
+
+def _laid_out(figure: FigureBase, labels: list[str], limits: list[tuple[float, float]]) -> Array:
+    """`corner`'s panels, labelled and empty."""
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from ArviZ, which it imports if present
+        from corner import corner as lay_out
+
+    size = len(labels)
+    points = np.linspace(*np.transpose(limits), size + 1)
+    nothing = dict.fromkeys(["plot_datapoints", "plot_density", "plot_contours"], False)
+    lay_out(
+        points, bins=1, range=limits, labels=labels, fig=figure, quiet=True, label_kwargs={"size": "large"}, **nothing
+    )
+    grid = np.reshape(np.array(figure.axes), (size, size))
+    for ax in grid[np.triu_indices(size, 1)]:
+        ax.remove()
+    for ax in grid.diagonal():
+        ax.patches[0].remove()
+    return grid
+
+
+def _set_ticks(grid: Array, limits: list[tuple[float, float]], away: float) -> None:
+    size = len(grid)
+    for i, j in np.transpose(np.tril_indices(size)):
+        ax = grid[i, j]
+        few_ticks(ax.xaxis, *limits[j], most=3 if size > 2 else 5)
+        if i != j:
+            few_ticks(ax.yaxis, *limits[i], most=3 if size > 2 else 5)
+        ax.tick_params(labelbottom=i == size - 1, labelleft=j == 0)
+        ax.tick_params(axis="y", labelrotation=0)
+        ax.xaxis.set_label_coords(0.5, -away)
+        ax.yaxis.set_label_coords(-away, 0.5)
+
+
+def _title(fit: Fit, name: str) -> list[str]:
+    if name in (fixed := fit.result.problem.parameters.fixed):
+        return [Formatter.fix_minus(f"fixed at {fixed[name]:g}")]
+    lines = [Formatter.fix_minus(_interval(*interval)) for interval in fit.intervals(name, 0.95)]
+    return lines + [mark for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS] or ["not fitted"]
+
+
+def _interval(low: float, high: float) -> str:
+    """Three digits, or as many more as it takes to show the width."""
+    digits = 3 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 3
+    return f"[{float(f'{low:.{digits}g}'):.12g}, {float(f'{high:.{digits}g}'):.12g}]"
+
+
+def _mark_intervals(ax: Axes, fits: Sequence[Fit], name: str, title: list[tuple[Fit, str]]) -> None:
+    for fit in fits:
+        ax.vlines(np.ravel(fit.intervals(name, 0.95)), 0, 1.1, color=fit.colour, lw=0.5, ls="--")
+    for row, (fit, text) in enumerate(reversed(title)):
+        above = 3 + 1.08 * matplotlib.rcParams["font.size"] * row
+        place = {"xycoords": "axes fraction", "xytext": (0, above), "textcoords": "offset points"}
+        ax.annotate(text, (0.5, 1), ha="center", color=fit.colour, fontsize="small", **place)

@@ -1,0 +1,5 @@
+"""The report: every table and figure, and a page that shows them."""
+
+from bayesfit.report.writing import write_report
+
+__all__ = ["write_report"]
