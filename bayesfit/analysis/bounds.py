@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level, gaussian
 from bayesfit.arrays import Array
-from bayesfit.fit.curves import stored_marginals
+from bayesfit.fit.curves import parents, stored_marginals
 from bayesfit.result.marginal import Interval, Marginal, SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
@@ -109,7 +109,7 @@ def best_values(result: Result) -> dict[str, float]:
         return best_fit(result).values
     parameters, own = result.problem.parameters, result.arrays[f"{result.method}/best_fit"]
     points = np.diag(own)
-    moved = np.abs(parameters.gradients(parameters.prior.draw(1, np.random.default_rng(0)))[0]).argmax(axis=1)
+    moved = parents(parameters).argmax(axis=1)
     values = parameters.values(points)[moved, np.arange(len(moved))]
     found = marginals(result)
     return {name: float(value) for name, value in zip(result.names, values, strict=True) if name in found}
@@ -134,12 +134,16 @@ def _bound(marginal: Marginal | None, level: float, marks: tuple[str, ...]) -> B
     if marginal is None or UNCONSTRAINED in marks:
         return Bound(level, -np.inf, np.inf, marks=marks)
     mean, std = moments(marginal)
+    median = float(marginal.quantile(0.5))
+    mean, median = (
+        0.0 if abs(value) < 1e-9 * std else value for value in (mean, median)
+    )  # symmetric, but for rounding
     half = float(np.ptp(marginal.central(0.95))) / 2
     return Bound(
         level,
         *marginal.central(level),
         intervals=tuple(marginal.highest_density(level)),
-        median=float(marginal.quantile(0.5)),
+        median=median,
         mean=mean,
         std=std,
         pull=mean / std if std else np.nan,

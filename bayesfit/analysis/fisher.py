@@ -91,9 +91,8 @@ class Fisher:
 
     def distance(self, a: ArrayLike, b: ArrayLike) -> float:
         """sqrt((a - b)^T I(a) (a - b)) between two points of the free parameters, with the metric J^T C^-1 J at a."""
-        [start], [end] = self._problem.variables(a), self._problem.variables(b)
-        size = len(self.names)
-        return float(np.linalg.norm(self._problem.jacobian(a)[0] @ (start - end)[:size]))
+        [start], [end] = (self._problem.variables(point)[:, : len(self.names)] for point in (a, b))
+        return float(np.linalg.norm(self._problem.jacobian(start)[0] @ (start - end)))
 
     def _breakdown(self, by: By) -> Breakdown:
         problem, parts = self._problem, Partition.of(self._problem.data, by)
@@ -116,6 +115,8 @@ def fisher(result: Result) -> Fisher:
     else:
         require_joint(result, "joint posterior to average the Fisher information of a non-linear model over")
         points = free_samples(result)
+        if problem.prediction.names == problem.parameters.free:
+            points = _with_same_moments(points)
         notes += ("This is averaged over the replicas, which are not a posterior.",) * (result.method == "replicas")
     try:
         widths = np.sqrt(covariance(result).diagonal()[:size])
@@ -123,6 +124,13 @@ def fisher(result: Result) -> Fisher:
         widths = np.full(size, np.nan)
     total, linear = (_information(problem, p, points)[0] for p in (problem.residual, problem.residual.linearised()))
     return Fisher(problem.parameters.free, total, linear, widths, notes, problem, points)
+
+
+def _with_same_moments(samples: Array) -> Array:
+    """Two points for each parameter, with the samples' E[c] and E[c c^T]."""
+    mean = samples.mean(axis=0)
+    root = np.linalg.qr(samples - mean, mode="r")
+    return mean + np.vstack([root, -root]) * np.sqrt(len(root) / len(samples))
 
 
 def _information(problem: Problem, residual: Polynomial, points: Array) -> tuple[Array, Array]:

@@ -14,13 +14,14 @@ from bayesfit.fit.chunks import in_chunks
 from bayesfit.fit.demands import is_linear
 from bayesfit.fit.linear import with_priors
 from bayesfit.fit.minima import distinct_minima, scattered, unlimited
-from bayesfit.fit.profile import TOP, profile
+from bayesfit.fit.profile import TOP, profiles
 from bayesfit.fit.subspace import lines
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
 _STARTS = 32
+_CHUNK = 9
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def scan(
         individual, notes = {}, (*notes, f"There are no individual curves: {reason}")
     if len(problem.free) == 1:
         return Scan(individual, individual, notes)
-    starts = scattered(problem, problem.settings.starts or _STARTS, np.random.default_rng([seed, 0]))
+    starts = scattered(problem, problem.settings.starts or 2 * _STARTS, np.random.default_rng([seed, 0]))
     if isinstance(source, Result) and source.samples is not None:
         starts = np.vstack([starts, source.samples[:_STARTS, : len(problem.free)]])
     return Scan(individual, dict(zip(names, _profiles(problem, indices, starts, executor), strict=True)), notes)
@@ -125,18 +126,14 @@ def _profiles(problem: Problem, indices: Array, starts: Array, executor: Executo
         spans = best[:, None] + np.outer(reach, [-1, 1])
 
     def task(chunk: Array) -> Arrays:
-        [index] = indices[chunk]
-        points, chi2, converged = profile(problem, index, minima, spans[index], limits, np.roll(starts, index, axis=0))
-        held = np.delete((points <= limits[0]) | (points >= limits[1]), index, axis=1).any(axis=1)
-        return {
-            "values": points[:, index],
-            "chi2": chi2,
-            "converged": converged,
-            "held": held,
-            "size": np.array([len(chi2)]),
-        }
+        curves = profiles(problem, indices[chunk], minima, spans, limits, starts)
+        points, chi2, converged = map(np.concatenate, zip(*curves, strict=True))
+        sizes = np.array([len(curve.values) for curve in curves])
+        own = np.arange(len(problem.free)) == np.repeat(indices[chunk], sizes)[:, None]
+        held = (((points <= limits[0]) | (points >= limits[1])) & ~own).any(axis=1)
+        return {"values": points[own], "chi2": chi2, "converged": converged, "held": held, "size": sizes}
 
-    found = in_chunks(executor or Executor(), "profiles", task, len(indices), 1)
+    found = in_chunks(executor or Executor(), "profiles", task, len(indices), _CHUNK)
     parts = (np.split(found[key], np.cumsum(found["size"])[:-1]) for key in ("values", "chi2", "converged", "held"))
     return list(map(Curve, *parts))
 

@@ -7,12 +7,18 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bayesfit.arrays import Array
+from bayesfit.fit.gram import gram
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
 
-_BATCH_ENTRIES = 2**19  # of the Jacobians that are worked on together
-_STUCK = 1e8  # with this much damping, only rounding keeps a step from going downhill
+_BATCH_ENTRIES = 2**20  # of the Jacobians that are worked on together
+_UNDAMPED = 1e-3
+_CALM = 3  # small gains in a row that end a descent
 _DIFFERENCE = 1e-6  # of the prior's width: the step for the slope of a user's term
+
+
+Limits = tuple[Array, Array]
+_LENGTHS = 2.0 ** (np.arange(-24, 11) / 4)  # of a step, among which the best is taken
 
 
 class Minima(NamedTuple):
@@ -36,37 +42,44 @@ class _Objective:
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The values, and the residuals behind them."""
-        problem = self.problem
-        residuals = problem.short_residual(problem.variables(points)) - self.noise
-        pulls = (points - self.means) / problem.prior.sigma
-        return (residuals**2).sum(axis=1) + (pulls**2).sum(axis=1) + problem.external_chi2(points), residuals
+        residuals = self.problem.short_residual(self.problem.variables(points)) - self.noise
+        pulls = (points - self.means) / self.problem.prior.sigma
+        return (residuals**2).sum(axis=1) + (pulls**2).sum(axis=1) + self.problem.external_chi2(points), residuals
 
     def curvature(self, points: Array, residuals: Array) -> tuple[Array, Array, Array]:
+        """Half the gradient, the Gauss-Newton matrix, and what the quadratic terms add to it."""
         problem, precision = self.problem, self.problem.prior.sigma**-2
-        jacobian = problem.jacobian(points, problem.short_residual)
-        slope, stiffness = _external_derivatives(problem, points)
-        gradient = (residuals[:, None] @ jacobian)[:, 0] + (points - self.means) * precision + slope
-        gauss, diagonal = jacobian.transpose(0, 2, 1) @ jacobian, np.arange(len(precision))
-        gauss[:, diagonal, diagonal] += precision + stiffness
-        bent = bend(problem.short_residual, residuals)
+        variables, whole = problem.variables(points), _weighted(problem.short_residual, residuals)
+        gauss, bent = gram(problem.short_residual, variables), whole[:, 1:, 1:]
+        gradient = whole[:, 1:, 0] + (bent @ variables[..., None])[..., 0]
         if problem.prediction.names != problem.parameters.free:
             chain = problem.parameters.gradients(points, problem.prediction.names)
-            bent = chain.transpose(0, 2, 1) @ bent @ chain
-        return gradient, gauss, gauss + bent
+            gauss, bent = (chain.transpose(0, 2, 1) @ matrix @ chain for matrix in (gauss, bent))
+            gradient = (gradient[:, None] @ chain)[:, 0]
+        slope, stiffness = _external_derivatives(problem, points)
+        np.einsum("nii->ni", gauss)[:] += precision + stiffness
+        return gradient + (points - self.means) * precision + slope, gauss, bent
 
 
 def bend(polynomial: Polynomial, weights: Array) -> Array:
     """The Hessian of a weighted sum of the rows: (n, rows) -> (n, variables, variables)."""
-    half = np.zeros((len(weights), len(polynomial.names) + 1, len(polynomial.names) + 1))
-    half[:, *polynomial.monomials.T] = weights @ polynomial.table
-    return (half + half.transpose(0, 2, 1))[:, 1:, 1:]
+    return _weighted(polynomial, weights)[:, 1:, 1:]
+
+
+def _weighted(polynomial: Polynomial, weights: Array) -> Array:
+    """The matrices A for which a weighted sum of the rows is v A v / 2, with v = (1, c)."""
+    (i, j), sums = polynomial.monomials.T, polynomial.table.T @ weights.T
+    matrices = np.zeros((len(polynomial.names) + 1, len(polynomial.names) + 1, len(weights)))
+    matrices[i, j] = sums
+    matrices[j, i] += sums
+    return np.ascontiguousarray(matrices.transpose(2, 0, 1))
 
 
 def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
     """At one point: half the gradient of chi2 plus the prior, its Gauss-Newton matrix, and half its Hessian."""
     objective = _Objective(problem, np.zeros(1), problem.prior.mean)
-    gradient, gauss, hessian = objective.curvature(point[None], objective(point[None])[1])
-    return gradient[0], gauss[0], hessian[0]
+    gradient, gauss, bent = objective.curvature(point[None], objective(point[None])[1])
+    return gradient[0], gauss[0], gauss[0] + bent[0]
 
 
 def minimise(problem: Problem, start: Array, tolerance: float = 1e-6, iterations: int = 200) -> tuple[Array, float]:
@@ -79,7 +92,7 @@ def descend(
     problem: Problem,
     starts: Array,
     *,
-    limits: tuple[Array, Array] | None = None,
+    limits: Limits | None = None,
     noise: Array | None = None,
     means: Array | None = None,
     tolerance: float = 1e-6,
@@ -94,48 +107,74 @@ def descend(
     low, high = (np.broadcast_to(limit, starts.shape) for limit in limits or problem.prior.box)
     means = np.broadcast_to(problem.prior.mean if means is None else means, starts.shape)
     objective = _Objective(problem, np.zeros((count, 1)) if noise is None else noise, means)
-    batch = max(1, _BATCH_ENTRIES // (size * max(size, len(problem.short_residual))))
-    points, values, converged = np.clip(starts, low, high), np.full(count, np.inf), np.zeros(count, dtype=bool)
-    damping, left = np.full(count, 1e-3), np.full(count, iterations)
-    while len(rows := np.flatnonzero(~converged & (left > 0))[:batch]):
-        with np.errstate(invalid="ignore", over="ignore"):  # a trial may leave an expression's domain
-            before, points[rows], values[rows], damping[rows] = _step(
-                objective[rows], points[rows], low[rows], high[rows], damping[rows]
-            )
-            # A short step proves nothing while it is the damping that keeps it short.
-            settled = (before - values[rows] < tolerance) & (damping[rows] < 1e-9)
-        converged[rows] = (settled | (damping[rows] > _STUCK)) & np.isfinite(values[rows])
-        left[rows] -= np.where(np.isfinite(values[rows]), 1, iterations)
-        damping[rows] /= np.where(before - values[rows] < tolerance, 1e3, 1)
-    return Minima(points, values, converged)
+    batch = max(1, _BATCH_ENTRIES // (len(problem.prediction.names) * max(size, len(problem.short_residual))))
+    points, converged = np.clip(starts, low, high), np.zeros(count, dtype=bool)
+    damping, left, calm = np.ones(count), np.full(count, iterations), np.zeros(count, dtype=int)
+    with np.errstate(invalid="ignore", over="ignore"):  # a trial may leave an expression's domain
+        values, residuals = objective(points)
+        while len(rows := np.flatnonzero(~converged & (left > 0) & np.isfinite(values))[:batch]):
+            part, edges = objective[rows], (low[rows], high[rows])
+            steps, damping[rows], promised = _steps(part, points[rows], residuals[rows], edges, damping[rows])
+            steps = np.clip(points[rows] + steps, *edges) - points[rows]
+            lengths = _lengths(part, points[rows], residuals[rows], steps, edges)
+            found, moved = part(trials := np.clip(points[rows] + lengths[:, None] * steps, *edges))
+            better, enough = found < values[rows], tolerance + 1e-14 * values[rows]
+            # A short step proves nothing while it is the damping that keeps it short: try again with much less.
+            small = ~(values[rows] - found > enough) & ((promised < enough) | (better & (lengths > 0.3)))
+            points[rows[better]], values[rows[better]] = trials[better], found[better]
+            residuals[rows[better]], left[rows] = moved[better], left[rows] - 1
+            calm[rows] = np.where(small, calm[rows] + 1, calm[rows] * ~better)
+            converged[rows] = (calm[rows] >= _CALM) | (small & (damping[rows] < _UNDAMPED))
+            change = np.select([small, ~better, lengths < 0.3, lengths < 0.7], [0.01, 10, 4, 1], 0.2)
+            damping[rows] = np.maximum(change * damping[rows], 1e-12)
+    return Minima(points, np.nan_to_num(values, nan=np.inf, posinf=np.inf), converged)
 
 
-def _step(objective: _Objective, points: Array, low: Array, high: Array, damping: Array) -> tuple[Array, ...]:
-    """One step downhill from each point. Returns the old values, and the new points, values and dampings."""
-    before, residuals = objective(points)
-    gradient, gauss, hessian = objective.curvature(points, residuals)
-    moving = ~(((points <= low) & (gradient >= 0)) | ((points >= high) & (gradient <= 0)))
-    scale = np.einsum("nii->ni", gauss) + objective.problem.prior.width**-2
-    values, rows = before.copy(), np.arange(len(points))
-    while len(rows):
-        steps = [_newton(hessian[n], gauss[n], gradient[n], damping[n] * scale[n], moving[n]) for n in rows]
-        trials = np.clip(points[rows] - steps, low[rows], high[rows])
-        found = objective[rows](trials)[0]
-        better = found <= before[rows]
-        points[rows[better]], values[rows[better]] = trials[better], found[better]
-        damping[rows] = np.maximum(damping[rows] * np.where(better, 0.1, 10), 1e-14)
-        rows = rows[~better & (damping[rows] <= _STUCK)]
-    return before, points, values, damping
+def _steps(objective: _Objective, points: Array, residuals: Array, limits: Limits, damping: Array) -> tuple[Array, ...]:
+    """Newton's steps, the dampings that made their matrices definite, and about the gains that they promise."""
+    gradient, hessian, bent = objective.curvature(points, residuals)
+    held = ((points <= limits[0]) & (gradient >= 0)) | ((points >= limits[1]) & (gradient <= 0))
+    diagonal = np.einsum("nii->ni", hessian)
+    # It is the quadratic terms that spoil a step, so they set the damping. Well-measured directions hardly feel it.
+    scale = np.abs(np.einsum("nii->ni", bent)) + objective.problem.prior.width**-2 + 1e-8 * diagonal
+    hessian += bent
+    hessian[held], hessian.transpose(0, 2, 1)[held], gradient[held] = 0, 0, 0
+    undamped, steps, promised = diagonal.copy(), np.zeros(points.shape), np.full(len(points), np.nan)
+    for n in np.flatnonzero(np.isfinite(hessian.sum(axis=(1, 2)) + gradient.sum(axis=1))):
+        first = damping[n]
+        while True:
+            diagonal[n] = undamped[n] + damping[n] * scale[n]
+            *_, steps[n], failed = lapack.dposv(hessian[n].T, gradient[n], lower=True)
+            if not failed:
+                break
+            damping[n] = max(4 * damping[n], _UNDAMPED / 100)
+        promised[n] = steps[n] @ gradient[n]
+        if damping[n] > max(first, _UNDAMPED) and promised[n] < 1e-4:
+            diagonal[n] = undamped[n]
+            steps[n] += _off_the_saddle(hessian[n], gradient[n], scale[n] ** -0.5)
+    return -steps, damping, promised
 
 
-def _newton(hessian: Array, gauss: Array, gradient: Array, damping: Array, moving: Array) -> Array:
-    for matrix in (hessian, gauss):  # the Hessian converges faster, but only near a minimum
-        damped = matrix * moving * moving[:, None]
-        damped.flat[:: len(moving) + 1] += damping
-        *_, step, failed = lapack.dposv(damped.T, gradient * moving, overwrite_a=True)
-        if not failed:
-            break
-    return step
+def _off_the_saddle(hessian: Array, gradient: Array, units: Array) -> Array:
+    """Symmetry leaves no slope at c = 0 for a term like c**2, so follow the direction that bends down most."""
+    direction = units * np.linalg.eigh(hessian * units * units[:, None])[1][:, 0]
+    return np.copysign(0.1, direction @ gradient) * direction
+
+
+def _lengths(objective: _Objective, points: Array, residuals: Array, steps: Array, limits: Limits) -> Array:
+    """The best multiple of each step. Where the residuals are quadratic, three points fix them along a line."""
+    problem = objective.problem
+    if not problem.is_polynomial:
+        return np.ones(len(points))
+    half, whole = np.split(problem.short_residual(np.vstack([points + steps / 2, points + steps])), 2)
+    half, whole = half - objective.noise, whole - objective.noise
+    terms = np.stack([residuals, 4 * half - 3 * residuals - whole, 2 * (residuals + whole) - 4 * half], axis=1)
+    lines, powers = points[:, None] + _LENGTHS[:, None] * steps[:, None], _LENGTHS[:, None] ** np.arange(3)
+    values = ((powers @ (terms @ terms.transpose(0, 2, 1))) * powers).sum(axis=2)
+    if problem.prior.gaussian.any():
+        values += (((lines - objective.means[:, None]) / problem.prior.sigma) ** 2).sum(axis=2)
+    outside = ((lines < limits[0][:, None]) | (lines > limits[1][:, None])).any(axis=2) & (_LENGTHS > 1)
+    return _LENGTHS[np.where(outside, np.inf, values).argmin(axis=1)]
 
 
 def _external_derivatives(problem: Problem, points: Array) -> tuple[Array | float, Array | float]:

@@ -1,66 +1,90 @@
 """The least chi2 plus Gaussian priors with one parameter held, on nodes that follow the curve."""
 
+from collections.abc import Generator
+
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.fit.minimise import Minima, descend
+from bayesfit.fit.minimise import Limits, Minima, descend
 from bayesfit.model.problem import Problem
 
 TOP = 16.0  # the rise of chi2 up to which curves are resolved: 4 sigma
 _STEP = 0.4  # between nodes, in sqrt(delta chi2)
-_ROUNDS = 40
-_TOLERANCE = 1e-4
+_ROUNDS = 60
+_TOLERANCE = 1e-3
 _BETTER = 0.01  # a smaller gain is the same minimum
-_FIRST_NODES = 9
-_BRANCHES = 4
+_SEARCHED = (1.0, 3.84)  # the rises at which intervals usually end
+_BRANCHES = 10
+_SCATTERED = 3
 
 
-def profile(
-    problem: Problem, index: int, minima: Minima, span: tuple[float, float], limits: tuple[Array, Array], scatter: Array
-) -> Minima:
-    """The minimum at each node of parameter `index` within `span`, in ascending order of it.
+def profiles(
+    problem: Problem, indices: Array, minima: Minima, spans: Array, limits: Limits, scatter: Array
+) -> list[Minima]:
+    """For each of these parameters, the minimum at each node within its span, in ascending order.
 
-    Nodes start from the lowest `minima` and from one of the `scatter` of points, and then from their neighbours.
+    The curves grow from the known `minima`. They advance together, because the minimiser is quicker in bulk.
     """
+    tracers = {index: _trace(index, minima, spans[index], np.roll(scatter, index, axis=0)) for index in indices}
+    asked, finished = {index: next(tracer) for index, tracer in tracers.items()}, {}
+    while asked:
+        starts, owner = np.vstack(list(asked.values())), np.repeat(list(asked), [*map(len, asked.values())])
+        held = np.arange(starts.shape[1]) == owner[:, None]
+        pinned = np.where(held, starts, limits[0]), np.where(held, starts, limits[1])
+        found = descend(problem, starts, limits=pinned, tolerance=_TOLERANCE)
+        for index in list(asked):
+            try:
+                asked[index] = tracers[index].send(Minima(*(column[owner == index] for column in found)))
+            except StopIteration as end:
+                finished[index] = end.value
+                del asked[index]
+    return [finished[index] for index in indices]
 
-    def lowest(nodes: Array, starts: Array) -> Minima:
-        """Starts have the shape (nodes, tries, free)."""
-        low, high = (np.array(np.broadcast_to(limit, starts.shape)) for limit in limits)
-        low[..., index] = high[..., index] = nodes[:, None]
-        flat = (-1, starts.shape[2])
-        found = descend(
-            problem, starts.reshape(flat), limits=(low.reshape(flat), high.reshape(flat)), tolerance=_TOLERANCE
-        )
-        best = np.arange(len(nodes)) * starts.shape[1] + found.values.reshape(len(nodes), -1).argmin(axis=1)
-        return Minima(*(column[best] for column in found))
+
+def _trace(index: int, minima: Minima, span: Array, scatter: Array) -> Generator[Array, Minima, Minima]:
+    """Yields starts, with parameter `index` at the value to hold, and is sent the minima below them."""
+
+    def at(nodes: Array, starts: Array) -> Array:
+        starts = np.array(np.broadcast_to(starts, (len(nodes), starts.shape[-1])))
+        starts[:, index] = nodes
+        return starts
 
     branches = minima.points[minima.values < minima.values[0] + TOP]
-    nodes = np.unique(np.r_[np.linspace(*span, _FIRST_NODES), branches[: 2 * _BRANCHES, index]])
-    starts = [np.vstack([branches[:_BRANCHES], scatter[number % len(scatter)]]) for number in range(len(nodes))]
-    points, values, converged = lowest(nodes, np.array(starts))
-    fresh = np.ones(len(nodes), dtype=bool)
+    # Minima that differ in other parameters alone would crowd the nodes.
+    _, apart = np.unique(np.round(10 * (branches - branches[0])[:, index] / (np.ptp(branches[:, index]) or 1)), True)
+    curve = yield np.vstack([branches[apart], at(np.linspace(*span, 4), branches[0])])
+    curve, fresh = _lowest(curve, index, 0)
+    searched: set[float] = set()
     for _ in range(_ROUNDS):
-        heights = np.sqrt(np.minimum(values - values.min(), 1e30))
+        points, nodes, rises = curve.points, curve.points[:, index], curve.values - curve.values.min()
+        gaps = np.flatnonzero(_coarse(nodes, rises))
+        starts = [at((nodes[gaps] + nodes[gaps + 1]) / 2, points[gaps + (rises[gaps + 1] < rises[gaps])])]
         # A node that has changed may lead its neighbours into a lower valley.
-        sources = np.flatnonzero(fresh & (heights**2 < 2 * TOP))
-        fresh = np.zeros(len(nodes), dtype=bool)
-        for shift in (-1, 1):
-            if len(targets := sources[(sources + shift >= 0) & (sources + shift < len(nodes))] + shift):
-                found = lowest(nodes[targets], points[targets - shift, None])
-                better = found.values < values[targets] - _BETTER
-                fresh[rows := targets[better]] = True
-                points[rows], values[rows], converged[rows] = (column[better] for column in found)
-        if len(gaps := np.flatnonzero(_coarse(nodes, values - values.min()))):
-            middles = (nodes[gaps] + nodes[gaps + 1]) / 2
-            found = lowest(middles, (points[gaps, None] + points[gaps + 1, None]) / 2)
-            points, values, converged = (
-                np.insert(old, gaps + 1, new, axis=0)
-                for old, new in zip((points, values, converged), found, strict=True)
-            )
-            nodes, fresh = np.insert(nodes, gaps + 1, middles), np.insert(fresh, gaps + 1, True)
-        elif not fresh.any():
-            break
-    return Minima(points, values, converged)
+        for source, target in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
+            leads = fresh[source] & (rises[source] < TOP) & (rises[target] < 2 * TOP)
+            starts.append(at(nodes[target][leads], points[source][leads]))
+        if not any(map(len, starts)):  # the curve has settled: look for other valleys where its intervals end
+            inside = rises < np.array(_SEARCHED)[:, None]
+            ends = ~inside & (np.pad(inside[:, 1:], ((0, 0), (0, 1))) | np.pad(inside[:, :-1], ((0, 0), (1, 0))))
+            for node in sorted(set(nodes[ends.any(axis=0)].tolist()) - searched):
+                scatter = np.roll(scatter, _SCATTERED, axis=0)
+                rivals = branches[: min(_BRANCHES, np.searchsorted(minima.values, curve.values[nodes == node][0]))]
+                others = np.vstack([rivals, scatter[:_SCATTERED]])
+                starts.append(at(np.full(len(others), node), others))
+                searched.add(node)
+        if not any(map(len, starts)):
+            return curve
+        found = yield np.vstack(starts)
+        curve, fresh = _lowest(Minima(*map(np.concatenate, zip(curve, found, strict=True))), index, len(nodes))
+    return curve._replace(converged=curve.converged & ~fresh)
+
+
+def _lowest(found: Minima, index: int, old: int) -> tuple[Minima, Array]:
+    """The best for each node, and whether it is new. The first `old` give way only to clearly better ones."""
+    new, nodes = np.arange(len(found.values)) >= old, found.points[:, index]
+    order = np.lexsort((found.values + _BETTER * (new.astype(float) + ~found.converged), nodes))
+    best = order[np.unique(nodes[order], return_index=True)[1]]
+    return Minima(*(column[best] for column in found)), new[best]
 
 
 def _coarse(nodes: Array, rises: Array) -> Array:
@@ -68,5 +92,5 @@ def _coarse(nodes: Array, rises: Array) -> Array:
     heights, gaps = np.sqrt(np.minimum(rises, 1e30)), np.diff(nodes)
     lower, steps = np.minimum(heights[1:], heights[:-1]), np.abs(np.diff(heights))
     inside = lower**2 < TOP
-    wide = gaps > gaps[inside].sum() / 16
+    wide = gaps > gaps[inside].sum() / 12
     return inside & ((steps > _STEP * np.maximum(1, lower - 1)) | wide) & (gaps > 1e-4 * gaps[inside].sum())

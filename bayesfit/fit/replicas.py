@@ -19,9 +19,9 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED, Check, Verdict
 
-_CHUNK = 25
+_CHUNK = 50
 _STARTS = 4
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-4
 _BETTER = 0.1  # in chi2: another minimum, not the same one more precisely
 _MOST_FAILED = 0.01
 _MOST_MISSED = 0.05
@@ -34,14 +34,16 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
     tries = problem.settings.starts or (1 if is_linear(problem) else _STARTS)
     central = distinct_minima(problem, scattered(problem, 32, np.random.default_rng([seed, 0]))).points
+    residuals = problem.short_residual(problem.variables(central))
 
     def task(indices: Array) -> Arrays:
         starts, noise, means = [], [], []
         for rng in (np.random.default_rng([seed, 1, index]) for index in indices.tolist()):
             noise.append(rng.standard_normal(len(problem.short_residual)))
             means.append(prior.mean + np.where(prior.gaussian, prior.sigma, 0) * rng.standard_normal(len(prior.mean)))
-            known = central[: -(-tries // 2)]
-            starts.append(np.vstack([rng.permutation(known), prior.draw(tries - len(known), rng)]))
+            # The real data's minima that suit this replica best, and at least one start from anywhere.
+            known = central[np.argsort(((residuals - noise[-1]) ** 2).sum(axis=1))[: max(1, 3 * tries // 4)]]
+            starts.append(np.vstack([known, scattered(problem, tries - len(known), rng)]))
         noises, centres = np.repeat(noise, tries, axis=0), np.repeat(means, tries, axis=0)
         found = descend(problem, np.vstack(starts), noise=noises, means=centres, tolerance=_TOLERANCE)
         values = found.values.reshape(-1, tries)
@@ -98,7 +100,17 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...
     if loose:
         text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
         checks.append(Check("flat directions", False, text))
+    piled = [n for n, values in zip(problem.free, own["points"][own["converged"]].T, strict=True) if _piled(values)]
+    if (piled := [name for name in piled if name not in loose]) and not is_linear(problem):
+        text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
+        checks.append(Check("pile-up", False, text))
     text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
     if not is_linear(problem):
         text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
     return (*checks, Check("meaning", True, text))
+
+
+def _piled(values: Array) -> bool:
+    """Whether a twentieth of the values lie within a thousandth of their range."""
+    quantiles = np.quantile(values, np.linspace(0, 1, 101))
+    return len(values) >= _FEWEST and bool((quantiles[5:] - quantiles[:-5]).min() <= 1e-3 * np.ptp(quantiles[2:-2]))
