@@ -46,7 +46,7 @@ def _check(name: str, passed: object, finding: str, remedy: str) -> Check:
 
 
 def _mixing(problem: Problem, runs: Sequence[Arrays]) -> Check:
-    memory, sweeps = np.mean([run["memory"] for run in runs], axis=0), min(int(run["sweeps"]) for run in runs)
+    memory, sweeps = np.abs(np.mean([run["memory"] for run in runs], axis=0)), min(int(run["sweeps"]) for run in runs)
     rms = np.sqrt(np.mean(memory**2))
     return _check(
         "mixing",

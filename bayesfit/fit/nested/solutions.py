@@ -7,24 +7,26 @@ import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.journal import Journal
-from bayesfit.fit.minimise import curvature, minimise
+from bayesfit.fit.minimise import curvature, descend
 from bayesfit.fit.walk.jumps import Jumps
 from bayesfit.model.problem import Problem
 
+_BATCH = 16  # starts between checkpoints
 _ACROSS = 12  # starts taken from lines through the main solution
 _RUNGS = 24  # places on each side of it, along each line
 
 
 def find_solutions(problem: Problem, starts: Array, chi2: Callable[[Array], Array], journal: Journal) -> Jumps:
-    def descend(start: Array) -> Arrays:
-        return {"minimum": minimise(problem, start, tolerance=1e-3)[0]}
+    def batch(points: Array) -> Arrays:
+        return {"minima": descend(problem, points, tolerance=1e-3, iterations=100).points}
 
     def minima(label: str, points: Array) -> list[Array]:
-        return [journal.remembered(f"{label} {n}", partial(descend, x))["minimum"] for n, x in enumerate(points)]
+        batches = {f"{label} {n}": points[n : n + _BATCH] for n in range(0, len(points), _BATCH)}
+        return [journal.remembered(key, partial(batch, part))["minima"] for key, part in batches.items()]
 
     found = minima("start", starts)
-    main = Jumps.between(problem, np.array(found)).solutions[0].centre
-    return Jumps.between(problem, np.array(found + minima("across", _across(problem, main, chi2))))
+    main = Jumps.between(problem, np.vstack(found)).solutions[0].centre
+    return Jumps.between(problem, np.vstack(found + minima("across", _across(problem, main, chi2))))
 
 
 def _across(problem: Problem, minimum: Array, chi2: Callable[[Array], Array]) -> Array:

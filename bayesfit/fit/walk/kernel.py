@@ -52,7 +52,7 @@ class Slices(NamedTuple):
     curvature: Array
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any]) -> Any:
     options = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -63,7 +63,7 @@ def _compiled(function: Callable[..., Any]) -> Any:
 _inlined: Any = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-@_compiled
+@compiled
 def residuals(table: Table, v: Array, r: Array) -> None:
     for n in range(table.size):
         store(r, n, spread(0.0))
@@ -72,7 +72,7 @@ def residuals(table: Table, v: Array, r: Array) -> None:
         store(r, table.row[span], load(r, table.row[span]) + load(v, table.factor[span]) * part)
 
 
-@_compiled
+@compiled
 def sweep(lines: Lines, slices: Slices, v: Array, r: Array, b: Array, slack: Array, draws: Array) -> None:
     """One step along each line, in place. `slack` is how far each walker is below a constraint.
 

@@ -1,11 +1,13 @@
 """The residual's polynomial, laid out for the compiled kernel."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from bayesfit import limits
 from bayesfit.arrays import Array
-from bayesfit.fit.walk.kernel import Lines, Table
+from bayesfit.fit.walk.kernel import Lines, Table, compiled
 from bayesfit.model.polynomial import Polynomial
 
 
@@ -20,26 +22,40 @@ class LineMaker:
     """Works out, once for each direction, all of a step that does not depend on the walker."""
 
     def __init__(self, residual: Polynomial) -> None:
-        count, self._size = len(residual.names), len(residual)
+        count = len(residual.names)
         derivative = residual.derivative.tocoo()
         row, by = np.divmod(derivative.row.astype(np.int64), count)
+        # A pair is a residual and an element of v. Each coefficient that moves adds to some pairs' weights in b.
         pairs, pair = np.unique(row * (count + 1) + derivative.col, return_inverse=True)
         limits.fits_in_memory(8 * len(pairs) * count, "The walk's directions")
         row, column = np.divmod(pairs, count + 1)
-        [self._column] = _indices(column)
-        self._by_direction = sparse.csr_array((derivative.data, (pair, by)), shape=(len(pairs), count))
-        self._sum_by_row = sparse.csr_array(
-            (np.ones(len(pairs)), (row, np.arange(len(pairs)))), shape=(self._size, len(pairs))
-        )
+        effects = sparse.csr_array((derivative.data, (by, pair)), shape=(count, len(pairs)))
+        self._effects = (*_indices(effects.indptr, effects.indices), effects.data)
+        self._pairs = _indices(np.searchsorted(row, np.arange(len(residual) + 1)), column)
 
     def __call__(self, directions: Array) -> Lines:
-        weights = self._by_direction @ np.array(directions.T, order="C")
-        steps = np.vstack([np.zeros(len(directions)), directions.T])
-        q = 0.5 * (self._sum_by_row @ (weights * steps[self._column])).T
-        present = weights != 0
-        start = np.r_[0, np.cumsum((self._sum_by_row @ present).T.astype(np.int64))]
-        column = np.broadcast_to(self._column, present.T.shape)[present.T]
-        return Lines(np.array(directions, order="C"), np.array(q, order="C"), start, column, weights.T[present.T])
+        directions = np.array(directions, order="C")
+        return Lines(directions, *_lines(directions, *self._effects, *self._pairs))
+
+
+@compiled
+def _lines(directions: Array, first: Array, pair: Array, effect: Array, spans: Array, column: Array) -> Any:
+    size, weights = len(spans) - 1, np.zeros(len(column))
+    q, start = np.zeros((len(directions), size)), np.zeros(len(directions) * size + 1, np.int64)
+    columns, values = np.empty(len(directions) * len(column), np.uint32), np.empty(len(directions) * len(column))
+    count = 0
+    for k, direction in enumerate(directions):
+        for i, step in enumerate(direction):
+            for entry in range(first[i], first[i + 1] if step else first[i]):
+                weights[pair[entry]] += step * effect[entry]
+        for n in range(size):
+            for p in range(spans[n], spans[n + 1]):
+                if weights[p]:
+                    columns[count], values[count] = column[p], weights[p]
+                    q[k, n] += 0.5 * weights[p] * direction[column[p] - 1] if column[p] else 0.0
+                    weights[p], count = 0.0, count + 1
+            start[k * size + n + 1] = count
+    return q, start, columns[:count], values[:count]
 
 
 def _indices(*arrays: Array) -> list[Array]:
