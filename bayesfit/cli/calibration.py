@@ -1,0 +1,56 @@
+"""The command `calibrate`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesfit.cli.exchange import _point
+from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
+from bayesfit.cli.progress import shown_progress
+from bayesfit.cli.tables import Format, Formats, _print
+
+app = typer.Typer()
+
+
+@app.command()
+def calibrate(
+    config: ConfigFile,
+    count: Annotated[int, typer.Option("-n", min=2, max=10**6, help="How many pseudo-experiments.")] = 200,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="The truth, with others at zero. Default: draws from the prior."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A figure of the ranks. With it, an interrupted job resumes.")
+    ] = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    format: Format = Formats.table,
+) -> None:
+    """Fit pseudo-data, and report the ranks of the truth and the coverage of the intervals."""
+    from bayesfit.analysis import calibration
+    from bayesfit.execution.executor import Executor, stopping_on_sigterm, usable_cores
+    from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
+    from bayesfit.model.problem import Problem
+    from bayesfit.tables.calibration import calibration_table
+
+    problem, truth, folder = Problem.from_config(config, overrides or ()), _point(at) if at else None, None
+    with stopping_on_sigterm(), ExitStack() as stack:
+        if output:
+            from bayesfit.plots import ranks, saving
+
+            saving.format_of(output)
+            stack.enter_context(claimed(output, overwrite))
+            folder = checkpoint_folder(output, problem.fingerprint, problem.settings, truth, seed)
+        seed = problem.settings.seed if seed is None else seed
+        seed = drawn_seed(folder) if seed is None else seed
+        with shown_progress() as progress:
+            executor = Executor(jobs or usable_cores(), progress, folder)
+            found = calibration.calibrate(problem, count, seed, executor, truth)
+        _print(calibration_table(found), format)
+        if output:
+            saving.save(ranks.rank_histograms(found), output)

@@ -1,0 +1,91 @@
+"""The problems that the benchmarks fit. Those built on the real data need ../shared."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import tomli_w
+from make_examples import squared, write
+
+import bayesfit
+
+ROOT = Path(__file__).resolve().parents[2]
+REFERENCE = ROOT.parent / "shared/reference"
+GLOBAL = REFERENCE / "lhc_quadratic.toml"
+
+
+def config(name, folder):
+    """The config of a named problem, written under `folder` if it has to be made."""
+    ready = {
+        "small": ROOT / "configs/top_decay.toml",
+        "example": ROOT / "configs/synthetic_global.toml",
+        "global": GLOBAL,
+        "fccee": REFERENCE / "fccee_quadratic.toml",
+        "running": REFERENCE / "variations/rge_fixed.toml",
+    }
+    path = ready.get(name, folder / f"{name}.toml")
+    if name not in ready and not path.exists():
+        makers = {"tenfold": _tenfold, "gaussian": _gaussian, "general": _general, "uv": _uv}
+        path.write_text(tomli_w.dumps(makers[name](folder)))
+    return path
+
+
+def bound_errors(bounds):
+    """The rms and the worst error of 95% bounds on the global fit, in units of each reference interval's width."""
+    quantiles = json.loads((REFERENCE / "lhc_quadratic.json").read_text())["quantiles"]
+    exact = np.array(list(quantiles.values()))[:, [0, -1]]
+    errors = (np.array([bounds[name] for name in quantiles]) - exact) / np.diff(exact)
+    return np.sqrt(np.mean(errors**2)), np.abs(errors).max()
+
+
+def _tenfold(folder, points=4400, size=150):
+    """Synthetic. As in the real data, a dataset has a few points and sees about 15 operators of one sector."""
+    rng, datasets = np.random.default_rng(10), []
+    names, strength = np.array([f"c{n}" for n in range(size)]), 10 ** rng.uniform(-1, 1, size)
+    while points:
+        count = min(points, int(rng.choice([1, 1, 2, 4, 6, 9, 15, 20])))
+        sector = (rng.integers(size // 15) * 15 + np.arange(30)) % size
+        seen, error = rng.choice(sector, rng.integers(6, 26), replace=False), 10 ** rng.uniform(-1.7, -0.5)
+        growth, sm = np.linspace(1, 3, count), 10 ** rng.uniform(-2, 2) * np.geomspace(1, 0.01, count)
+        amplitudes = [
+            {"SM": np.sqrt(sm) * interferes}
+            | {
+                names[n]: 0.03 * np.sqrt(sm) * strength[n] * (growth * rng.normal() + rng.normal(size=count) / 3)
+                for n in seen
+            }
+            for interferes in (1, 0, 0)
+        ]
+        systematics = {"CORR": 0.5 * error * sm}
+        values = sm * (1 + error * rng.normal(size=count)) + rng.normal() * systematics["CORR"]
+        datasets.append(f"synthetic_{len(datasets)}")
+        write(
+            folder / "tenfold", datasets[-1], "Synthetic.", squared(amplitudes), values, error * sm, systematics, growth
+        )
+        points -= count
+    return {
+        "data": {"measurements": "tenfold", "theory": "tenfold", "datasets": datasets},
+        "coefficients": {str(name): {"min": -10 / s, "max": 10 / s} for name, s in zip(names, strength, strict=True)},
+    }
+
+
+def _variation(coefficients):
+    return {"extends": str(GLOBAL), "coefficients": coefficients}
+
+
+def _gaussian(folder):
+    problem = bayesfit.Problem.from_config(GLOBAL)
+    widths = zip(problem.free, problem.prior.width, strict=True)
+    return _variation({name: {"mean": 0.0, "sigma": width / 4} for name, width in widths})
+
+
+def _general(folder):
+    """The global fit in a disguise that only the general path can take, and so with the same reference."""
+    return _variation({"Oll1111": {"expression": "sqrt((Oll1221 + 1)**2) - 1"}})
+
+
+def _uv(folder):
+    """Two couplings on the full data."""
+    zero = {name: {"value": 0.0} for name in bayesfit.Problem.from_config(GLOBAL).free}
+    model = {"OpBox": "-0.5 * g**2", "Op": "-g**2 * k", "Otp": "0.3 * g * k"}
+    couplings = {"g": {"min": -5.0, "max": 5.0}, "k": {"min": -10.0, "max": 10.0}}
+    return _variation(zero | {name: {"expression": text} for name, text in model.items()} | couplings)

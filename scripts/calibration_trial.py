@@ -1,0 +1,53 @@
+"""Evidence that the nested fit is calibrated, and that bad fits are noticed.
+
+ranks: pseudo-experiments on the bundled global example.
+crippled: the same, with a walk whose every sweep is cut down to one direction.
+seeds: the real global fit over many seeds, against the reference. It needs ../shared.
+"""
+
+import argparse
+import json
+
+import numpy as np
+from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
+
+import bayesfit
+from bayesfit.analysis.calibration import calibrate
+from bayesfit.execution.executor import Executor, usable_cores
+from bayesfit.fit.walk.steps import Stepper
+from bayesfit.tables.calibration import calibration_table
+
+
+def ranks(count, jobs, *overrides):
+    problem = bayesfit.Problem.from_config(config("example", None), overrides)
+    print(calibration_table(calibrate(problem, count or 200, 1, Executor(jobs))))
+
+
+def crippled(count, jobs):
+    along = Stepper.along
+    Stepper.along = lambda stepper, sweeps: along(stepper, [[sets[-1][:1]] for sets in sweeps])
+    ranks(count, jobs, "fit.sweeps=1", "fit.live_points=256", "fit.samples=4000")
+
+
+def seeds(count, jobs):
+    problem, rows = bayesfit.Problem.from_config(GLOBAL), []
+    for seed in range(1, (count or 20) + 1):
+        fit = bayesfit.run(problem, seed=seed, jobs=jobs)
+        rows.append((fit.log_evidence, fit.log_evidence_error, *bound_errors(fit.bounds()), fit.verdict.trusted))
+        print("seed {}: ln Z {:.2f} +- {:.2f}; bounds {:.2%} rms, {:.2%} worst; trusted: {}".format(seed, *rows[-1]))
+    log_z, stated, rms, worst, trusted = np.array(rows).T
+    exact = json.loads((REFERENCE / "lhc_quadratic.json").read_text())["log_evidence"]
+    print(
+        f"ln Z: mean {log_z.mean():.2f} (reference {exact}), scatter {log_z.std(ddof=1):.2f}, stated {stated.mean():.2f}"
+    )
+    print(f"Bounds: at most {rms.max():.2%} rms and {worst.max():.2%} at worst. Trusted: {trusted.sum():.0f}")
+
+
+if __name__ == "__main__":
+    trials = {"ranks": ranks, "crippled": crippled, "seeds": seeds}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("trial", choices=trials)
+    parser.add_argument("-n", type=int)
+    parser.add_argument("--jobs", type=int, default=usable_cores())
+    arguments = parser.parse_args()
+    trials[arguments.trial](arguments.n, arguments.jobs)

@@ -1,0 +1,51 @@
+import json
+
+import numpy as np
+import pytest
+from conftest import command, toy
+
+from bayesfit import InputError
+from bayesfit.analysis.calibration import calibrate
+from bayesfit.execution.executor import Executor
+from bayesfit.fit import methods
+from bayesfit.model.problem import Problem
+
+
+def quick(project, **fit):
+    project.dataset(data=[0, 0], table={"c": [1, 0], "c*c": [0, 1]})
+    return project.config(coefficients={"c": {"min": -3, "max": 3}}, fit=fit)
+
+
+def test_nested_fits_have_uniform_ranks(project):
+    problem = Problem.from_config(quick(project, live_points=64, samples=2000))
+    found = calibrate(problem, 100, 1, Executor())
+    coverage, error = found.coverage(0.68)
+    assert not found.miscalibrated
+    assert error == pytest.approx(np.sqrt(0.68 * 0.32 / 100))
+    assert (np.abs(coverage - 0.68) < 3 * error).all()
+
+
+def test_a_posterior_that_is_too_narrow_is_caught(project, monkeypatch):
+    def narrowed(*arguments, fit=methods.fit):
+        result = fit(*arguments)
+        result.samples = (result.samples + 4 * np.median(result.samples)) / 5
+        return result
+
+    monkeypatch.setattr(methods, "fit", narrowed)
+    problem = Problem.from_config(quick(project, live_points=32, samples=1000))
+    assert "c" in calibrate(problem, 60, 1, Executor()).miscalibrated
+
+
+def test_the_command_gives_the_coverage_at_a_point(project):
+    config = project.dataset().config(fit={"method": "linear"})
+    done = command(
+        "calibrate", config, "-n300", "--at=c=2", "--seed=1", "--format=json", "-o", project.folder / "r.svg"
+    )
+    row = json.loads(done.stdout)["rows"][0]
+    assert row["95% coverage"] == pytest.approx(0.95, abs=3 * row["95% error"])
+    assert "<svg" in (project.folder / "r.svg").read_text()
+
+
+def test_a_truth_outside_the_prior_is_refused():
+    with pytest.raises(InputError, match="outside its prior"):
+        calibrate(toy(), 10, 1, Executor(), {"c": 11})
