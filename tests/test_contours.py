@@ -72,7 +72,7 @@ def test_a_gaussian_gives_the_right_radii_in_any_units(log_a, log_b, correlation
 
 def test_contours_meet_the_prior_edge_and_do_not_cross_it():
     result = sampled(against_edges(np.random.default_rng(3), 30000), {"a": (0, 10), "b": (0, 10)})
-    for ([path], radius) in zip(contours(result, "a", "b").values(), (1.51, 2.45), strict=True):
+    for [path], radius in zip(contours(result, "a", "b").values(), (1.51, 2.45), strict=True):
         assert path.min(axis=0).tolist() == [0, 0]
         assert path.max(axis=0) == pytest.approx(radius, rel=0.05)  # they do not curl back near the edge
 
@@ -103,6 +103,34 @@ def test_swapping_the_axes_mirrors_the_region():
     result = sampled(blobs(np.random.default_rng(6), 5000))
     one, other = (np.vstack(contours(result, *pair)[0.95]) for pair in ("ab", "ba"))
     assert {tuple(point) for point in one} == {tuple(point[::-1]) for point in other}
+
+
+def plane(method, terms=None, **coefficients):
+    """a + b = 3 +- 1 and b = 1 +- 0.1."""
+    terms = terms or {"a": [1.0, 0.0], "b": [1.0, 1.0]}
+    problem = toy(terms, {"a": (-20, 20), "b": (-20, 20)} | coefficients, data=[3.0, 1.0], errors=[1.0, 0.1])
+    return bayesfit.run(problem, method=method, seed=1, jobs=1)
+
+
+@pytest.mark.parametrize("method, tolerance", [("linear", 1e-9), ("iterative", 1e-6), ("pairwise", 0.06)])
+def test_contours_of_a_linear_model_lie_at_the_right_chi2(method, tolerance):
+    result = plane(method)
+    for level, [path] in contours(result, "a", "b", [0.5, 0.95]).items():
+        assert result.problem.chi2(path) == pytest.approx(-2 * np.log(1 - level), rel=tolerance)
+
+
+def test_a_linear_fit_of_proportional_coefficients_gives_their_interval():
+    result = plane("linear", c={"expression": "2 * a"})
+    [path] = contours(result, "a", "c")[0.95]
+    assert path[:, 1] == pytest.approx(2 * path[:, 0])
+    assert (path[:, 0].min(), path[:, 0].max()) == pytest.approx(result.bounds()["a"])
+
+
+def test_fits_without_a_closed_region_say_why():
+    with pytest.raises(bayesfit.InputError, match="flat direction"):
+        contours(plane("linear", {"a": [1.0, 2.0], "b": [1.0, 2.0]}), "a", "b")
+    with pytest.raises(bayesfit.InputError, match="individual fits have no contours"):
+        contours(plane("individual"), "a", "b")
 
 
 def test_bad_names_and_levels_are_refused(synthetic):

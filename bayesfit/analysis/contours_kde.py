@@ -6,6 +6,7 @@ renormalised at the limits. Separate solutions get kernels of their own.
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
@@ -44,10 +45,11 @@ def sample_regions(x: Array, y: Array, levels: Sequence[float], limits: Limits) 
     return regions
 
 
-def outlines(x: Array | None, y: Array | None, density: Array, height: float) -> Paths:
-    """Closed paths around `density[i, j] > height`: anticlockwise, and clockwise around holes."""
-    generator = contour_generator(x, y, density.T, fill_type="ChunkCombinedOffset", corner_mask=False)
-    [points], [offsets] = generator.filled(height, np.inf)
+def _around_positive(values: Array) -> Paths:
+    """Closed paths of (i, j) around `values[i, j] > 0`: anticlockwise, and clockwise around holes."""
+    generator = contour_generator(z=values.T, fill_type="ChunkCombinedOffset", corner_mask=False)
+    filled: Any = generator.filled(0, np.inf)
+    [points], [offsets] = filled
     return [] if points is None or offsets is None else np.split(points, offsets[1:-1])
 
 
@@ -172,5 +174,5 @@ class _Grid:
             expected = (last_i - i) * (last_j - j) * self.area * height  # what a hole lacks
             return max(self.counts[i : last_i + 1, j : last_j + 1].sum(), expected)
 
-        paths = [path for path in outlines(None, None, self._excess(height), 0) if samples(path) >= fewest]
+        paths = [path for path in _around_positive(self._excess(height)) if samples(path) >= fewest]
         return [np.clip(self.origin + path @ self.matrix, *self.limits) for path in paths]

@@ -11,16 +11,15 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.plots.axes import lanes, rows
 from bayesfit.plots.choice import tense_datasets
-from bayesfit.plots.distributions import SM_LINE
 from bayesfit.plots.fits import Fit, Fits, gathered, having
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, line
-from bayesfit.plots.style import COLUMN, GREY, PAGE, canvas, panel, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, GREY, PAGE, SM_LINE, Style, canvas, panel, styled, text_width, whole
 
 _ROW = 0.14  # inches
-_SM = {"marker": "|", "ls": "none", "ms": 6, "mew": 1.1}
-_BEST = {"marker": "o", "ls": "none", "ms": 3}
-_DATA = {"color": "black", "marker": "o", "ms": 2.5, "ls": "none"}
+_SM: Style = {"marker": "|", "ls": "none", "mew": 1.1}
+_BEST: Style = {"marker": "o", "ls": "none", "ms": 3}
+_DATA: Style = {"color": "black", "marker": "o", "ms": 2.5, "ls": "none"}
 
 
 @styled()
@@ -32,7 +31,7 @@ def chi2(fits: Fits, *, by: goodness.By = "dataset", ax: Axes | None = None) -> 
         label: size for own in reversed(found.values()) for label, size in zip(own.labels, own.points, strict=True)
     }
     labels = list(dict.fromkeys(label for own in found.values() for label in own.labels))
-    entries = fit_entries(fits, found, "tables", **_BEST) | {"SM": line(**_SM)}
+    entries = fit_entries(fits, found, "tables", **_BEST) | {"SM": line(ms=6, **_SM)}
     entries |= {"best fit": line(**_BEST)} if any(np.isfinite(own.total_best_fit) for own in found.values()) else {}
     parts = [labels] if len(labels) <= 45 else [part.tolist() for part in np.array_split(labels, 2)]
     width = max(COLUMN if len(parts) == 1 else PAGE, len(parts) * (0.85 * text_width(*labels) + 1.7))
@@ -44,11 +43,11 @@ def chi2(fits: Fits, *, by: goodness.By = "dataset", ax: Axes | None = None) -> 
         for (fit, own), offset in zip(found.items(), lanes(len(found))[0], strict=True):
             where = [(own.labels.index(label), y + offset) for y, label in enumerate(part) if label in own.labels]
             index, y = np.array([i for i, _ in where], dtype=int), [y for _, y in where]
-            ax.plot(own.sm[index] / own.points[index], y, color=fit.colour, **_SM | {"ms": 8 / len(found)})
+            ax.plot(own.sm[index] / own.points[index], y, color=fit.colour, ms=max(3.5, 8 / len(found)), **_SM)
             ax.plot(own.best_fit[index] / own.points[index], y, color=fit.colour, **_BEST)
         ax.axvline(1, **SM_LINE)
         ax.set_xlabel(r"$\chi^2$ per point")
-    legend_above(place, entries, width if len(parts) > 1 else width - 0.3)
+    legend_above(place, entries, width)
     return whole(place)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
 from bayesfit.plots.fits import Fit, group_of, row_labels
 from bayesfit.plots.labels import plain
-from bayesfit.plots.style import FAINT, GREY, text_width
+from bayesfit.plots.style import FAINT, GREY, enlargement, text_width
 
 DECIMAL = "{x:.10g}"
 
@@ -38,9 +39,16 @@ def coefficient_rows(ax: Axes, fits: Sequence[Fit], names: Sequence[str], stripe
             ax.axhline(first - 0.5, color=GREY, lw=0.5)
         if group:
             upright = text_width(group) < height * (count + 0.5)
-            place = {"xycoords": ax.get_yaxis_transform(), "xytext": (3, 0), "textcoords": "offset points"}
-            ax.annotate(plain(group), (1, first + (count - 1) / 2), va="center", rotation=270 * upright, **place)
+            note(
+                ax, plain(group), (1, 1 - (first + count / 2) / len(names)), (3, 0), va="center", rotation=270 * upright
+            )
         first += count
+
+
+def note(ax: Axes, text: str, place: tuple[float, float], offset: tuple[float, float], **style: Any) -> None:
+    """Text at a fraction of the axes, moved by some points, which grow with the font."""
+    moved = offset[0] * enlargement(), offset[1] * enlargement()
+    ax.annotate(text, place, moved, xycoords="axes fraction", textcoords="offset points", **style)
 
 
 def lanes(count: int) -> tuple[list[float], float]:
@@ -64,9 +72,9 @@ def extent(fits: Sequence[Fit], name: str, level: float = 0.95) -> tuple[float, 
     return low - margin, high + margin
 
 
-def few_ticks(axis: Axis, low: float, high: float, most: int = 3) -> None:
+def few_ticks(axis: Axis, limits: tuple[float, float], most: int = 3) -> None:
     """Round ticks, written in full, and clear of the ends where they would meet a neighbour's."""
-    inset = 0.1 * (high - low)
+    (low, high), inset = limits, 0.1 * (limits[1] - limits[0])
     for bins in range(most + 2, 1, -1):
         ticks = MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low + inset, high - inset)
         if len(ticks := [tick for tick in ticks if low + inset <= tick <= high - inset]) <= most:

@@ -1,7 +1,6 @@
 """Distributions of one coefficient and of two, as panels of their own and for the corner plot."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,15 +13,15 @@ from bayesfit.analysis.contours import contours as find_contours
 from bayesfit.analysis.contours_kde import Paths
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.errors import InputError
-from bayesfit.plots.axes import extent, few_ticks
+from bayesfit.plots.axes import extent, few_ticks, note
 from bayesfit.plots.choice import telling
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
+from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, GREY, PAGE, canvas, panel, styled, whole
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, panel, styled, whole
 from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED
 
-SM_POINT = {"marker": "+", "color": "black", "ls": "none", "ms": 7, "mew": 1}
-SM_LINE = {"color": GREY, "ls": ":", "lw": 0.8}
+_WARNINGS = (UNCONSTRAINED, CUT_BY_PRIOR)
 
 
 @styled()
@@ -34,12 +33,12 @@ def posteriors(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None
     for place, name in zip(panel_grid(ax, len(names), entries), names, strict=True):
         draw_marginals(place, fits, name)
         place.set_yticks([])
-        few_ticks(place.xaxis, *place.get_xlim(), most=3 if len(names) > 2 else 6)
-        place.set_ylim(0, 1.5 if len(names) > 2 else 1.25)
-        corner_text(place, label_of(fits, name))
-        warnings = [(fit, mark) for fit in fits for mark in fit.marks(name) if mark in (UNCONSTRAINED, CUT_BY_PRIOR)]
+        few_ticks(place.xaxis, place.get_xlim(), most=3 if len(names) > 2 else 6)
+        note(place, label_of(fits, name), (0, 1), (3, -2), va="top")
+        warnings = [(fit, mark) for fit in fits for mark in fit.marks(name) if mark in _WARNINGS]
         for row, (fit, mark) in enumerate(warnings):
-            corner_text(place, "\n" * row + mark, right=True, color=fit.colour, fontsize="small")
+            note(place, mark, (1, 1), (-2, -2 - 7.5 * row), ha="right", va="top", color=fit.colour, fontsize="small")
+        place.set_ylim(0, max(1.5, 1 + 0.3 * len(warnings)) if len(names) > 2 else 1.25)
     return whole(place)
 
 
@@ -53,18 +52,17 @@ def contours(
         error = InputError if coefficients else NoMeaning
         raise error(f"contours need two coefficients, and there is {', '.join(names)}. Name two.")
     found = having(fits, lambda fit: regions(fit, names[0], names[1], levels))
-    ax = panel(ax, COLUMN, COLUMN)
+    entries = fit_entries(fits, found, "contours") | level_entries(fits, levels) | {"SM": line(**SM_POINT)}
+    ax = panel(ax, COLUMN, COLUMN - 0.2 + legend_height(entries, COLUMN))
     for fit, own in found.items():
         draw_regions(ax, fit, own)
     ax.plot(0, 0, **SM_POINT)
-    for name, set_limits, set_label in zip(
-        names, (ax.set_xlim, ax.set_ylim), (ax.set_xlabel, ax.set_ylabel), strict=True
-    ):
-        set_limits(extent(list(found), name, max(levels)))
-        marks = [mark for mark in (UNCONSTRAINED, CUT_BY_PRIOR) if any(mark in fit.marks(name) for fit in found)]
-        set_label(label_of(fits, name) + f" ({', '.join(marks)})" * bool(marks))
-    entries = fit_entries(fits, found, "contours") | level_entries(fits, levels) | {"SM": line(**SM_POINT)}
-    legend_above(ax, entries, COLUMN - 0.5)
+    for name, axis in zip(names, "xy", strict=True):
+        marks = [(fit, mark) for fit in found for mark in fit.marks(name) if mark in _WARNINGS]
+        warnings = [f"{plain(fit.name)}: {mark}" if len(fits) > 1 else mark for fit, mark in marks]
+        text = "\n".join([label_of(fits, name), *warnings])
+        ax.set(**{f"{axis}lim": extent(list(found), name, max(levels)), f"{axis}label": text})
+    legend_above(ax, entries, COLUMN)
     return whole(ax)
 
 
@@ -100,23 +98,20 @@ def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str) -> None:
         ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=OPACITY, lw=0), autolim=False)
 
 
-def corner_text(ax: Axes, text: str, right: bool = False, **style: Any) -> None:
-    place = {"xycoords": "axes fraction", "xytext": (-3 if right else 3, -2), "textcoords": "offset points"}
-    ax.annotate(text, (right, 1), ha="right" if right else "left", va="top", **place, **style)
-
-
-def panel_grid(ax: Axes | None, count: int, entries: Entries, most: int = 6, left: float = 0.08) -> list[Axes]:
+def panel_grid(
+    ax: Axes | None, count: int, entries: Entries, most: int = 6, left: float = 0.08, below: float = 0.24
+) -> list[Axes]:
     """Small panels below a legend. Their margins are fixed, as a layout engine is slow on so many."""
     if count == 1:
-        legend_above(ax := panel(ax, COLUMN, 2.2 + legend_height(entries, COLUMN - 0.5)), entries, COLUMN - 0.5)
+        legend_above(ax := panel(ax, COLUMN, 2.2 + legend_height(entries, COLUMN)), entries, COLUMN)
         return [ax]
     columns = min(most, int(np.ceil(count / np.ceil(count / most))))
     lines, top = -(-count // columns), legend_height(entries, PAGE) + 0.05
-    each = np.clip(0.75 * PAGE / columns, 0.95, 1.9)
+    each = np.clip(0.75 * PAGE / columns, 0.95, 1.9) + below - 0.24
     figure = canvas(ax, PAGE, height := lines * each + top, layout="none")
-    gaps = {"wspace": left / (PAGE / columns - left), "hspace": 0.24 / (each - 0.24)}
+    gaps = {"wspace": left / (PAGE / columns - left), "hspace": below / (each - below)}
     grid = figure.add_gridspec(
-        lines, columns, left=left / PAGE, right=0.99, bottom=0.22 / height, top=1 - top / height, **gaps
+        lines, columns, left=left / PAGE, right=0.99, bottom=below / height, top=1 - top / height, **gaps
     )
     legend_above(figure, entries, PAGE)
     return [figure.add_subplot(grid[index]) for index in range(count)]

@@ -15,7 +15,7 @@ from bayesfit.analysis.goodness import By
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.plots.axes import coefficient_rows
+from bayesfit.plots.axes import coefficient_rows, note
 from bayesfit.plots.fits import Fit, Fits, Names, chosen, gathered, having, row_labels
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import line
@@ -33,13 +33,15 @@ def correlations(fits: Fits, coefficients: Names = None, *, ax: Axes | None = No
     names = chosen(fits, coefficients)
     found = having(fits, lambda fit: (fit.correlations.matrix, _places(names, fit.correlations.names)))
     (labels, row), few = row_labels(fits, names), len(names) <= 10
-    side, margin = max(2.0, len(names) * (0.34 if few else row - 0.01)), text_width(*labels) + 0.2
-    panels = _stacked(ax, fits, found, side + margin + 0.8, side + margin, "correlations")
+    side, margin = max(2.0, len(names) * (0.34 if few else row)), text_width(*labels) + 0.2
+    panels = _stacked(ax, fits, found, side + margin + 1.1, side + margin, "correlations")
     for ax, (matrix, places) in panels:
         values = matrix[np.ix_(*[list(places.values())] * 2)]
         _cells(ax, values, 1.0, "correlation")
         coefficient_rows(ax, fits, list(places), striped=False)
-        _columns(ax, row_labels(fits, list(places))[0], rotation=0 if few and margin < 0.5 else 90)
+        _columns(
+            ax, row_labels(fits, list(places))[0], rotation=0 if few and text_width(*labels) < side / len(names) else 90
+        )
         if few:
             _numbers(ax, values, np.isfinite(values), ".2f", 1.0)
     return whole(panels[0][0])
@@ -109,8 +111,7 @@ def pca(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Fi
         above.minorticks_off()
         if own.flat.any():
             above.axvspan(numbers[own.flat][0] - 0.5, numbers[-1] + 0.5, color="0.85", lw=0)
-            place = {"transform": above.get_xaxis_transform(), "ha": "center", "va": "center", "rotation": 90}
-            above.text(numbers[own.flat].mean(), 0.5, "flat", fontsize="small", **place)
+            note(above, "flat", (1 - own.flat.mean() / 2, 0.5), (0, 0), ha="center", va="center", rotation=90)
     return whole(figure)
 
 

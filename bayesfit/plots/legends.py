@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
@@ -11,14 +12,15 @@ from matplotlib.patches import Patch
 
 from bayesfit.plots.fits import Fit
 from bayesfit.plots.labels import plain
-from bayesfit.plots.style import GREY, text_width
+from bayesfit.plots.style import GREY, Style, StyledFigure, text_width
 
 Entries = dict[str, Artist]
 OPACITY = 0.25  # of a level's shading; that of a lower level lies on top of it
 
 
 def line(**style: Any) -> Line2D:
-    return Line2D([], [], **{"color": "black"} | style)
+    style.setdefault("color", "black")
+    return Line2D([], [], **style)
 
 
 def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks: str = "", **style: Any) -> Entries:
@@ -42,23 +44,24 @@ def level_entries(fits: Sequence[Fit], levels: Sequence[float]) -> Entries:
 
 def columns_for(entries: Entries, width: float) -> int:
     """As many columns as `width`, in inches, has room for, evenly filled."""
-    widths = [0.45 + text_width(text) for text in entries]
+    widths = np.array([0.42 + text_width(text) for text in entries])
     for rows in range(1, len(widths)):
         columns = -(-len(widths) // rows)
-        if sum(sorted(widths)[-columns:]) <= width:
+        if sum(column.max() for column in np.array_split(widths, columns)) <= width:
             return columns
     return 1
 
 
 def legend_above(place: Axes | FigureBase, entries: Entries, width: float) -> None:
     """Above some axes, or above all the panels of a canvas."""
-    if entries:
-        where: dict[str, Any] = {"loc": "outside upper center"}
-        if isinstance(place, Axes):
-            where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-        elif not place.get_constrained_layout():  # type: ignore[attr-defined]
-            where = {"loc": "upper center"}
-        place.legend(list(entries.values()), list(entries), ncols=columns_for(entries, width), **where)
+    if not entries:
+        return
+    if isinstance(place, Axes) and isinstance(place.figure, StyledFigure):
+        place = place.figure  # the axes have it to themselves, so the legend can take its whole width
+    where: Style = {"loc": "outside upper center"}
+    if isinstance(place, Axes):
+        where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+    place.legend(list(entries.values()), list(entries), ncols=columns_for(entries, width), **where)
 
 
 def legend_height(entries: Entries, width: float) -> float:

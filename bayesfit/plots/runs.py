@@ -6,10 +6,9 @@ from matplotlib.figure import Figure
 
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Arrays
-from bayesfit.plots.distributions import SM_LINE
 from bayesfit.plots.fits import Fit, Fits, gathered, having
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height
-from bayesfit.plots.style import PAGE, canvas, styled, whole
+from bayesfit.plots.style import PAGE, SM_LINE, canvas, styled, whole
 
 
 @styled()
@@ -33,7 +32,7 @@ def convergence(fits: Fits, *, ax: Axes | None = None) -> Figure:
     mixing.axhline(0, **SM_LINE)
     gathering.set(xlabel="iteration of each run", ylabel="share of the evidence so far")
     agreement.set(xlabel="run", ylabel=r"$\ln Z$ less that of all runs")
-    mixing.set(xlabel="coefficients, slowest first", ylabel="correlation with a walk's start", ylim=(None, 1))
+    mixing.set(xlabel="coefficients, slowest first", ylabel="correlation with a walk's start", ylim=(-0.15, 1))
     for place in (agreement, mixing):
         place.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=6)
     legend_above(figure, entries, PAGE)

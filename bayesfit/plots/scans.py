@@ -8,14 +8,14 @@ from bayesfit.analysis.scan import threshold
 from bayesfit.analysis.scope import NoMeaning, require_joint
 from bayesfit.plots.axes import extent, few_ticks
 from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import SM_LINE, corner_text, panel_grid
+from bayesfit.plots.distributions import panel_grid
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
 from bayesfit.plots.legends import fit_entries, line
-from bayesfit.plots.style import styled, whole
+from bayesfit.plots.style import SM_LINE, Style, styled, whole
 
 SHOWN = 4  # by default: each profile is a fit at every node
 _TOP = 9.0
-_PROFILE = {"ls": "--", "lw": 1.1}
+_PROFILE: Style = {"ls": "--", "lw": 1.1}
 
 
 @styled()
@@ -36,7 +36,7 @@ def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) 
     found = having(fits, scanned)
     entries = fit_entries(fits, found, "profile", ls="-") | {"marginal": line(), "profile": line(**_PROFILE)}
     entries["68% and 95%"] = line(**SM_LINE)
-    panels = panel_grid(ax, len(names), entries, most=4, left=0.42)
+    panels = panel_grid(ax, len(names), entries, most=4, left=0.42, below=0.48)
     for place, name in zip(panels, names, strict=True):
         ends = list(extent(list(found), name))
         for fit, curves in found.items():
@@ -49,7 +49,7 @@ def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) 
         for level in LEVELS:
             place.axhline(threshold(level) ** 2, **SM_LINE)
         place.set(xlim=(min(ends), max(ends)), ylim=(0, _TOP), yticks=[0, 4, 8])
-        few_ticks(place.xaxis, min(ends), max(ends), most=3 if len(names) > 2 else 6)
+        few_ticks(place.xaxis, place.get_xlim(), most=3 if len(names) > 2 else 6)
         place.set_ylabel(r"$\Delta\chi^2$", labelpad=1)
-        corner_text(place, label_of(fits, name), bbox={"fc": "white", "ec": "none", "pad": 1})
+        place.set_xlabel(label_of(fits, name), labelpad=1)
     return whole(panels[0])

@@ -16,10 +16,13 @@ from bayesfit.errors import InputError
 
 COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
 GREY, FAINT = "0.4", "0.94"
+Style = dict[str, Any]
+SM_POINT: Style = {"marker": "+", "color": "black", "ls": "none", "ms": 7, "mew": 1}
+SM_LINE: Style = {"color": GREY, "ls": ":", "lw": 0.8}
 
 _OKABE_ITO = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-_FONTS = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
-_SETTINGS = {
+_FONTS: dict[Any, Any] = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
+_SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=_OKABE_ITO),
     "axes.linewidth": 0.6,
     "axes.titlesize": "medium",
@@ -66,7 +69,7 @@ class StyledFigure(Figure):
         return image.getvalue()
 
 
-def canvas(ax: Axes | None, width: float, height: float, layout: str = "constrained") -> FigureBase:
+def canvas(ax: Axes | None, width: float, height: float, layout: Any = "constrained") -> FigureBase:
     """Room for several panels: a new figure, or the place that `ax` had."""
     if ax is None:
         return StyledFigure(figsize=(width * enlargement(), height * enlargement()), layout=layout)

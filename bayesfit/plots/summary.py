@@ -11,19 +11,17 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from bayesfit.analysis.bounds import Bound
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.plots.axes import DECIMAL, coefficient_rows, lanes
-from bayesfit.plots.distributions import SM_LINE
 from bayesfit.plots.fits import Fit, Fits, Names, chosen, gathered, row_labels
 from bayesfit.plots.legends import Entries, fit_entries, legend_above, legend_height, line
-from bayesfit.plots.style import COLUMN, panel, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, SM_LINE, Style, panel, styled, text_width, whole
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
-_MARKERS = {
+_MARKERS: dict[str, Style] = {
     CUT_BY_PRIOR: {"marker": "x", "ls": "none", "ms": 4, "mew": 0.9},
     SEVERAL_SOLUTIONS: {"marker": "D", "ls": "none", "ms": 3, "mew": 0.8, "mfc": "white"},
 }
-_ENDLESS = {"ls": (0, (1, 2)), "lw": 1.0}
+_ENDLESS: Style = {"ls": (0, (1, 2)), "lw": 1.0}
 _THICKNESS = {0.68: 2.8, 0.95: 1.0}
-_ROOM = COLUMN - 0.65  # for a legend
 
 
 @styled()
@@ -38,7 +36,7 @@ def bounds(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
         for level, thickness in _THICKNESS.items():
             ends = [(n, y + offset, ends) for y, n in enumerate(names) for ends in fit.intervals(n, level)]
             segments = [[(low, y), (high, y)] for _, y, (low, high) in ends]
-            ax.add_collection(LineCollection(segments, color=fit.colour, lw=thickness, capstyle="round"))
+            ax.add_collection(LineCollection(segments, color=fit.colour, lw=thickness))
         sizes += [np.abs(interval).max() for _, _, interval in ends]
         cut = [(x, y) for name, y, interval in ends if CUT_BY_PRIOR in fit.marks(name) for x in interval]
         ax.plot(*np.reshape(cut, (-1, 2)).T, color=fit.colour, **_MARKERS[CUT_BY_PRIOR])
@@ -119,22 +117,23 @@ def spider(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
         ax.plot(points.real, points.imag, color=fit.colour, marker="o", ms=2.5)
         for mark, style in _MARKERS.items():
             marked = points[[mark in fit.marks(name) + reference.marks(name) for name in names]]
-            ax.plot(marked.real, marked.imag, color=fit.colour, **style | {"ms": 5})
+            ax.plot(marked.real, marked.imag, color=fit.colour, **style, zorder=3)
     for text, spoke in zip(labels, 1.03 * spokes, strict=True):
         left = spoke.real < 0
-        turned = {"rotation": np.angle(spoke, deg=True) + 180 * left, "rotation_mode": "anchor"}
+        turned: Style = {"rotation": np.angle(spoke, deg=True) + 180 * left, "rotation_mode": "anchor"}
         ax.text(spoke.real, spoke.imag, text, ha="right" if left else "left", va="center", **turned)
     edge = size / (size - 2 * min(text_width(*labels), size / 3) - 0.15)
     ax.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal", xticks=[], yticks=[], frame_on=False)
     omitted = f"; {len(every) - len(names)} not bounded in both" * (len(every) > len(names))
     ax.set_xlabel(f"width at 95% over that of {reference.title}{omitted}", wrap=True)
-    legend_above(ax, entries, size - 0.2)
+    legend_above(ax, entries, size)
     return whole(ax)
 
 
 def _rings(low: float, high: float) -> list[float]:
-    subs = [1.0] if high / low > 100 else [1.0, 2.0, 5.0] if high / low > 4 else [1.0, 1.2, 1.5, 2.0, 3.0, 6.0, 8.0]
-    rings = [ring for ring in LogLocator(subs=subs, numticks=99).tick_values(low, high) if low <= ring <= high]
+    steps = LogLocator(subs=[1.0] if high / low > 100 else [1.0, 2.0, 5.0], numticks=99).tick_values(low, high)
+    candidates = [0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.5, 2, 3] if high / low < 4 else steps
+    rings = [ring for ring in candidates if 0.98 * low <= ring <= 1.02 * high]
     stride = 1 + len(rings) // 8
     return rings[int(np.argmin(np.abs(np.log(rings)))) % stride :: stride]
 
@@ -163,7 +162,7 @@ def _rows_panel(ax: Axes | None, fits: Sequence[Fit], names: list[str], entries:
     """A labelled row for each coefficient, with a dotted line where a fit leaves it unconstrained."""
     labels, row = row_labels(fits, names)
     height = max(row, 0.07 * len(fits) + 0.02, 0.8 / len(names)) * len(names)
-    ax = panel(ax, COLUMN + max(0, text_width(*labels) - 0.8), height + 0.5 + legend_height(entries, _ROOM))
+    ax = panel(ax, COLUMN + max(0, text_width(*labels) - 0.8), height + 0.5 + legend_height(entries, COLUMN))
     coefficient_rows(ax, fits, names)
     for fit, offset in zip(fits, lanes(len(fits))[0], strict=True):
         endless = [[(0, y + offset), (1, y + offset)] for y, n in enumerate(names) if UNCONSTRAINED in fit.marks(n)]
@@ -171,7 +170,7 @@ def _rows_panel(ax: Axes | None, fits: Sequence[Fit], names: list[str], entries:
         ax.add_collection(dotted, autolim=False)
     ax.grid(axis="x", color="0.85", lw=0.4)
     ax.set_axisbelow(True)
-    legend_above(ax, entries, _ROOM)
+    legend_above(ax, entries, COLUMN)
     return ax
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
@@ -14,13 +13,13 @@ from matplotlib.ticker import Formatter
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.plots.axes import extent, few_ticks
+from bayesfit.plots.axes import extent, few_ticks, note
 from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import SM_LINE, SM_POINT, draw_marginals, draw_regions, regions
+from bayesfit.plots.distributions import draw_marginals, draw_regions, regions
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, label_of
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, PAGE, canvas, styled, text_width, whole
-from bayesfit.result.verdict import SEVERAL_SOLUTIONS
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, styled, text_width, whole
+from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED
 
 _MOST = 25  # the work grows as the square, and a larger plot cannot be read
 _LINE = 0.135  # the height of a line of a title, in inches
@@ -74,7 +73,7 @@ def _laid_out(figure: FigureBase, labels: list[str], limits: list[tuple[float, f
         from corner import corner as lay_out
 
     size = len(labels)
-    points = np.linspace(*np.transpose(limits), size + 1)
+    points = np.linspace(np.min(limits, axis=1), np.max(limits, axis=1), size + 1)
     nothing = dict.fromkeys(["plot_datapoints", "plot_density", "plot_contours"], False)
     lay_out(
         points, bins=1, range=limits, labels=labels, fig=figure, quiet=True, label_kwargs={"size": "large"}, **nothing
@@ -91,9 +90,9 @@ def _set_ticks(grid: Array, limits: list[tuple[float, float]], away: float) -> N
     size = len(grid)
     for i, j in np.transpose(np.tril_indices(size)):
         ax = grid[i, j]
-        few_ticks(ax.xaxis, *limits[j], most=3 if size > 2 else 5)
+        few_ticks(ax.xaxis, limits[j], most=3 if size > 2 else 5)
         if i != j:
-            few_ticks(ax.yaxis, *limits[i], most=3 if size > 2 else 5)
+            few_ticks(ax.yaxis, limits[i], most=3 if size > 2 else 5)
         ax.tick_params(labelbottom=i == size - 1, labelleft=j == 0)
         ax.tick_params(axis="y", labelrotation=0)
         ax.xaxis.set_label_coords(0.5, -away)
@@ -103,8 +102,10 @@ def _set_ticks(grid: Array, limits: list[tuple[float, float]], away: float) -> N
 def _title(fit: Fit, name: str) -> list[str]:
     if name in (fixed := fit.result.problem.parameters.fixed):
         return [Formatter.fix_minus(f"fixed at {fixed[name]:g}")]
+    if UNCONSTRAINED in fit.marks(name):
+        return [UNCONSTRAINED]
     lines = [Formatter.fix_minus(_interval(*interval)) for interval in fit.intervals(name, 0.95)]
-    return lines + [mark for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS] or ["not fitted"]
+    return lines + [mark for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS] or ["no bound"]
 
 
 def _interval(low: float, high: float) -> str:
@@ -117,6 +118,4 @@ def _mark_intervals(ax: Axes, fits: Sequence[Fit], name: str, title: list[tuple[
     for fit in fits:
         ax.vlines(np.ravel(fit.intervals(name, 0.95)), 0, 1.1, color=fit.colour, lw=0.5, ls="--")
     for row, (fit, text) in enumerate(reversed(title)):
-        above = 3 + 1.08 * matplotlib.rcParams["font.size"] * row
-        place = {"xycoords": "axes fraction", "xytext": (0, above), "textcoords": "offset points"}
-        ax.annotate(text, (0.5, 1), ha="center", color=fit.colour, fontsize="small", **place)
+        note(ax, text, (0.5, 1), (0, 3 + 72 * _LINE * row), ha="center", color=fit.colour, fontsize="small")
