@@ -28,7 +28,7 @@ class Coefficient(Section):
     min: float | None = None
     max: float | None = None
     mean: float | None = None
-    sigma: float | None = Field(None, gt=0)
+    sigma: float | None = Field(default=None, gt=0)
     value: float | None = None
     expression: str | None = None
     label: str | None = None

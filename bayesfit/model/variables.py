@@ -70,7 +70,7 @@ def _spanning_rows(table: Array, candidates: Array) -> tuple[Array, Array]:
     pivots = candidates[order[:rank]]
     weights = linalg.solve_triangular(r[:rank, :rank], (table @ q[:, :rank]).T).T
     weights[np.abs(weights) < 1e-15] = 0
-    weights[pivots] = np.eye(rank)
+    weights[pivots] = np.eye(len(pivots))
     return pivots, weights * sizes[:, None] / sizes[pivots]
 
 

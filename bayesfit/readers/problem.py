@@ -24,9 +24,13 @@ from bayesfit.running.tables import with_running
 _log = logging.getLogger("bayesfit")
 
 
-def read_problem(path: Path, overrides: Iterable[str] = ()) -> Problem:
+def read_problem(path: Path, overrides: Iterable[str] = (), checking: bool = False) -> Problem:
+    """The config of a mass scan has a problem for each mass. For `checking`, take that of the heaviest."""
     inputs = Inputs.read(path, overrides)
+    mass = inputs.config.model.mass
     with located(path):
+        if checking and mass and (heaviest := inputs.config.coefficients[mass].max) is not None:
+            return inputs.problem(inputs.parameters, inputs.start(inputs.parameters.fixed | {mass: heaviest}))
         return inputs.problem(inputs.parameters)
 
 
@@ -64,7 +68,8 @@ class Inputs:
                 if any(name == table.name for table in tables):
                     raise InputError("a dataset has this name. Choose another.")
                 gaussians += [] if term.file else [gaussian_dataset(name, term, parameters)]
-        inputs = cls(config, files, parameters, tables, gaussians, running and Basis.named(running.basis, files))
+        basis = Basis.named(running.basis, files) if running else None
+        inputs = cls(config, files, parameters, tables, gaussians, basis)
         return replace(inputs, notes=(*notes, *inputs._left_out()))
 
     @property
@@ -94,9 +99,9 @@ class Inputs:
                 f"coefficients.{name} is free, but is in no table{', not in the basis' * bool(self.basis)} and no "
                 f"expression. {suggest(name, sorted(self.known))}"
             )
-        coefficients = self.config.coefficients
-        for key, names in {"mass": {self.config.model.mass}, "running.from_scale": self._start().names}.items():
-            for name in sorted(filter(None, names - coefficients.keys())):
+        coefficients, mass = self.config.coefficients, self.config.model.mass
+        for key, names in {"mass": {mass} if mass else set(), "running.from_scale": self._start().names}.items():
+            for name in sorted(names - coefficients.keys()):
                 raise InputError(f"model.{key}: {name!r} is not under [coefficients]. {suggest(name, coefficients)}")
         if self.basis and (idle := self.idle):
             _log.warning("The running's basis does not define these, so they enter no table: %s", ", ".join(idle))
@@ -120,7 +125,7 @@ class Inputs:
         for name in sorted(start.names - values.keys()):
             raise InputError(
                 f"model.running.from_scale depends on {name!r}, which is not fixed. Scan over the mass with "
-                f"`bayesfit mass-scan`, or fix it, as with --set coefficients.{self.config.model.mass or name}.value=5."
+                f"`bayesfit mass-scan`, or fix it, as with --set coefficients.{name}.value=5, or give a scale in GeV."
             )
         return float(start(values))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
@@ -14,8 +14,9 @@ from bayesfit.model.data import Measurements
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem, Source
 from bayesfit.readers.memory import array_parameters
-from bayesfit.readers.numbers import columns, entry, numbers
+from bayesfit.readers.numbers import entry, numbers
 from bayesfit.readers.runcard.card import CardCoefficient
+from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Check, Verdict
 
@@ -23,16 +24,17 @@ _ORIGIN = Check("origin", True, "these samples are SMEFiT's. bayesfit has checke
 
 
 def read_smefit_results(path: str | Path) -> Result:
-    """Samples, names and priors, but no data or tables. The method is "smefit".
+    """Samples, names and priors, but no data or tables. The method is "smefit", or "individual" for such fits.
 
     Priors and constraints come from the copy of the runcard that SMEFiT leaves beside its results. Without it,
     every coefficient that varies counts as free, with limits far from its samples.
     """
     path, files = Path(path), Files()
     content = files.json(path)
+    joint = not content.get("single_parameter_fits")
     with located(path):
-        samples = _samples(content)
-        evidence = None if content.get("logz") is None else float(numbers(content["logz"], "logz"))
+        samples = _samples(content, joint)
+        evidence = float(numbers(content["logz"], "logz")) if joint and content.get("logz") is not None else None
     card = _card_coefficients(path, files)
     card = card if card.keys() >= samples.keys() else {}
     with located(path):
@@ -45,19 +47,31 @@ def read_smefit_results(path: str | Path) -> Result:
         parameters,
         source=Source(hashes=files.hashes),
     )
-    joint = np.column_stack([samples[name] for name in parameters.names])
-    return Result(problem, "smefit", 0, Verdict((_ORIGIN,)), joint, evidence)
+    verdict, ordered = Verdict((_ORIGIN,)), [samples[name] for name in parameters.names]
+    if joint:
+        return Result(problem, "smefit", 0, verdict, np.column_stack(ordered), evidence)
+    return Result(problem, "individual", 0, verdict, arrays=_curves(ordered[: len(parameters.free)]))
 
 
-def _samples(content: dict[str, Any]) -> dict[str, Array]:
-    if content.get("single_parameter_fits"):
-        raise InputError("holds one-at-a-time fits, whose samples are no joint distribution. Give a global fit.")
+def _curves(samples: list[Array]) -> Arrays:
+    """Densities as an individual fit stores them. They are kernel estimates."""
+    grids, densities = zip(*(SampleMarginal(values).curve for values in samples), strict=True)
+    return {
+        "individual/grid": np.concatenate(grids),
+        "individual/density": np.concatenate(densities),
+        "individual/sizes": np.array([len(grid) for grid in grids]),
+        "individual/best_fit": np.array(
+            [grid[density.argmax()] for grid, density in zip(grids, densities, strict=True)]
+        ),
+    }
+
+
+def _samples(content: dict[str, Any], joint: bool) -> dict[str, Array]:
     samples = entry(content, "samples")
-    first = next(iter(samples.values()), None) if isinstance(samples, dict) else None
-    if not isinstance(first, list) or len(first) < 2:
+    lists = list(samples.values()) if isinstance(samples, dict) else []
+    if not lists or not all(isinstance(values, list) and len(values) > 1 for values in lists):
         raise InputError("samples should hold a list of values for each coefficient. Give SMEFiT's fit_results.json.")
-    with located("samples"):
-        return columns(samples, len(first))
+    return {n: numbers(values, f"samples.{n}", len(lists[0] if joint else values)) for n, values in samples.items()}
 
 
 def _card_coefficients(results: Path, files: Files) -> dict[str, CardCoefficient]:

@@ -1,5 +1,6 @@
 """A basis of coefficients, defined both ways by the Warsaw basis."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -41,7 +42,10 @@ class Basis:
 def evolution() -> ModuleType:
     """The solver. It is slow to import, and needs an optional package."""
     try:
-        return import_module("bayesfit.running.evolution")
+        with warnings.catch_warnings():
+            # wilson loads rundec, whose SWIG wrapper crashes the interpreter where this warning is an error.
+            warnings.filterwarnings("ignore", "builtin type .* has no __module__", DeprecationWarning)
+            return import_module("bayesfit.running.evolution")
     except ModuleNotFoundError as error:
         raise InputError(f"running needs {error.name}. Install it: pip install 'bayesfit-eft[running]'") from None
 

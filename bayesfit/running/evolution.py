@@ -10,6 +10,7 @@ from functools import cache, partial
 import numpy as np
 from ckmutil.ckm import ckm_tree
 from scipy.integrate import solve_ivp
+from wilson import wcxf
 from wilson.run.smeft.beta import beta_array
 from wilson.util import smeftutil
 
@@ -26,30 +27,43 @@ _TOLERANCE = 1e-7
 
 
 @cache
-def warsaw_places() -> dict[str, tuple[int, float]]:
-    """Each Warsaw coefficient's place in wilson's array of redundant entries, and its multiple of that entry."""
+def warsaw_places() -> dict[str, tuple[int, complex]]:
+    """Each Warsaw coefficient is the real part of a factor times the entry at a place in wilson's redundant array.
+
+    The imaginary part of `C` is the coefficient `Im_C`.
+    """
     size = len(_state({}))
     places = smeftutil.arrays2wcxf(smeftutil.C_array2dict(np.arange(size)))
     factors = smeftutil.arrays2wcxf_nonred(smeftutil.C_array2dict(np.ones(size)))
-    return {name: (places[name], f.real) for name, f in factors.items() if name.split("_")[0] not in _VIOLATING}
+    found = {}
+    for sector in wcxf.Basis["SMEFT", "Warsaw"].sectors.values():
+        for name in (name for name in sector if name.split("_")[0] not in _VIOLATING):
+            found[name] = places[name], factors[name]
+            if not sector[name].get("real"):
+                found[f"Im_{name}"] = places[name], -1j * factors[name]
+    return found
 
 
 def evolve(
-    starts: Sequence[dict[str, complex]], wanted: Sequence[str], start: float, ends: Array, settings: Running
+    starts: Sequence[dict[str, float]], wanted: Sequence[str], start: float, ends: Array, settings: Running
 ) -> Array:
     """The `wanted` Warsaw coefficients at `ends`, for each set of them at `start`: (ends, wanted, starts)."""
     places = [warsaw_places()[name][0] for name in wanted]
     factors = np.array([warsaw_places()[name][1] for name in wanted])
     [standard] = _solve(partial(_slope, newphys=False), _state(_inputs(settings)), np.log([start / _M_Z]))
     standard, logs = _down_diagonal(standard), np.log(ends / start)
-    evolved = np.zeros((len(ends), len(wanted), len(starts)), dtype=complex)
+    evolved = np.zeros((len(ends), len(wanted), len(starts)))
     for column, values in enumerate(starts):
         if size := max(map(abs, values.values()), default=0):  # at unit size, the tolerance is a relative one
-            state = standard + _state(smeftutil.wcxf2arrays_symmetrized(values)) / size
+            state = standard + _state(smeftutil.wcxf2arrays_symmetrized(_complex(values))) / size
             states = state + np.outer(logs, _slope(state)) if settings.leading_log else _solve(_slope, state, logs)
-            states[np.abs(states) < 1e-13] = 0  # what is left of an exact cancellation
-            evolved[:, :, column] = size * factors * states[:, places]
+            evolved[:, :, column] = size * (factors * states[:, places]).real
     return evolved
+
+
+def _complex(parts: dict[str, float]) -> dict[str, complex]:
+    names = {name.removeprefix("Im_") for name in parts}
+    return {name: complex(parts.get(name, 0), parts.get(f"Im_{name}", 0)) for name in names}
 
 
 def _slope(state: Array, newphys: bool = True) -> Array:

@@ -71,10 +71,10 @@ def _maps(
     starts = [{term: value for term, value in zip(turned_on, column, strict=True) if value} for column in columns]
     options = settings.yukawa, settings.electroweak, settings.leading_log
     key = repr((__version__, _wilson_version(), starts, wanted, start, scales.tolist(), options))
-    evolved = cached(key, lambda: evolution().evolve(starts, wanted, start, scales, settings).real)
+    evolved = cached(key, lambda: evolution().evolve(starts, wanted, start, scales, settings))
     maps = factors(basis.from_warsaw, operators, wanted, scales) @ evolved
     # What is left of an exact cancellation must not look like a constraint.
-    return np.where(np.abs(maps) > 1e-13 * np.abs(evolved).max(axis=(0, 1), initial=0), maps, 0)
+    return np.where(np.abs(maps) > 1e-13 * np.array([max(map(abs, column), default=0) for column in columns]), maps, 0)
 
 
 def _wilson_version() -> str:

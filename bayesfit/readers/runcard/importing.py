@@ -73,7 +73,7 @@ def _places(
         return path
 
     data = folder(measurements, card.data_path, "--measurements")
-    tables = folder(theory, card.theory_path, "--theory") if theory or card.theory_path else data
+    tables = folder(theory, card.theory_path or "", "--theory") if theory or card.theory_path else data
     rotation, external = rotation or card.rot_to_fit_basis, external or (database and Path(database, "external_chi2"))
     return Places(data, tables, Path(rotation).expanduser() if rotation else None, Path(external) if external else None)
 

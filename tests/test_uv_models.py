@@ -1,0 +1,139 @@
+import json
+
+import numpy as np
+import pytest
+from conftest import command
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import brentq
+from test_running import cache, triple_w  # noqa: F401
+
+import bayesfit
+from bayesfit import InputError
+from bayesfit.fit.mass_scan import mass_scan
+from bayesfit.model.variables import Variables
+from bayesfit.readers.memory import array_parameters
+from bayesfit.readers.problem import read_problem
+from bayesfit.tables.mass_scan import mass_scan_table
+
+MASS = {"m": {"min": 0.5, "max": 50.0}}
+Z = 1.959963984540054
+
+expressions = st.recursive(
+    st.sampled_from(["g", "h", "m", "k", "2", "0.3", "pi"]),
+    lambda parts: st.one_of(
+        st.builds("({} {} {})".format, parts, st.sampled_from("+-*"), parts),
+        st.builds(str.format, st.sampled_from(["(-{})", "({})**2", "({}**2)**0.5", "cos({})", "({} / m)"]), parts),
+        st.builds("({} / (1 + {}**2))".format, parts, parts),
+    ),
+    max_leaves=5,
+)
+
+
+@given(st.lists(expressions, min_size=1, max_size=6))
+def test_variables_give_back_every_coefficient(texts):
+    derived = {f"c{n}": {"expression": text} for n, text in enumerate([*texts, "c0 * g - 2 * c0"])}
+    parameters = array_parameters({"g": (-2, 2), "h": (-2, 2), "m": (1, 3), "k": {"value": -1.5}} | derived)
+    variables, names = Variables.of(parameters), tuple(parameters.coefficients)
+    points = parameters.prior.draw(20, np.random.default_rng(1))
+    ours = np.column_stack([np.ones(20), parameters.values(points, variables.names)]) @ variables.matrix(names).T
+    assert ours == pytest.approx(parameters.values(points, names), rel=1e-9, abs=1e-9)
+
+
+def test_many_coefficients_need_few_variables(project):
+    rng = np.random.default_rng(0)
+    weights, table = rng.normal(size=(30, 2)), rng.normal(size=(30, 3))
+    derived = {
+        f"c{n}": {"expression": f"{a} * g**2 / m**2 + 1e-6 * {b} * (g / m)**4"} for n, (a, b) in enumerate(weights)
+    }
+    project.dataset(data=[0.0] * 3, table=dict(zip(derived, table.tolist(), strict=True)) | {"c0*c1": [1.0] * 3})
+    problem = project.problem(coefficients=derived | MASS | {"g": {"min": -3.0, "max": 3.0}})
+    values = weights @ [9 / 0.25, 1e-6 * 81 / 0.0625]
+    assert len(problem.prediction.names) == 4
+    assert problem.predict([0.5, 3.0])[0] == pytest.approx(values @ table + values[0] * values[1], rel=1e-12)
+
+
+def test_a_fit_of_a_coupling_survives_storage(project, tmp_path):
+    project.dataset(table={"a": [1.0], "b": [1.0]})
+    coefficients = {"g": {"min": 0.0, "max": 3.0}, "a": {"expression": "3 * g**2"}, "b": {"expression": "-2 * g * g"}}
+    bayesfit.run(project.config(coefficients=coefficients), tmp_path / "uv.h5", seed=1, jobs=1)
+    posterior = bayesfit.load(tmp_path / "uv.h5")
+    grid = np.linspace(0, 3, 3001)
+    density = np.exp(-(grid**4) / 2)
+    assert posterior["g"].mean() == pytest.approx(np.average(grid, weights=density), abs=0.01)
+    assert posterior.problem.chi2([2.0]) == pytest.approx([16])
+
+
+def scan(project, datum=0.0, coefficients=None, model=None, **options):
+    project.dataset(data=[datum], table={"c": [1.0]})
+    coefficients = MASS | {"c": {"expression": "100 / m**2"}} | (coefficients or {})
+    return mass_scan(project.config(coefficients=coefficients, model={"mass": "m"} | (model or {})), jobs=1, **options)
+
+
+def test_the_limit_does_not_depend_on_the_grid(project):
+    for options in ({}, {"masses": [8, 1, 2]}):
+        found = scan(project, **options)
+        assert found.chi2 == pytest.approx(1e4 / found.masses**4)
+        assert (found.limit, found.best_mass) == (pytest.approx(10 / Z**0.5, rel=2e-4), np.inf)
+    assert scan(project, level=0.6827).limit == pytest.approx(10, rel=2e-4)
+
+
+def test_a_range_that_misses_the_limit_says_so(project):
+    for masses, message in [([1, 2, 3], "Every scanned mass is excluded"), ([20, 30], "There is no 95% limit")]:
+        found = scan(project, masses=masses)
+        assert found.limit is None
+        assert message in str(mass_scan_table(found))
+
+
+def test_a_signal_between_grid_points_bounds_the_mass_from_both_sides(project):
+    found = scan(project, datum=25.0, points=5)
+    assert found.best_mass == pytest.approx(2, rel=1e-3)
+    assert found.allowed == [pytest.approx((10 / (25 + Z) ** 0.5, 10 / (25 - Z) ** 0.5), rel=3e-4)]
+    assert "heavier masses are excluded too" in str(mass_scan_table(found))
+
+
+def test_couplings_are_profiled_within_their_priors(project):
+    coefficients = {"g": {"min": 0.5, "max": 3.0}, "c": {"expression": "100 * g**2 / m**2"}}
+    found = scan(project, datum=1.0, coefficients=coefficients, masses=[1, 10, 40])
+    assert found.couplings["g"] == pytest.approx([0.5, 1, 3], rel=1e-3)
+    assert found.limit == pytest.approx(5 / (1 + Z) ** 0.5, rel=2e-4)
+
+
+def test_the_running_starts_at_each_mass(project):
+    project.dataset(table={"OWWW": [1.0]})
+    model = {"mass": "m", "running": {"from_scale": "1000 * m", "to_scale": 100.0}}
+    config = project.config(coefficients=MASS | {"OWWW": {"expression": "100 / m**2"}}, model=model)
+
+    def pull(mass):
+        return 100 / mass**2 * triple_w(1000 * mass, 100)
+
+    found = mass_scan(config, [2, 5, 10], jobs=2)
+    assert found.chi2 == pytest.approx(pull(found.masses) ** 2, rel=1e-6)
+    assert found.limit == pytest.approx(brentq(lambda mass: pull(mass) - Z, 1, 50), rel=2e-4)
+    assert read_problem(config, checking=True).chi2([50.0]) == pytest.approx([pull(50) ** 2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mass": "M"}, "Did you mean 'm'"),
+        ({"mass": "c"}, "has an expression"),
+        ({"masses": [0, 1]}, "above zero"),
+        ({"masses": [1, np.nan]}, "NaN"),
+        ({"level": 95}, "between 0 and 1"),
+        ({"coefficients": {"m": {"min": -1.0, "max": 5.0}}}, "min above zero"),
+        ({"model": {"mass": "n"}}, "model.mass: 'n'"),
+    ],
+)
+def test_bad_scans(project, options, message):
+    with pytest.raises(InputError, match=message):
+        scan(project, **options)
+
+
+def test_the_command(project):
+    config = project.dataset().config(coefficients=MASS | {"c": {"expression": "100 / m**2"}})
+    done = command("mass-scan", config, "--mass", "m", "--masses", "5,10", "--format", "json", "-j", 1)
+    table = json.loads(done.stdout)
+    assert [row["chi2"] for row in table["rows"]] == pytest.approx([16, 1])
+    assert "The 95% limit is m > 7.143." in table["notes"]
+    assert command("mass-scan", config, "--masses", "5;10").returncode == 2
