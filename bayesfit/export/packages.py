@@ -98,8 +98,8 @@ def log_posterior(result: Result) -> Array:
 
 def ranges(result: Result) -> dict[str, list[float | None]]:
     """The prior's limits, where the samples respect them: a linear fit ignores them."""
-    free = free_samples(result)
-    limits = zip(result.problem.free, *result.problem.prior.box, free.min(axis=0), free.max(axis=0), strict=True)
+    free, prior = free_samples(result), result.problem.prior
+    limits = zip(result.problem.free, prior.low, prior.high, free.min(axis=0), free.max(axis=0), strict=True)
     return {
         name: [float(end) if np.isfinite(end) else None for end in (low, high)]
         for name, low, high, least, most in limits

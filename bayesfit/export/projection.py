@@ -20,6 +20,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.files import Files
 from bayesfit.model.data import Measurements
+from bayesfit.readers.axes import Axes
 from bayesfit.readers.datasets import chosen, kept, matching
 from bayesfit.readers.formats import CSV, MEASUREMENT_KEYS, Reader
 from bayesfit.readers.parts import Measurement, Theory, combine
@@ -122,6 +123,13 @@ class _Part:
     def file(self) -> str:
         return f"{quote(self.entry.name, safe=' +')}.yaml"
 
+    def axes(self, keep: Array) -> Axes | None:
+        return Axes.needed(self.measurement, self.theory.table, keep)
+
+    def in_bins(self, values: Array, keep: Array) -> Array:
+        """From the points that a fit of these bins has."""
+        return axes.in_bins(values) if (axes := self.axes(keep)) else values
+
     def at(self, truth: Array, gain: float, others: float) -> "_Part":
         """Multiplicative systematics move to the truth and stay there, so that the noise has the fit's covariance."""
         old = self.measurement
@@ -196,19 +204,22 @@ def _predictions(config: Config, files: Files, parts: list[_Part], inject: Mappi
         raise InputError(f"the prediction is not finite at the injected point. Free coefficients left at zero: {zero}.")
     truths = [part.theory.table.values.copy() for part in parts]
     for part, truth, own in zip(parts, truths, missing, strict=True):
-        truth[~own] = values[problem.data.rows.get(part.entry.name, [])]
+        truth[~own] = part.in_bins(values[problem.data.rows.get(part.entry.name, [])], np.flatnonzero(~own))
     return truths
 
 
 def _with_noise(parts: list[_Part], config: Config, rng: np.random.Generator) -> list[_Part]:
     """Drawn from the covariance that the fit will use: the theory's too, and across datasets."""
-    datasets = [combine(part.entry.name, part.measurement, part.theory.table, t0=False) for part in parts]
-    keeps = [kept(d, p.entry.drop_bins, config.data.cutoff) for p, d in zip(parts, datasets, strict=True)]
-    data = Measurements.join([dataset.select(keep) for dataset, keep in zip(datasets, keeps, strict=True)])
+    datasets, keeps = [], []
+    for part in parts:
+        dataset = combine(part.entry.name, part.measurement, part.theory.table, t0=False)
+        keeps.append(keep := kept(dataset, part.entry.drop_bins, config.data.cutoff))
+        datasets.append(axes.along(dataset.select(keep)) if (axes := part.axes(keep)) else dataset.select(keep))
+    data = Measurements.join(datasets)
     noise, noisy = data.whitening.colour(rng.normal(size=len(data.values))), []
     for part, keep in zip(parts, keeps, strict=True):
         values = part.measurement.values.copy()
-        values[keep] += noise[data.rows[part.entry.name]]
+        values[keep] += part.in_bins(noise[data.rows[part.entry.name]], keep)
         noisy.append(replace(part, measurement=replace(part.measurement, values=values)))
     return noisy
 

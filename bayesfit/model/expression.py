@@ -30,6 +30,7 @@ _OPERATORS: dict[type, tuple[Callable[[Any, Any], Any], ...]] = {
     ast.Div: (np.divide, lambda a, b: 1 / b, lambda a, b: -a / b**2),
     ast.Pow: (np.power, lambda a, b: b * a ** (b - 1), lambda a, b: a**b * np.log(a)),
 }
+_RULES: dict[Any, Any] = {**_FUNCTIONS, **_OPERATORS, ast.USub: (np.negative, lambda x: -1.0)}
 
 
 class Expression:
@@ -39,11 +40,13 @@ class Expression:
         limits.at_most(len(text), limits.EXPRESSION_CHARACTERS, "characters in an expression")
         self.text = text
         self.names: set[str] = set()
+        # In postfix order: a number or a name with 0, or a key of `_RULES` with its number of operands.
+        self._steps: list[tuple[Any, int]] = []
         try:
             self._tree = ast.parse(" ".join(text.split()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise InputError(f"{text[:80]!r} is not an expression. Write it like -0.5 * g**2 / m**2.") from None
-        self._check(self._tree, 0)
+        self._compile(self._tree, 0)
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         return self.with_gradient(values, {})[0]
@@ -51,27 +54,20 @@ class Expression:
     def with_gradient(self, values: Mapping[str, Any], gradients: Mapping[str, Any]) -> tuple[Any, Any]:
         """The value, and by the chain rule the gradient: `None` if no name in `gradients` enters."""
 
-        def visit(node: ast.expr) -> tuple[Any, Any]:
-            match node:
-                case ast.Constant(int() | float() as number):
-                    return np.float64(number), None
-                case ast.Name(name):
-                    return np.asarray(np.pi if name == "pi" else values[name], float), gradients.get(name)
-                case ast.UnaryOp(ast.UAdd(), operand):
-                    return visit(operand)
-                case ast.UnaryOp(_, operand):
-                    rules, operands = (np.negative, lambda x: -1.0), [operand]
-                case ast.Call(ast.Name(name), operands):
-                    rules = _FUNCTIONS[name]  # type: ignore[assignment]
-                case ast.BinOp(left, operator, right):
-                    rules, operands = _OPERATORS[type(operator)], [left, right]  # type: ignore[assignment]
-            inputs, slopes = zip(*map(visit, operands), strict=True)
-            chain = zip(rules[1:], slopes, strict=True)
-            terms = [rule(*inputs) * slope for rule, slope in chain if slope is not None]
-            return rules[0](*inputs), sum(terms) if terms else None
-
+        stack: list[Any] = []
+        slopes: list[Any] = []
         with np.errstate(all="ignore"):
-            return visit(self._tree)
+            for step, count in self._steps:
+                if not count:
+                    named = isinstance(step, str)
+                    stack.append(np.asarray(values[step], float) if named else step)
+                    slopes.append(gradients.get(step) if named else None)
+                    continue
+                rules, inputs = _RULES[step], stack[-count:]
+                chain = zip(rules[1:], slopes[-count:], strict=True) if gradients else ()
+                terms = [rule(*inputs) * slope for rule, slope in chain if slope is not None]
+                stack[-count:], slopes[-count:] = [rules[0](*inputs)], [sum(terms) if terms else None]
+        return stack[0], slopes[0]
 
     def is_linear(self, constants: Container[str]) -> bool:
         """Whether it is a constant plus multiples of its names."""
@@ -96,21 +92,26 @@ class Expression:
 
         return degree(self._tree) <= 1
 
-    def _check(self, node: ast.expr, depth: int) -> None:
+    def _compile(self, node: ast.expr, depth: int) -> None:
         limits.at_most(depth, limits.EXPRESSION_NESTING, "nested operations in an expression")
+        step: Any
         operands = []
         match node:
             case ast.Constant(int() | float() as number) if not isinstance(number, bool) and number < 1e300:
-                pass
-            case ast.Name(name):
-                self.names |= {name} - {"pi"}
-            case ast.UnaryOp(ast.UAdd() | ast.USub(), operand):
-                operands = [operand]
+                step = np.float64(number)
+            case ast.Name("pi"):
+                step = np.float64(np.pi)
+            case ast.Name(step):
+                self.names.add(step)
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self._compile(operand, depth + 1)
+            case ast.UnaryOp(ast.USub(), operand):
+                step, operands = ast.USub, [operand]
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                operands = [left, right]
-            case ast.Call(ast.Name(name), [operand], []):
-                if name not in _FUNCTIONS:
-                    raise InputError(f"there is no function {name!r}. {suggest(name, _FUNCTIONS)}")
+                step, operands = type(operator), [left, right]
+            case ast.Call(ast.Name(step), [operand], []):
+                if step not in _FUNCTIONS:
+                    raise InputError(f"there is no function {step!r}. {suggest(step, _FUNCTIONS)}")
                 operands = [operand]
             case _:
                 raise InputError(
@@ -118,4 +119,5 @@ class Expression:
                     f"and the functions {', '.join(_FUNCTIONS)}."
                 )
         for operand in operands:
-            self._check(operand, depth + 1)
+            self._compile(operand, depth + 1)
+        self._steps.append((step, len(operands)))

@@ -61,7 +61,10 @@ class Parameters:
         if self.arguments is not None and not self.formulas.keys().isdisjoint(names):
             arguments = self.arguments(self.values(points, self.arguments.names))
             values.update(zip(self.formulas, evaluate(list(self.formulas.values()), arguments).T, strict=True))
-        return np.column_stack([np.broadcast_to(values[name], len(points)) for name in names])
+        columns = np.empty((len(points), len(names)))
+        for index, name in enumerate(names):
+            columns[:, index] = values[name]
+        return columns
 
     def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""

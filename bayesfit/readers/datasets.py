@@ -13,6 +13,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.data import Dataset
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.readers.axes import Axes
 from bayesfit.readers.formats import Reader
 from bayesfit.readers.parts import combine
 
@@ -27,6 +28,8 @@ def read_datasets(config: Config, files: Files) -> list[Dataset]:
             dataset = combine(entry.name, measurement, theory.table, config.data.t0)
             keep = kept(dataset, entry.drop_bins, config.data.cutoff)
             dataset = dataset if len(keep) == len(dataset.values) else dataset.select(keep)
+            if axes := Axes.needed(measurement, theory.table, keep):
+                dataset = axes.along(dataset)
             dataset = dataset if config.model.quadratic else dataset.linearised()
             prediction = _renamed(dataset.prediction, entry.rename)
             datasets.append(replace(dataset, prediction=prediction, group=entry.group or ""))

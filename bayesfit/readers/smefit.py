@@ -18,9 +18,12 @@ def parse_measurement(content: Mapping[str, Any]) -> Measurement:
     values, statistical = (numbers(entry(content, k), k, size) for k in ("data_central", "statistical_error"))
     given = content.get("luminosity")  # only projections use it, and files of colliders without one vary
     luminosity = float(given) if isinstance(given, int | float) and 0 < given < np.inf else None
-    if not count:  # such files may carry a placeholder row
+    rows = entry(content, "systematics") if count else content.get("systematics") or 0
+    systematics = numbers(rows, "systematics", *((count, size) if count else np.array(rows, dtype=object).shape))
+    if not systematics.any():  # a placeholder, which may or may not be counted and named
         return Measurement.of(values, statistical=statistical, luminosity=luminosity)
-    systematics = numbers(entry(content, "systematics"), "systematics", count, size)
+    if not count:
+        raise InputError("num_sys = 0, but systematics has values that are not zero. Correct num_sys.")
     kinds = _words(content, "sys_type", count)
     for kind in set(kinds) - {"ADD", "MULT"}:
         raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")

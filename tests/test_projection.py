@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+from conftest import ROOT, command
+
+import bayesfit
+from bayesfit import InputError
+from bayesfit.export.projection import Scaling
+from bayesfit.export.projection import project as make
+
+FLAT = {"min": -10.0, "max": 10.0}
+SYSTEMATICS = {
+    "luminosity": 100,
+    "num_sys": 3,
+    "systematics": [[1, 2], [0.5, 0.5], [1, 0]],
+    "sys_names": ["LUMI", "UNCORR", "THEORYUNCORR"],
+    "sys_type": ["MULT", "ADD", "ADD"],
+}
+
+
+def projected(config, folder, *arguments, **options):
+    make(config, folder / "p", *arguments, overwrite=True, **options)
+    return bayesfit.Problem.from_config(folder / "p/projection.toml")
+
+
+def test_an_injected_signal_is_recovered(tmp_path):
+    config, truth = ROOT / "configs/top_decay.toml", {"O3pQ3": 1.5, "OtW": -0.4}
+    fixed = ["--set", "coefficients.Optb.value=0.0", "--set", "coefficients.ObW.value=0.0"]
+    point = [word for name, value in truth.items() for word in ("--inject", f"{name}={value}")]
+    scaled = ["--luminosity-factor", 100, "--systematics", 0.1, "--noise", "--seed", 3]
+    assert command("project", config, "-o", tmp_path, *point, *scaled, *fixed).returncode == 0
+    fit = bayesfit.run(tmp_path / "projection.toml", seed=1, jobs=1)
+    for name, (low, high) in fit.bounds(0.99).items():
+        assert low < truth[name] < high
+        assert not low < 0 < high
+
+
+def test_errors_scale_as_asked(project):
+    project.dataset(data=(10.0, 10.0), sm=[20.0, 5.0], measurement=SYSTEMATICS).dataset("lep")
+    problem = projected(project.config(), project.folder, None, Scaling(luminosity=400, systematics=0.5))
+    assert problem.data.values.tolist() == [20, 5, 0]
+    lumi = 0.5 * np.array([2, 1, 0])
+    expected = np.outer(lumi, lumi) + np.diag([0.25 + 0.25**2 + 1, 0.25 + 0.25**2, 1])
+    assert problem.data.covariance.toarray() == pytest.approx(expected)
+    only = projected(project.config(), project.folder, None, Scaling(luminosity_factor=4, only=["l*"]))
+    assert only.data.covariance.diagonal() == pytest.approx([1 + 4 + 0.25 + 1, 1 + 1 + 0.25, 0.25])
+
+
+def test_noise_has_the_covariance_of_the_fit(project):
+    for name in "ab":
+        theory = {"theory_cov_current": [[4, 3], [3, 4]]}
+        project.dataset(name, (10.0, 10.0), sm=[20.0, 30.0], measurement=SYSTEMATICS, theory=theory)
+    config = project.config()
+    problems = [projected(config, project.folder, {"c": 2.0}, noise=True, seed=seed) for seed in (*range(60), 0)]
+    white = np.array([problem.residuals([[2.0]])[0] for problem in problems])
+    assert (white[0] == white[-1]).all()
+    assert np.abs(white.T @ white / len(white) - np.eye(4)).max() < 0.55  # three times sqrt(2 / 60)
+
+
+def test_cut_bins_stay_in_the_files_with_their_predictions(project):
+    project.dataset(data=(0.0, 0.0, 0.0), table={"c": [1, 2, 3], "d": [1, 1, 1]}, theory={"scales": [1, 1, 500]})
+    config = project.config(data={"datasets": [{"name": "toy", "drop_bins": [0]}], "cutoff": 100.0}, output="real.h5")
+    problem = projected(config, project.folder, {"c": 2.0, "d": 0.5}, noise=False)
+    assert (problem.data.values.tolist(), problem.source.output, problem.free) == ([4.5], None, ["c"])
+    everything = bayesfit.Problem.from_config(project.config(), [f"data.measurements={project.folder / 'p'}"])
+    assert everything.data.values.tolist() == [2.5, 4.5, 6.5]
+
+
+def test_every_format_projects_to_its_own_prediction_and_covariance(shared, project):
+    data, hepdata = shared / "data", f"{shared}/data/hepdata/HEPData-ins1978840"
+    scalings = sorted(map(str, (data / "eft2obs").glob("CMS_2021*")))
+    (project.folder / "r.csv").write_text("bin,data,error\nRtaue(W->lnu),1,0.02\nRmue(W->lnu),1,0.01\n")
+    (project.folder / "own.csv").write_text("data;stat;SM;cw\n1,5;0,5;1;2\n")
+    entries = [
+        {"name": "a/b", "measurement": f"{data}/eft2obs/CMS_wgamma.json", "theory": scalings},
+        {"name": "h", "measurement": f"{hepdata}_fig15_1.yaml", "theory": scalings, "sm": "MG5"}
+        | {"correlation": f"{hepdata}_fig16_1.yaml"},
+        {"name": "ratios", "measurement": "r.csv", "theory": f"{data}/popxf/Wlnu.json"},
+        {"name": "own", "measurement": "own.csv", "decimal": ","},
+    ]
+    config = project.config(data={"datasets": entries}, coefficients={"cw": FLAT, "phil3_11": FLAT})
+    real, pseudo = bayesfit.Problem.from_config(config), projected(config, project.folder, {"cw": 0.1, "phil3_11": 1})
+    assert pseudo.data.values == pytest.approx(real.predict([[0.1, 1]])[0], rel=1e-12)
+    assert pseudo.predict([[1, 2]]) == pytest.approx(real.predict([[1, 2]]), rel=1e-12)
+    assert pseudo.residuals([[1, 2]]) == pytest.approx(real.residuals([[1, 2]]) - real.residuals([[0.1, 1]]), rel=1e-9)
+
+
+def test_small_numbers_are_numbers_to_older_yaml_readers(project):
+    yaml = pytest.importorskip("yaml")
+    make(project.dataset(sm=[1e-6]).config(), project.folder / "p")
+    assert yaml.safe_load((project.folder / "p/toy.yaml").read_text())["data_central"] == [1e-6]
+
+
+def test_nothing_is_overwritten(project):
+    config = project.dataset(data=(7.0,)).config()
+    with pytest.raises(InputError, match="is an input"):
+        make(config, project.folder, overwrite=True)
+    assert json.loads((project.folder / "toy.yaml").read_text())["data_central"] == [7]
+    make(config, project.folder / "p")
+    with pytest.raises(InputError, match="--overwrite"):
+        make(config, project.folder / "p")
+
+
+@pytest.mark.parametrize(("point", "message"), [({"C": 1}, "Did you mean 'c'"), ({"d": 1}, "what it follows from")])
+def test_a_faulty_point_is_refused(project, point, message):
+    config = project.dataset().config(coefficients={"c": FLAT, "d": {"expression": "2 * c"}})
+    with pytest.raises(InputError, match=message):
+        make(config, project.folder / "p", point)
