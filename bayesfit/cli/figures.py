@@ -4,12 +4,12 @@ import inspect
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from bayesfit.cli.options import Overwrite
-from bayesfit.cli.tables import By, Levels, Names, _split
+from bayesfit.cli.tables import Levels, Names, _split
 from bayesfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ Kind = StrEnum(
     "bounds widths reach pulls spider posteriors corner contours "
     "correlations fisher pca chi2 data profiles convergence",
 )
-Whose = StrEnum("Whose", "coefficient dataset")
 Results = Annotated[list[Path], typer.Argument(metavar="FILE.h5...", help="Results, or SMEFiT's fit_results.json.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A .pdf, .svg or .png file. Default: KIND.pdf.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="A name for each file in turn. Default: its own.")]
@@ -49,8 +48,10 @@ def plot(
     label: Labels = None,
     level: Levels = None,
     dataset: Annotated[str | None, typer.Option(help="For data. Default: the one furthest from the SM.")] = None,
-    by: Annotated[By | None, typer.Option(help="For chi2 and fisher.")] = None,
-    normalise: Annotated[Whose | None, typer.Option(help="For fisher: whose shares sum to 100%.")] = None,
+    by: Annotated[Literal["dataset", "group"] | None, typer.Option(help="For chi2 and fisher.")] = None,
+    normalise: Annotated[
+        Literal["coefficient", "dataset"] | None, typer.Option(help="For fisher: what sums to 100%.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """One figure, of one fit or of several."""
@@ -61,7 +62,7 @@ def plot(
 
     draw, output = getattr(plots, kind), output or Path(f"{kind}.pdf")
     options: dict[str, Any] = {"coefficients": _split(coefficients), "levels": level, "dataset": dataset}
-    options |= {"by": by and by.value, "normalise": normalise and normalise.value}
+    options |= {"by": by, "normalise": normalise}
     options = {key: value for key, value in options.items() if value}
     for key in sorted(options.keys() - inspect.signature(draw).parameters.keys()):
         raise InputError(f"the {kind} figure takes no --{key.replace('levels', 'level')}. Leave it out.")

@@ -38,10 +38,10 @@ def coefficient_rows(ax: Axes, fits: Sequence[Fit], names: Sequence[str], stripe
         if first:
             ax.axhline(first - 0.5, color=GREY, lw=0.5)
         if group:
-            upright = text_width(group) < height * (count + 0.5)
-            note(
-                ax, plain(group), (1, 1 - (first + count / 2) / len(names)), (3, 0), va="center", rotation=270 * upright
-            )
+            room = height * (count + 0.3)
+            text = plain(group) if text_width(group) < room else plain(group).replace(" ", "\n", 1)
+            along = text_width(*text.splitlines()) < room
+            note(ax, text, (1, 1 - (first + count / 2) / len(names)), (3, 0), va="center", rotation=270 * along)
         first += count
 
 

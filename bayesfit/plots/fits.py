@@ -175,7 +175,9 @@ def _definitions(fits: Sequence[Fit], name: str) -> list[Coefficient]:
 
 
 def _described(result: Result) -> str:
-    if result.method in ("linear", "smefit"):
-        return result.method.replace("smefit", "SMEFiT")
+    if not result.problem.data.datasets:
+        return "SMEFiT" + ", individual" * (result.method == "individual")
+    if result.method == "linear":
+        return result.method
     model = "linear" if result.problem.prediction.is_linear else "quadratic"
     return model if result.method == "nested" else f"{model}, {result.method}"

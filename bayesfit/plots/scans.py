@@ -36,7 +36,7 @@ def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) 
     found = having(fits, scanned)
     entries = fit_entries(fits, found, "profile", ls="-") | {"marginal": line(), "profile": line(**_PROFILE)}
     entries["68% and 95%"] = line(**SM_LINE)
-    panels = panel_grid(ax, len(names), entries, most=4, left=0.42, below=0.48)
+    panels = panel_grid(ax, len(names), entries, most=4, left=0.45, below=0.48)
     for place, name in zip(panels, names, strict=True):
         ends = list(extent(list(found), name))
         for fit, curves in found.items():
@@ -50,6 +50,6 @@ def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) 
             place.axhline(threshold(level) ** 2, **SM_LINE)
         place.set(xlim=(min(ends), max(ends)), ylim=(0, _TOP), yticks=[0, 4, 8])
         few_ticks(place.xaxis, place.get_xlim(), most=3 if len(names) > 2 else 6)
-        place.set_ylabel(r"$\Delta\chi^2$", labelpad=1)
+        place.set_ylabel(r"$\Delta\chi^2$", labelpad=2)
         place.set_xlabel(label_of(fits, name), labelpad=1)
     return whole(panels[0])

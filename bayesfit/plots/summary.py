@@ -38,6 +38,8 @@ def bounds(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
             segments = [[(low, y), (high, y)] for _, y, (low, high) in ends]
             ax.add_collection(LineCollection(segments, color=fit.colour, lw=thickness))
         sizes += [np.abs(interval).max() for _, _, interval in ends]
+        apart = [(x, y) for name, y, interval in ends if len(fit.intervals(name, 0.95)) > 1 for x in interval]
+        ax.plot(*np.reshape(apart, (-1, 2)).T, "|", color=fit.colour, ms=4, mew=0.8)  # or a narrow one would vanish
         cut = [(x, y) for name, y, interval in ends if CUT_BY_PRIOR in fit.marks(name) for x in interval]
         ax.plot(*np.reshape(cut, (-1, 2)).T, color=fit.colour, **_MARKERS[CUT_BY_PRIOR])
     ax.axvline(0, **SM_LINE)

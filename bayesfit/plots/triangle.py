@@ -38,7 +38,7 @@ def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
     limits = [extent(fits, name) for name in names]
     entries = fit_entries(fits) | level_entries(fits, LEVELS) | {"SM": line(**SM_POINT if size > 1 else SM_LINE)}
 
-    margin = 0.42 + 0.042 * max(len(f"{tick:.2g}") for ends in limits for tick in ends)
+    margin = 0.48 + 0.042 * max(len(f"{tick:.2g}") for ends in limits for tick in ends)
     width = max(COLUMN, min(PAGE, 1.3 * size + margin), 1.02 * size + margin)
     panels = width - margin - 0.1
     # The legend goes in the empty corner if it fits there, and otherwise on top.
@@ -59,7 +59,7 @@ def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
                 draw_regions(grid[i, j], fit, regions(fit, names[j], names[i]))
         grid[i, j].plot(0, 0, **SM_POINT)
         grid[i, j].set(xlim=limits[j], ylim=limits[i])
-    _set_ticks(grid, limits, away=(margin - 0.22) * size / panels / (0.7 if size == 1 else 1))
+    _set_ticks(grid, limits, away=(margin - 0.29) * size / panels / (0.7 if size == 1 else 1))
     if beside:
         figure.legend(list(entries.values()), list(entries), loc="upper right")
     else:
