@@ -116,9 +116,9 @@ class Posterior(Result):
         return f"<div><p>{escape(self._heading())}</p>{bounds_table(self, brief=True).html()}{verdict}</div>"
 
     def _heading(self) -> str:
-        data = self.problem.data
-        counts = {"free coefficients": self.problem.free, "datasets": data.datasets, "points": data.values}
-        return f"Method: {self.method}; " + "; ".join(f"{what}: {len(items)}" for what, items in counts.items())
+        free, data = self.problem.free, self.problem.data
+        counts = f"free coefficients: {len(free)}; datasets: {len(data.datasets)}; points: {len(data.values)}"
+        return f"Method: {self.method}; {counts}"
 
     def _exported(self, package: str) -> Any:
         return getattr(import_module("bayesfit.export.packages"), f"to_{package}")(self)

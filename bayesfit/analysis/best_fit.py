@@ -1,6 +1,7 @@
 """The best fit of a joint result."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,8 +23,17 @@ class BestFit:
     notes: tuple[str, ...] = ()
 
 
+_found: WeakKeyDictionary[Result, BestFit] = WeakKeyDictionary()  # most tables and figures need it
+
+
 def best_fit(result: Result) -> BestFit:
     require_joint(result, "joint best fit")
+    if result not in _found:
+        _found[result] = _search(result)
+    return _found[result]
+
+
+def _search(result: Result) -> BestFit:
     problem, notes = result.problem, []
     if (stored := result.arrays.get(f"{result.method}/best_fit")) is not None:
         point = stored[: len(problem.free)]

@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import checked_level, gaussian
+from bayesfit.analysis.scope import SEPARATE, checked_level, gaussian
 from bayesfit.arrays import Array
 from bayesfit.fit.curves import parents, stored_marginals
+from bayesfit.fit.demands import is_linear
+from bayesfit.fit.linear import FLAT
 from bayesfit.result.marginal import Interval, Marginal, SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
@@ -68,17 +70,19 @@ class Bound:
 def marginals(result: Result) -> dict[str, Marginal]:
     """Each coefficient's distribution. For pairwise fits it is the widest among the coefficient's pairs.
 
-    Some have none, and are absent: those with a part in a flat direction of a linear or iterative fit, and in
+    Some have none, and are absent: those with a part in a flat direction of a linear, iterative or replica fit, and in
     individual and pairwise fits those derived from several free ones.
     """
     if (fit := gaussian(result)) is None:
         if result.samples is None:
             return stored_marginals(result.problem.parameters, result.group(result.method))
-        return dict(zip(result.names, map(SampleMarginal, result.samples.T), strict=True))
+        columns, flat = zip(result.names, result.samples.T, strict=True), result.verdict.marked(FLAT)
+        return {name: SampleMarginal(column) for name, column in columns if name not in flat}
     found: dict[str, Marginal] = {}
     for name, mean, sigma in zip(result.names, fit["best_fit"], fit["sigma"], strict=True):
         if np.isfinite(sigma):
-            curved = name in result.problem.parameters.nonlinear
+            # Where the data measure the expression itself, its tangent is nearer the truth than its parents' Gaussian.
+            curved = name in result.problem.parameters.nonlinear and (is_linear(result.problem) or not sigma)
             found[name] = _curved(result, name) if curved else GaussianMarginal(mean, sigma)
     return found
 
@@ -105,7 +109,7 @@ def summaries(result: Result, levels: list[float]) -> list[dict[str, Bound]]:
 
 def best_values(result: Result) -> dict[str, float]:
     """The best fit of each coefficient: the joint one, or that of its own individual or widest pairwise fit."""
-    if result.method not in ("individual", "pairwise"):
+    if result.method not in SEPARATE:
         return best_fit(result).values
     parameters, own = result.problem.parameters, result.arrays[f"{result.method}/best_fit"]
     points = np.diag(own)
@@ -127,7 +131,7 @@ def moments(marginal: Marginal) -> tuple[float, float]:
 
 
 def _bounded(result: Result, found: dict[str, Marginal]) -> list[str]:
-    return list(found) if gaussian(result) is None else result.names
+    return list(found) if result.method in SEPARATE else result.names
 
 
 def _bound(marginal: Marginal | None, level: float, marks: tuple[str, ...]) -> Bound:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesfit.analysis.scope import gaussian, require_joint
 from bayesfit.arrays import Array
+from bayesfit.fit.linear import FLAT
 from bayesfit.result.result import Result
 
 
@@ -23,7 +24,8 @@ def covariance(result: Result) -> Array:
     if (fit := gaussian(result)) is not None:
         return fit["covariance"]
     assert result.samples is not None
-    return np.atleast_2d(np.cov(result.samples - result.samples[0], rowvar=False))
+    known = np.where(np.isin(result.names, result.verdict.marked(FLAT)), np.nan, 1)
+    return np.cov(result.samples - result.samples[0], rowvar=False) * np.outer(known, known)
 
 
 def correlations(result: Result) -> Correlations:

@@ -129,7 +129,7 @@ def fisher(result: Result) -> Fisher:
 def _with_same_moments(samples: Array) -> Array:
     """Two points for each parameter, with the samples' E[c] and E[c c^T]."""
     mean = samples.mean(axis=0)
-    root = np.linalg.qr(samples - mean, mode="r")
+    root = np.asarray(np.linalg.qr(samples - mean, mode="r"))
     return mean + np.vstack([root, -root]) * np.sqrt(len(root) / len(samples))
 
 
@@ -141,7 +141,7 @@ def _information(problem: Problem, residual: Polynomial, points: Array) -> tuple
         kappa = linear_part(residual)[1]
         return kappa.T @ kappa, kappa**2
     size, v = points.shape[1], np.column_stack([np.ones(len(points)), points])
-    root = np.linalg.qr(v, mode="r").T / np.sqrt(len(v))  # root @ root.T is E[v v^T], with v = (1, c)
+    root = np.asarray(np.linalg.qr(v, mode="r")).T / np.sqrt(len(v))  # root @ root.T is E[v v^T], with v = (1, c)
     mean = residual.table @ (root @ root.T)[*residual.monomials.T]
     matrix, rows = bend(residual, mean[None])[0], mean[:, None] * _second_derivatives(residual)
     step = max(1, _BATCH_ENTRIES // root.size)

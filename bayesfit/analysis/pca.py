@@ -7,7 +7,7 @@ from scipy import linalg
 from scipy.special import ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import NoMeaning, checked_level, free_samples, gaussian, left_out, require_joint
+from bayesfit.analysis.scope import SEPARATE, NoMeaning, checked_level, free_samples, gaussian, left_out, require_joint
 from bayesfit.arrays import Array
 from bayesfit.fit.svd import Decomposition, linear_part, spelled
 from bayesfit.model.problem import Problem
@@ -111,7 +111,7 @@ def _linearised(source: Result | Problem) -> tuple[Array, Array, tuple[str, ...]
     point, place = np.zeros(len(problem.free)), "zero"
     # A coupling that enters as g**2 has no slope at zero, so the best fit says more.
     curved = local or not set(problem.parameters.nonlinear).isdisjoint(problem.prediction.names)
-    if curved and isinstance(source, Result) and source.method not in ("individual", "pairwise"):
+    if curved and isinstance(source, Result) and source.method not in SEPARATE:
         point, place = best_fit(source).point, "the best fit"
     with np.errstate(invalid="ignore"):
         [table], [residual] = problem.jacobian(point), problem.residuals(point)

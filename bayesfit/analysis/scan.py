@@ -98,27 +98,33 @@ def scan(
         individual, notes = {}, (*notes, f"There are no individual curves: {reason}")
     if len(problem.free) == 1:
         return Scan(individual, individual, notes)
-    starts = scattered(problem, problem.settings.starts or 2 * _STARTS, np.random.default_rng([seed, 0]))
+    rng = np.random.default_rng([seed, 0])
+    starts = scattered(problem, problem.settings.starts or _STARTS, rng)
     if isinstance(source, Result) and source.samples is not None:
         starts = np.vstack([starts, source.samples[:_STARTS, : len(problem.free)]])
-    return Scan(individual, dict(zip(names, _profiles(problem, indices, starts, executor), strict=True)), notes)
+    return Scan(individual, dict(zip(names, _profiles(problem, indices, starts, rng, executor), strict=True)), notes)
 
 
 def _individual(problem: Problem, indices: Array) -> list[Curve]:
     found, curves = lines(problem, indices), []
     for line in range(len(indices)):
         values, rises = found.curve(line, 8)
+        best, least = found.lowest(line)
+        values, first = np.unique(np.r_[best, values], return_index=True)
+        rises = np.r_[least, rises][first]
         keep = np.convolve(rises < 2 * TOP, np.ones(3), "same") > 0
         yes = np.ones(keep.sum(), dtype=bool)
         curves.append(Curve(values[keep], found.least[line] + rises[keep], yes & found.resolved, ~yes))
     return curves
 
 
-def _profiles(problem: Problem, indices: Array, starts: Array, executor: Executor | None) -> list[Curve]:
+def _profiles(
+    problem: Problem, indices: Array, starts: Array, rng: np.random.Generator, executor: Executor | None
+) -> list[Curve]:
     # To match a linear fit, which ignores the limits.
     free_range = problem.settings.method == "linear" and is_linear(problem) and not problem.external
     limits = unlimited(problem) if free_range else problem.prior.box
-    minima, spans = distinct_minima(problem, starts, limits), np.transpose(problem.prior.box)
+    minima, spans = distinct_minima(problem, starts, rng, limits), np.transpose(problem.prior.box)
     if free_range:
         best = minima.points[0]
         svd, _ = with_priors(problem, problem.jacobian(best)[0], problem.residuals(best)[0], best)

@@ -7,7 +7,7 @@ from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 
-_SEPARATE = {"individual": "one coefficient", "pairwise": "two coefficients"}
+SEPARATE = {"individual": "one coefficient", "pairwise": "two coefficients"}
 
 
 class NoMeaning(InputError):
@@ -15,7 +15,7 @@ class NoMeaning(InputError):
 
 
 def require_joint(result: Result, what: str) -> None:
-    if varied := _SEPARATE.get(result.method):
+    if varied := SEPARATE.get(result.method):
         raise NoMeaning(
             f"{result.method} fits vary {varied} at a time, with the others at zero, so they have no {what}. "
             "Make a nested or a linear fit for that."

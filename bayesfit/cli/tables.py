@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,14 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Formats = StrEnum("Formats", "table csv json latex")
-By = StrEnum("By", "dataset group")
-Parts = StrEnum("Parts", "total linear quadratic")
-Normalise = StrEnum("Normalise", "coefficient dataset none")
-BoundsView = StrEnum("BoundsView", "central intervals pairs minima")
-FisherView = StrEnum("FisherView", {"diagonal": "diagonal", "matrix": "matrix", "cramer_rao": "cramer-rao"})
-PCAView = StrEnum("PCAView", "summary coefficients observables")
-ScanView = StrEnum("ScanView", "intervals curves")
-
+By = Annotated[Literal["dataset", "group"], typer.Option(help="What each row holds.")]
 Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
 Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
 Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
@@ -45,7 +38,7 @@ def print_summary(posterior: "Posterior") -> None:
 def bounds(
     file: ResultFile,
     level: Levels = None,
-    show: Annotated[BoundsView, _SHOW] = BoundsView.central,
+    show: Annotated[Literal["central", "intervals", "pairs", "minima"], _SHOW] = "central",
     format: Format = Formats.table,
 ) -> None:
     """Bounds, best fits, pulls and reach; or highest-density intervals, each pair's bounds, or all minima."""
@@ -63,11 +56,11 @@ def bounds(
 
 
 @app.command()
-def chi2(file: ResultFile, by: By = By.dataset, format: Format = Formats.table) -> None:
+def chi2(file: ResultFile, by: By = "dataset", format: Format = Formats.table) -> None:
     """chi2 of the SM and of the best fit, by dataset or by group."""
     from bayesfit.tables.goodness import chi2_table
 
-    _print(chi2_table(_load(file).chi2(by.value)), format)
+    _print(chi2_table(_load(file).chi2(by)), format)
 
 
 @app.command()
@@ -112,10 +105,12 @@ def contours(
 @app.command()
 def fisher(
     file: ResultFile,
-    show: Annotated[FisherView, _SHOW] = FisherView.diagonal,
-    by: By = By.dataset,
-    part: Parts = Parts.total,
-    normalise: Annotated[Normalise, typer.Option(help="Whose shares sum to 100%.")] = Normalise.coefficient,
+    show: Annotated[Literal["diagonal", "matrix", "cramer-rao"], _SHOW] = "diagonal",
+    by: By = "dataset",
+    part: Annotated[Literal["total", "linear", "quadratic"], typer.Option(help="Which terms count.")] = "total",
+    normalise: Annotated[
+        Literal["coefficient", "dataset", "none"], typer.Option(help="Whose shares sum to 100%.")
+    ] = "coefficient",
     format: Format = Formats.table,
 ) -> None:
     """Fisher information: its diagonal by dataset or group, the whole matrix, or the Cramer-Rao estimate."""
@@ -123,9 +118,9 @@ def fisher(
 
     found = (posterior := _load(file)).fisher()
     if show == "diagonal":
-        table = tables.fisher_table(found.groups if by == "group" else found.datasets, normalise.value, part.value)
+        table = tables.fisher_table(found.groups if by == "group" else found.datasets, normalise, part)
     elif show == "matrix":
-        table = tables.fisher_matrix_table(found, part.value)
+        table = tables.fisher_matrix_table(found, part)
     else:
         table = tables.cramer_rao_table(found, posterior)
     _print(table, format)
@@ -134,7 +129,7 @@ def fisher(
 @app.command()
 def pca(
     source: Source,
-    show: Annotated[PCAView, _SHOW] = PCAView.summary,
+    show: Annotated[Literal["summary", "coefficients", "observables"], _SHOW] = "summary",
     centred: Annotated[bool, typer.Option("--centred", help="Subtract each column's mean from X first.")] = False,
     level: Level = 0.95,
     overrides: Overrides = None,
@@ -159,7 +154,7 @@ def pca(
 def scan(
     source: Source,
     coefficients: Names = None,
-    show: Annotated[ScanView, _SHOW] = ScanView.intervals,
+    show: Annotated[Literal["intervals", "curves"], _SHOW] = "intervals",
     level: Levels = None,
     seed: Seed = None,
     jobs: Jobs = None,
@@ -202,6 +197,6 @@ def _split(names: str | None) -> list[str]:
 
 
 def _print(table: "Table", format: Formats) -> None:
-    sys.stdout.write(table.render(format.value))
+    sys.stdout.write(table.render(format))
     if format == "csv":  # which has no place for them
         sys.stderr.writelines(f"{note}\n" for note in table.notes)

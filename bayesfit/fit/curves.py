@@ -42,7 +42,7 @@ def curve_marks(parameters: Parameters, stored: Arrays) -> dict[str, list[str]]:
 
 def parents(parameters: Parameters) -> Array:
     """Whether each of the names depends on each free parameter."""
-    return parameters.gradients(parameters.prior.draw(8, np.random.default_rng(0))).any(axis=0)
+    return np.abs(parameters.gradients(parameters.prior.draw(8, np.random.default_rng(0)))).max(axis=0) != 0
 
 
 def only_parents(parameters: Parameters) -> dict[str, int]:

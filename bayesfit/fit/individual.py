@@ -7,7 +7,6 @@ from bayesfit.execution.executor import Executor
 from bayesfit.fit.chunks import in_chunks
 from bayesfit.fit.curves import curve_marks, packed
 from bayesfit.fit.demands import require_live_terms
-from bayesfit.fit.quadrature import Integrals
 from bayesfit.fit.subspace import lines
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -22,7 +21,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     def task(indices: Array) -> Arrays:
         found = lines(problem, indices)
         return packed([found.density(line, 64) for line in range(len(indices))]) | {
-            "best_fit": np.array([lowest_point(found, line) for line in range(len(indices))]),
+            "best_fit": np.array([found.lowest(line)[0] for line in range(len(indices))]),
             "log_evidence": found.log_integral + problem.prior.log_normalisation[indices],
             "resolved": np.full(len(indices), found.resolved),
         }
@@ -32,12 +31,3 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     text = "every posterior is integrated over its whole prior." if resolved else "chi2 is too rough to integrate."
     verdict = Verdict((Check("quadrature", resolved, text),), curve_marks(problem.parameters, own))
     return Result(problem, "individual", seed, verdict, arrays={f"individual/{k}": v for k, v in own.items()})
-
-
-def lowest_point(found: Integrals, line: int) -> Array:
-    """The vertex of the parabola through the lowest point of a line and its neighbours."""
-    grid, chi2 = found.curve(line, 64)
-    if (lowest := int(chi2.argmin())) in (0, len(grid) - 1):
-        return grid[lowest]
-    x, y = grid[lowest - 1 : lowest + 2], chi2[lowest - 1 : lowest + 2]
-    return np.interp(0, np.diff(y) / np.diff(x), (x[1:] + x[:-1]) / 2)

@@ -7,7 +7,7 @@ from bayesfit.execution.executor import Executor
 from bayesfit.fit.demands import is_linear, refuse_external
 from bayesfit.fit.linear import gaussian_result, with_priors
 from bayesfit.fit.minima import distinct_minima, scattered, unlimited
-from bayesfit.fit.minimise import Minima
+from bayesfit.fit.minimise import Limits, Minima
 from bayesfit.fit.svd import Decomposition
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -28,9 +28,9 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     if is_linear(problem):
         minima = Minima(origin, np.zeros(1), np.ones(1, dtype=bool))
     else:
-        count = problem.settings.starts or _STARTS
-        starts = np.vstack([origin, scattered(problem, count, np.random.default_rng([seed, 1]))])
-        minima = distinct_minima(problem, starts, limits)
+        rng = np.random.default_rng([seed, 1])
+        starts = np.vstack([origin, scattered(problem, problem.settings.starts or _STARTS, rng)])
+        minima = distinct_minima(problem, starts, rng, limits)
     best, svd, table = _iterate(problem, minima.points[0], limits)
     minima.points[0], minima.values[0] = best, _value(problem, best[None])[0]
     result = gaussian_result(problem, "iterative", seed, best, svd, table)
@@ -45,7 +45,7 @@ def _value(problem: Problem, points: Array) -> Array:
         return np.nan_to_num(problem.chi2(points) + problem.prior.chi2(points), nan=np.inf)
 
 
-def _iterate(problem: Problem, point: Array, limits: tuple[Array, Array]) -> tuple[Array, Decomposition, Array]:
+def _iterate(problem: Problem, point: Array, limits: Limits) -> tuple[Array, Decomposition, Array]:
     """Linearise, solve by SVD and step, halving until chi2 falls. Returns the last point, its SVD and its table."""
     for left in reversed(range(_ITERATIONS)):
         [table] = problem.jacobian(point)
@@ -61,7 +61,7 @@ def _iterate(problem: Problem, point: Array, limits: tuple[Array, Array]) -> tup
     return point, svd, table
 
 
-def _judged(result: Result, minima: Minima, svd: Decomposition, limits: tuple[Array, Array]) -> Verdict:
+def _judged(result: Result, minima: Minima, svd: Decomposition, limits: Limits) -> Verdict:
     problem, own, best = result.problem, result.group("iterative"), minima.points[0]
     marks, sigma = dict(result.verdict.marks), own["sigma"]
     rivals = minima.points[1:][minima.values[1:] < minima.values[0] + _RIVAL]

@@ -4,14 +4,15 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.fit.minimise import Minima, descend
+from bayesfit.fit.minimise import Limits, Minima, descend
 from bayesfit.model.problem import Problem
 
 _BARRIER = 0.1  # a smaller rise of chi2 between two minima makes them one
+_NEAR = 100.0  # in chi2: higher minima say nothing of where solutions lie
 _BETWEEN = np.linspace(0, 1, 7)[1:-1, None]
 
 
-def unlimited(problem: Problem) -> tuple[Array, Array]:
+def unlimited(problem: Problem) -> Limits:
     """Limits that hold nothing back."""
     return np.full(len(problem.free), -np.inf), np.full(len(problem.free), np.inf)
 
@@ -22,9 +23,16 @@ def scattered(problem: Problem, count: int, rng: np.random.Generator) -> Array:
     return np.clip(problem.prior.draw(count, rng) * shrink[:, None], *problem.prior.box)
 
 
-def distinct_minima(problem: Problem, starts: Array, limits: tuple[Array, Array] | None = None) -> Minima:
-    """Those below the starts, lowest first."""
-    found = descend(problem, starts, limits=limits, tolerance=1e-9)
+def distinct_minima(problem: Problem, starts: Array, rng: np.random.Generator, limits: Limits | None = None) -> Minima:
+    """Those below the starts, and below as many again on the scale of the first ones found. The lowest is first."""
+    first = _distinct(problem, descend(problem, starts, limits=limits, tolerance=1e-9))
+    near = first.points[first.values < first.values[0] + _NEAR]
+    around = near.mean(axis=0) + np.abs(near).max(axis=0) * rng.standard_normal(starts.shape)
+    second = descend(problem, np.clip(around, *problem.prior.box), limits=limits, tolerance=1e-9)
+    return _distinct(problem, Minima(*map(np.concatenate, zip(first, second, strict=True))))
+
+
+def _distinct(problem: Problem, found: Minima) -> Minima:
     kept: list[int] = []
     for index in np.argsort(found.values)[: np.isfinite(found.values).sum()]:
         if kept and not found.converged[index]:

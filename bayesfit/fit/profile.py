@@ -49,10 +49,8 @@ def _trace(index: int, minima: Minima, span: Array, scatter: Array) -> Generator
         starts[:, index] = nodes
         return starts
 
-    branches = minima.points[minima.values < minima.values[0] + TOP]
-    # Minima that differ in other parameters alone would crowd the nodes.
-    _, apart = np.unique(np.round(10 * (branches - branches[0])[:, index] / (np.ptp(branches[:, index]) or 1)), True)
-    curve = yield np.vstack([branches[apart], at(np.linspace(*span, 4), branches[0])])
+    branches, levels = (column[minima.values < minima.values[0] + TOP] for column in minima[:2])
+    curve = yield np.vstack([branches[0], at(np.linspace(span[0], span[1], 4), branches[0])])
     curve, fresh = _lowest(curve, index, 0)
     searched: set[float] = set()
     for _ in range(_ROUNDS):
@@ -63,12 +61,15 @@ def _trace(index: int, minima: Minima, span: Array, scatter: Array) -> Generator
         for source, target in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
             leads = fresh[source] & (rises[source] < TOP) & (rises[target] < 2 * TOP)
             starts.append(at(nodes[target][leads], points[source][leads]))
-        if not any(map(len, starts)):  # the curve has settled: look for other valleys where its intervals end
+        if not any(map(len, starts)):  # the curve has settled: add the minima that lie below it
+            above = np.interp(branches[:, index], nodes, np.sqrt(rises)) ** 2 + curve.values.min() - levels
+            starts.append(branches[above > 5 * _BETTER])
+        if not any(map(len, starts)):  # and then look for other valleys where its intervals end
             inside = rises < np.array(_SEARCHED)[:, None]
             ends = ~inside & (np.pad(inside[:, 1:], ((0, 0), (0, 1))) | np.pad(inside[:, :-1], ((0, 0), (1, 0))))
             for node in sorted(set(nodes[ends.any(axis=0)].tolist()) - searched):
                 scatter = np.roll(scatter, _SCATTERED, axis=0)
-                rivals = branches[: min(_BRANCHES, np.searchsorted(minima.values, curve.values[nodes == node][0]))]
+                rivals = branches[: min(_BRANCHES, np.searchsorted(levels, curve.values[nodes == node][0]))]
                 others = np.vstack([rivals, scatter[:_SCATTERED]])
                 starts.append(at(np.full(len(others), node), others))
                 searched.add(node)

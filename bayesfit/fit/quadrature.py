@@ -48,6 +48,16 @@ class Integrals:
         grid, chi2 = self.left[cells] + positions * self.width[cells], self._between(cells, positions)
         return np.r_[grid[:-1].T.ravel(), grid[-1, -1]], np.r_[chi2[:-1].T.ravel(), chi2[-1, -1]]
 
+    def lowest(self, line: int) -> tuple[float, float]:
+        """The lowest point of `curve`: the vertex of the parabola through the three around it."""
+        grid, chi2 = self.curve(line, 64)
+        if (index := int(chi2.argmin())) in (0, len(grid) - 1):
+            return grid[index], chi2[index]
+        x, y = grid[index - 1 : index + 2], chi2[index - 1 : index + 2]
+        slopes, middles = np.diff(y) / np.diff(x), (x[1:] + x[:-1]) / 2
+        vertex = float(np.interp(0, slopes, middles))
+        return vertex, y[1] + (vertex - x[1]) * np.interp(x[1], middles, slopes) / 2
+
     def density(self, line: int, steps: int = 32) -> tuple[Array, Array]:
         """One line's normalised density, where it is not negligible."""
         grid, chi2 = self.curve(line, steps)

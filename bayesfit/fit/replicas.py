@@ -33,7 +33,8 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     count, prior = problem.settings.replicas, problem.prior
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
     tries = problem.settings.starts or (1 if is_linear(problem) else _STARTS)
-    central = distinct_minima(problem, scattered(problem, 32, np.random.default_rng([seed, 0]))).points
+    search = np.random.default_rng([seed, 0])
+    central = distinct_minima(problem, scattered(problem, 32, search), search).points
     residuals = problem.short_residual(problem.variables(central))
 
     def task(indices: Array) -> Arrays:
@@ -100,8 +101,8 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...
     if loose:
         text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
         checks.append(Check("flat directions", False, text))
-    piled = [n for n, values in zip(problem.free, own["points"][own["converged"]].T, strict=True) if _piled(values)]
-    if (piled := [name for name in piled if name not in loose]) and not is_linear(problem):
+    piled = [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]
+    if piled and not is_linear(problem):
         text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
         checks.append(Check("pile-up", False, text))
     text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
@@ -110,7 +111,12 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...
     return (*checks, Check("meaning", True, text))
 
 
-def _piled(values: Array) -> bool:
-    """Whether a twentieth of the values lie within a thousandth of their range."""
-    quantiles = np.quantile(values, np.linspace(0, 1, 101))
-    return len(values) >= _FEWEST and bool((quantiles[5:] - quantiles[:-5]).min() <= 1e-3 * np.ptp(quantiles[2:-2]))
+def _piled(problem: Problem, points: Array) -> list[str]:
+    """The parameters in which a twentieth of the replicas lie far closer together than the data could tell apart."""
+    if len(points) < _FEWEST:
+        return []
+    quantiles = np.quantile(points, np.linspace(0, 1, 101), axis=0)
+    slopes = np.nan_to_num(problem.jacobian(points[:40]), posinf=0, neginf=0)
+    precision = np.sqrt((slopes**2).sum(axis=1).mean(axis=0) + problem.prior.sigma**-2)
+    closest = (quantiles[5:] - quantiles[:-5]).min(axis=0) * precision  # 0.125 or more for a Gaussian
+    return [name for name, spread in zip(problem.free, closest, strict=True) if spread < 0.01]

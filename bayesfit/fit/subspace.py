@@ -108,7 +108,8 @@ class Planes:
         for row, column, index in ((0, 4, i), (1, 2, j)):
             priors[:, row, column] = (index != _NONE) / prior.sigma[index]
             priors[:, row, 5] = -prior.mean[index] * priors[:, row, column]
-        return np.linalg.qr(np.hstack([data.reshape(len(data), -1, 6).transpose(1, 0, 2), priors]), mode="r")
+        rows = np.hstack([data.reshape(len(data), -1, 6).transpose(1, 0, 2), priors])
+        return np.asarray(np.linalg.qr(rows, mode="r"))
 
     def _turning_points(self) -> Array:
         """The x of every point where the quartic is level, also along y's limits, and of some where it is not.
@@ -117,7 +118,8 @@ class Planes:
         """
         gram = self._triangles.transpose(0, 2, 1) @ self._triangles
         quartic = np.zeros((len(gram), 5, 5))
-        np.add.at(quartic, (slice(None), *(_POWERS[:, None] + _POWERS).transpose(2, 0, 1)), gram)
+        for a, b in np.ndindex(6, 6):
+            quartic[:, *(_POWERS[a] + _POWERS[b])] += gram[:, a, b]
         by_x, by_y = quartic[:, 1:, :4] * np.arange(1, 5)[:, None], quartic[:, :4, 1:] * np.arange(1, 5)
         low, high = (limit[self.pairs] for limit in self.problem.prior.box)
         reach = np.maximum(-low, high)[:, :1]

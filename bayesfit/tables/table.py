@@ -8,12 +8,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal
+from typing import Any
 
 from bayesfit.errors import InputError, suggest
 
 Cell = str | int | float | None
-Format = Literal["table", "csv", "json", "latex"]
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -46,7 +45,7 @@ class Table:
         """For each column, whether it holds no text."""
         return [not any(isinstance(row[i], str) for row in self.rows) for i in range(len(self.columns))]
 
-    def render(self, format: Format = "table") -> str:
+    def render(self, format: str = "table") -> str:
         renderers = {"table": self.text, "csv": self.csv, "json": self.json, "latex": self.latex}
         if format not in renderers:
             raise InputError(f"there is no format {format!r}. {suggest(format, renderers)}")
