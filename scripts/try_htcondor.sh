@@ -1,36 +1,28 @@
 #!/usr/bin/env bash
-# Start a personal HTCondor on this machine, run a split fit through it, and compare that with a local fit.
-# Usage, not as root and with `bayesfit` on the PATH: scripts/try_htcondor.sh PREFIX
-# PREFIX is where conda-forge's htcondor is installed.
+# Check a split fit's job files with HTCondor's own parsers, run each job as its ClassAd describes it, and
+# compare the result with a local fit. No pool is started: conda-forge's htcondor has the tools but no daemons.
+# Needs those tools and `bayesfit` on the PATH, and a user other than root.
 set -euo pipefail
 state=$(mktemp -d)
-export CONDOR_CONFIG=$state/condor_config PATH=$PATH:$1/bin:$1/sbin
-trap 'kill $(jobs -p); wait; rm -rf "$state"' EXIT
+trap 'rm -rf "$state"' EXIT
+export CONDOR_CONFIG=ONLY_ENV
 
-mkdir "$state"/{log,spool,execute,lock,run}
-cat >"$CONDOR_CONFIG" <<CONF
-RELEASE_DIR = $1
-LIBEXEC = $1/libexec/condor
-LOCAL_DIR = $state
-LOCK = $state/lock
-RUN = $state/run
-REQUIRE_LOCAL_CONFIG_FILE = false
-use ROLE: Personal
-CONDOR_HOST = 127.0.0.1
-NETWORK_INTERFACE = 127.0.0.1
-BIND_ALL_INTERFACES = false
-SEC_DEFAULT_AUTHENTICATION = REQUIRED
-SEC_DEFAULT_AUTHENTICATION_METHODS = FS
-ALLOW_READ = $(id -un)@*
-ALLOW_WRITE = $(id -un)@*
-ALLOW_DAEMON = $(id -un)@*
-ALLOW_NEGOTIATOR = $(id -un)@*
-NEGOTIATOR_INTERVAL = 2
-NEGOTIATOR_CYCLE_DELAY = 1
-CONF
-condor_master -f &
-for _ in $(seq 90); do
-  [ -n "$(condor_status -af Name 2>/dev/null)" ] && break
-  sleep 1
-done
-"$(dirname "$0")/try_split_fit.sh" "$state" htcondor condor_q -af ClusterId || { tail "$state"/log/*Log; exit 1; }
+mkdir "$state/bin"
+printf '#!/bin/sh\nexec "%s" -no_submit "$@"\n' "$(command -v condor_submit_dag)" >"$state/bin/condor_submit_dag"
+chmod +x "$state/bin/condor_submit_dag"
+bayesfit init "$state/Ada's \"top\" fits"
+cd "$state/Ada's \"top\" fits"
+PATH=$state/bin:$PATH bayesfit submit configs/synthetic_global.toml --scheduler htcondor --seed 1 -o "split fit.h5"
+(
+  cd bayesfit-jobs/*/
+  condor_dag_checker bayesfit.dag
+  condor_submit -dry-run dag.ads bayesfit.dag.condor.sub
+  for stage in fit merge; do
+    condor_submit -dry-run "$stage.ads" "$stage.htcondor"
+    program=$(sed -n 's/^Cmd *= *"\(.*\)"$/\1/p' "$stage.ads")
+    sed -n 's/^Args *= *"\(.*\)"$/\1/p' "$stage.ads" | xargs -L1 env -i "$program" >/dev/null
+  done
+)
+env -i "$(command -v bayesfit)" run configs/synthetic_global.toml --seed 1 -o local.h5 >/dev/null
+cmp <(bayesfit bounds "split fit.h5" --format json) <(bayesfit bounds local.h5 --format json)
+echo "HTCondor accepts the job files, and their jobs give the local result."

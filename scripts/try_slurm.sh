@@ -35,4 +35,21 @@ for _ in $(seq 60); do
   [ "$(sinfo -h -o %t 2>/dev/null)" = idle ] && break
   sleep 1
 done
-"$(dirname "$0")/try_split_fit.sh" "$state" slurm squeue -h || { tail "$state"/*.log; exit 1; }
+
+bayesfit init "$state/Ada's \"top\" fits"
+cd "$state/Ada's \"top\" fits"
+bayesfit submit configs/synthetic_global.toml --scheduler slurm --seed 1 -o "split fit.h5"
+bayesfit submit configs/synthetic_global.toml configs/top_decay.toml --scheduler slurm --seed 1
+for _ in $(seq 300); do
+  [ -z "$(squeue -h)" ] && break
+  sleep 1
+done
+bayesfit run configs/synthetic_global.toml --seed 1 -o local.h5 >/dev/null
+for result in "split fit.h5" synthetic_global.h5; do
+  cmp <(bayesfit bounds "$result" --format json) <(bayesfit bounds local.h5 --format json) || {
+    tail "$state"/*.log bayesfit-jobs/*/*.log
+    exit 1
+  }
+done
+test -s top_decay.h5
+echo "Through Slurm, the split fit and the whole fit equal the local one."

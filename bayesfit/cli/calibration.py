@@ -9,7 +9,7 @@ import typer
 from bayesfit.cli.exchange import _point
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import Format, Formats, _print
+from bayesfit.cli.tables import Format, _print
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def calibrate(
     jobs: Jobs = None,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """Fit pseudo-data, and report the ranks of the truth and the coverage of the intervals."""
     from bayesfit.analysis import calibration

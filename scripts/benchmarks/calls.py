@@ -1,0 +1,57 @@
+"""One feature through Python: calls.py FEATURE CONFIG RESULT FOLDER. Prints the seconds of its second call."""
+
+import sys
+import time
+from pathlib import Path
+
+import bayesfit
+
+
+def _problem(*overrides):
+    return bayesfit.Problem.from_config(config, overrides)
+
+
+def _corner():
+    from bayesfit import plots
+
+    plots.corner(fit := bayesfit.load(result), fit.problem.free[:10]).savefig(folder / "corner.pdf")
+
+
+def _report():
+    from bayesfit.report import write_report
+
+    write_report(bayesfit.load(result), folder / "report", overwrite=True)
+
+
+def _export():
+    from bayesfit.export.files import export
+
+    export(bayesfit.load(result), folder / "samples.csv", None, overwrite=True)
+
+
+def _project():
+    from bayesfit.export import projection
+
+    projection.project(config, folder / "projected", overwrite=True)
+
+
+def _fit(method):
+    return lambda: bayesfit.run(_problem(f"model.quadratic={str(method != 'linear').lower()}"), method=method, seed=1)
+
+
+def _analysis(name):
+    return lambda: getattr(bayesfit.load(result), name)()
+
+
+CALLS = {"check": _problem, "corner": _corner, "report": _report, "export": _export, "project": _project}
+CALLS |= {name: _fit(name) for name in ("nested", "linear", "iterative", "individual", "pairwise", "replicas")}
+CALLS |= {name: _analysis(name) for name in ("chi2", "predictions", "correlations", "fisher", "pca", "scan")}
+CALLS |= {"bounds": _analysis("summary")}
+
+feature, (config, result, folder) = sys.argv[1], map(Path, sys.argv[2:])
+for _ in range(2):
+    start = time.perf_counter()
+    CALLS[feature]()
+    if (seconds := time.perf_counter() - start) > 10:  # imports no longer matter
+        break
+print(seconds)
