@@ -92,6 +92,8 @@ def test_a_mark_that_could_be_thousands_is_not_guessed(project):
         ("syst", "error", "may or may not include"),
         ("syst", "ctG", "'ctG' appears 2 times"),
         ("syst", "ctW * ctG", "appears twice"),
+        ("0.75,0\n", "0.75,0\nTotal,12.5,0.7,0.9,12.5,-0.5,0.5\n", "line 4 is the total"),
+        ("high,2,", "#REF!,#REF!,", "line 3, column data"),
         ("high", "low", "'low' 2 times"),
         ("data,stat,syst,SM", "a,b,c,d", "needs a row of headings"),
     ],

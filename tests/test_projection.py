@@ -89,7 +89,7 @@ def test_every_format_projects_to_its_own_prediction_and_covariance(shared, proj
 def test_small_numbers_are_numbers_to_older_yaml_readers(project):
     yaml = pytest.importorskip("yaml")
     make(project.dataset(sm=[1e-6]).config(), project.folder / "p")
-    assert yaml.safe_load((project.folder / "p/toy.yaml").read_text())["data_central"] == [1e-6]
+    assert yaml.safe_load((project.folder / "p/toy.yaml").read_text())["data_central"] == 1e-6
 
 
 def test_nothing_is_overwritten(project):

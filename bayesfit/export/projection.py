@@ -92,7 +92,7 @@ def project(
             # Not the stream that a fit with the same seed draws from.
             parts = _with_noise(parts, fit, np.random.default_rng([seed, 2**16]))
             description = f"Pseudo-data at {point}, with noise from seed {seed}."
-    contents = {folder / part.file: yaml_text(part.content(description)).encode() for part in parts}
+    contents = {folder / part.file: yaml_text(part.content(description), compact=True).encode() for part in parts}
     contents[folder / CONFIG] = f"# {description}\n\n{_config(fit, parts)}".encode()
     for path in {path.resolve() for path in contents} & {Path(path).resolve() for path in files.hashes}:
         raise InputError(f"{path} is an input of this projection. Choose another folder.")
@@ -160,11 +160,11 @@ class _Part:
             **({"luminosity": own.luminosity} if own.luminosity else {}),
             "num_data": len(own.values),
             "num_sys": len(rows),
-            "data_central": own.values.tolist(),
-            "statistical_error": own.statistical.tolist(),
-            "systematics": [shift.tolist() for _, shift in rows],
-            "sys_names": [name for name, _ in rows],
-            "sys_type": ["ADD"] * len(rows),
+            "data_central": _collapsed(own.values.tolist()),
+            "statistical_error": _collapsed(own.statistical.tolist()),
+            "systematics": [_collapsed(shift.tolist()) for _, shift in rows],
+            "sys_names": _collapsed([name for name, _ in rows]),
+            "sys_type": _collapsed(["ADD"] * len(rows)),
         }
 
     def config_entry(self) -> dict[str, Any]:
@@ -229,6 +229,11 @@ def _config(config: Config, parts: list[_Part]) -> str:
     content.pop("output", None)  # the real fit's result must stay
     data = {key: value for key, value in content["data"].items() if key not in ("measurements", "theory", "exclude")}
     return tomli_w.dumps(content | {"data": data | {"datasets": [part.config_entry() for part in parts]}})
+
+
+def _collapsed(values: list[Any]) -> Any:
+    """SMEFiT needs a scalar where there is one value."""
+    return values[0] if len(values) == 1 else values
 
 
 def _shifts(covariance: Array) -> Array:

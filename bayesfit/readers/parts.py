@@ -1,5 +1,6 @@
 """A measurement and a theory table, in whatever format they came, and how they make a dataset."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -147,10 +148,12 @@ def combine(name: str, measurement: Measurement, table: Dataset, t0: bool) -> Da
 
 
 def distinct(labels: Sequence[Any], what: str) -> tuple[str, ...]:
-    for label, count in Counter(map(str, labels)).most_common(1):
+    """Names as they are compared: without outer spaces, and with accents stored one way."""
+    names = tuple(unicodedata.normalize("NFC", str(label).strip()) for label in labels)
+    for label, count in Counter(names).most_common(1):
         if count > 1:
             raise InputError(f"{what} has {label!r} {count} times. Each bin needs its own name.")
-    return tuple(map(str, labels))
+    return names
 
 
 def _aligned(measurement: Measurement, theory: Theory) -> Dataset:

@@ -15,6 +15,7 @@ from bayesfit.model.polynomial import Polynomial
 from bayesfit.readers.numbers import entry, items, mapping, numbers
 from bayesfit.readers.parts import Theory, distinct
 
+_AS_GIVEN = re.compile(r"custom|WET(-\d)? (flavio|EOS|Bern)")  # these WET bases have no dimension
 _QUOTED = r"""\s*(?:'([^']*)'|"([^"]*)")\s*"""
 _KEY = re.compile(rf"\s*\((?:{_QUOTED},)*(?:{_QUOTED})?\s*\)\s*")
 
@@ -52,7 +53,7 @@ def parse_theory(content: Mapping[str, Any], units: str | None) -> Theory:
 def parse_errors(content: Mapping[str, Any]) -> dict[str, dict[str, float]]:
     """By source and observable, the uncertainty of the SM term."""
     metadata, data = content["metadata"], content["data"]
-    observables = list(map(str, metadata["observable_names"]))
+    observables = distinct(metadata["observable_names"], "observable_names")
     sources = mapping(data, "observable_uncertainties") if data.get("observable_uncertainties") else {}
     errors = {}
     for source in ["total"] if "total" in sources else sources:  # a total beside its parts is counted once
@@ -88,9 +89,8 @@ def with_errors(
         covariance += matrix * np.outer(vector, vector)
     linked = {source for *_, by_source in blocks for source in by_source}
     alone = [source for source in sources if source not in linked] * (len(labels) > 1)
-    note = "POPxf uncertainties are taken at the SM point" + f", with no correlations for {', '.join(alone)}" * bool(
-        alone
-    )
+    note = "POPxf uncertainties are taken at the SM point"
+    note += f", with no correlations for {', '.join(alone)}" if alone else ""
     table = replace(theory.table, covariance=theory.table.covariance + covariance)
     return replace(theory, table=replace(table, notes=(*table.notes, f"{note}.")), correlated=frozenset(outside))
 
@@ -101,7 +101,7 @@ def _blocks(content: Mapping[str, Any], labels: Sequence[str]) -> list[tuple[lis
     for key in (key for key in content if key != "$schema"):
         with located(f"theory_correlations: {key}"):
             block = mapping(content, key)
-            rows, columns = (list(map(str, items(block, side))) for side in ("row_names", "col_names"))
+            rows, columns = (list(distinct(items(block, side), side)) for side in ("row_names", "col_names"))
             if set(labels).isdisjoint(rows + columns):
                 continue
             by_source = {}
@@ -143,13 +143,14 @@ def _factors(metadata: Mapping[str, Any], units: str | None) -> tuple[dict[str, 
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
     basis = mapping(metadata, "basis")
     wcxf = mapping(basis, "wcxf") if "wcxf" in basis else {}
-    name = f"{wcxf.get('eft')} {wcxf.get('basis')}" if wcxf else "custom"
-    if units is None and name.startswith("SMEFT Warsaw"):
-        if "custom" in basis:
-            raise InputError(
-                'the basis is partly custom. Say `units = "GeV^-2"` or "TeV^-2"; `rename` scales the rest.'
-            )
+    name = f"{entry(wcxf, 'eft')} {entry(wcxf, 'basis')}" if "wcxf" in basis else "custom"
+    if units is None and name.startswith("SMEFT Warsaw") and "custom" not in basis:
         units = "GeV^-2"
+    elif units is None and not _AS_GIVEN.fullmatch(name):
+        raise InputError(
+            f"the units of the basis {name + ', partly custom' * ('custom' in basis)!r} are not known. "
+            'Set `units = "GeV^-2"` to convert them, or "TeV^-2" to take them as they are.'
+        )
     factors = {}
     for parameter in map(str, items(metadata, "parameters")):
         powers = 0 if units != "GeV^-2" else 1 if parameter.startswith("llphiphi") else 2  # Weinberg's has dimension 5
@@ -166,7 +167,7 @@ def _formula(definition: Any, polynomials: Sequence[str]) -> Formula:
         raise InputError("`pi` is the number. Give that variable another name.")
     rows = {}
     for name in sorted(expression.names):
-        if (polynomial := str(entry(variables, name))) not in polynomials:
+        if (polynomial := str(entry(variables, name)).strip()) not in polynomials:
             raise InputError(f"there is no polynomial {polynomial!r}. {suggest(polynomial, polynomials)}")
         rows[name] = polynomials.index(polynomial)
     return Formula(expression, rows)

@@ -11,6 +11,7 @@ import numpy as np
 from bayesfit.errors import InputError
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|\d)")  # not a spreadsheet's #DIV/0!, nor a bin named #1
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -28,7 +29,7 @@ def read_rows(text: str, is_first: Callable[[list[str]], bool]) -> tuple[list[Ro
             rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:
             raise InputError(f"line {reader.line_num} is not valid CSV: {error}.") from None
-        rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("#")]
+        rows = [row for row in rows if any(row.cells) and not _COMMENT.match(row.cells[0])]
         start = next((index for index, row in enumerate(rows) if is_first(row.cells)), len(rows))
         found.append((rows[start:], separator))
     # With decimal commas a comma splits the rows too, so it is the separator only if no other will do.

@@ -14,7 +14,8 @@ from bayesfit.readers.spreadsheet import decimal_mark, is_number, number, read_r
 from bayesfit.readers.uncertainties import mirrored
 
 _ERRORS = {"error", "stat", "syst"}
-_SPELLINGS = {"errors": "error", "sys": "syst", "sm": "SM", "comments": "comment", "notes": "comment"}
+_SPELLINGS = {"errors": "error", "sys": "syst", "sm": "SM"}
+_SPELLINGS |= dict.fromkeys(("comments", "note", "notes", "remark", "remarks"), "comment")
 _RESERVED = {"bin", "data", "scale", "SM", "theory_error", "comment", *_ERRORS}
 # An error taken for an operator would be set to zero, and so dropped in silence.
 _LIKE_AN_ERROR = re.compile(r"err|uncert|^(unc|stat|sys|sigma|total|lumi)|_(unc|stat|sys)", re.IGNORECASE)
@@ -49,7 +50,7 @@ class Table:
 
 
 def parse_table(text: str, decimal: str | None) -> Table:
-    rows, separator = read_rows(text, lambda cells: sum(_spelled(cell) in ("data", "SM") for cell in cells) > 0)
+    rows, separator = read_rows(text, lambda cells: any(_spelled(cell) in ("data", "SM") for cell in cells))
     if len(rows) < 2:
         raise InputError("needs a row of headings, with `data` or `SM` among them, and a row for each bin below it.")
     header, *rows = rows
@@ -78,6 +79,9 @@ def parse_table(text: str, decimal: str | None) -> Table:
     for key in sorted(columns.keys() & {*_ERRORS, "theory_error"}):
         for point in np.flatnonzero(columns[key] < 0)[:1]:
             raise InputError(f"line {rows[point].line}, column {key} is negative. Only syst:NAME has a sign.")
+    sums = [np.isclose(column[-1], column[:-1].sum(), 1e-6, 0) for column in columns.values()]
+    if len(rows) > 2 and (all(sums) or (any(sums) and "".join(bins[-1:]).lower() in ("total", "sum"))):
+        raise InputError(f"line {rows[-1].line} is the total of the others. Remove it, or start it with '# '.")
     return Table(columns, distinct(bins, "the column `bin`"))
 
 
@@ -101,7 +105,8 @@ def parse_matrix(text: str, measurement: Measurement, correlation: bool, decimal
     return mirrored(matrix, bins or list(map(str, range(size))), np.ones(size, dtype=bool), correlation)
 
 
-def _order(names: list[str], bins: tuple[str, ...]) -> list[int]:
+def _order(labels: list[str], bins: tuple[str, ...]) -> list[int]:
+    names = list(distinct(labels, "its row or column of labels"))
     if sorted(names) == sorted(bins):
         return [bins.index(name) for name in names]
     if any(names == [str(index + first) for index in range(len(names))] for first in (0, 1)):
