@@ -1,5 +1,6 @@
 """Commands that draw."""
 
+import gc
 import inspect
 import sys
 from enum import StrEnum
@@ -55,7 +56,7 @@ def plot(
     overwrite: Overwrite = False,
 ) -> None:
     """One figure, of one fit or of several."""
-    _without_arviz()
+    _prepare_process()
     from bayesfit import plots
     from bayesfit.execution.output import claimed
     from bayesfit.plots.saving import format_of, labels_parsed_once, save
@@ -82,7 +83,7 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Every table and figure, with a page that shows them. -c chooses for the corner plot and the profiles."""
-    _without_arviz()
+    _prepare_process()
     from bayesfit.cli.progress import shown_progress
     from bayesfit.report import write_report
 
@@ -92,8 +93,9 @@ def report(
     print(index)
 
 
-def _without_arviz() -> None:
-    """`corner` imports ArviZ if it can, which takes seconds, for a feature that we do not use."""
+def _prepare_process() -> None:
+    gc.set_threshold(50_000)  # matplotlib makes millions of objects, and the default rescans them often
+    # `corner` imports ArviZ if it can, which takes seconds, for a feature that we do not use.
     sys.modules.setdefault("arviz", None)  # type: ignore[arg-type]
 
 

@@ -77,7 +77,8 @@ def few_ticks(axis: Axis, limits: tuple[float, float], most: int = 3) -> None:
     (low, high), inset = limits, 0.1 * (limits[1] - limits[0])
     for bins in range(most + 2, 1, -1):
         ticks = MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low + inset, high - inset)
-        if len(ticks := [tick for tick in ticks if low + inset <= tick <= high - inset]) <= most:
+        ticks = [tick for tick in ticks if low + inset <= tick <= high - inset]
+        if len(ticks) <= most and sum(len(DECIMAL.format(x=tick)) for tick in ticks) <= 5 * most:
             break
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_major_formatter(StrMethodFormatter(DECIMAL))

@@ -38,8 +38,8 @@ def bounds(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
             segments = [[(low, y), (high, y)] for _, y, (low, high) in ends]
             ax.add_collection(LineCollection(segments, color=fit.colour, lw=thickness))
         sizes += [np.abs(interval).max() for _, _, interval in ends]
-        apart = [(x, y) for name, y, interval in ends if len(fit.intervals(name, 0.95)) > 1 for x in interval]
-        ax.plot(*np.reshape(apart, (-1, 2)).T, "|", color=fit.colour, ms=4, mew=0.8)  # or a narrow one would vanish
+        caps = [(x, y) for _, y, interval in ends for x in interval]  # or a narrow interval would vanish
+        ax.plot(*np.reshape(caps, (-1, 2)).T, "|", color=fit.colour, ms=3.2, mew=0.7)
         cut = [(x, y) for name, y, interval in ends if CUT_BY_PRIOR in fit.marks(name) for x in interval]
         ax.plot(*np.reshape(cut, (-1, 2)).T, color=fit.colour, **_MARKERS[CUT_BY_PRIOR])
     ax.axvline(0, **SM_LINE)
@@ -170,6 +170,8 @@ def _rows_panel(ax: Axes | None, fits: Sequence[Fit], names: list[str], entries:
         endless = [[(0, y + offset), (1, y + offset)] for y, n in enumerate(names) if UNCONSTRAINED in fit.marks(n)]
         dotted = LineCollection(endless, transform=ax.get_yaxis_transform(), color=fit.colour, **_ENDLESS)
         ax.add_collection(dotted, autolim=False)
+    if not any(fit.intervals(name, 0.95) for fit in fits for name in names):
+        ax.set_xticks([])  # a scale would suggest a bound
     ax.grid(axis="x", color="0.85", lw=0.4)
     ax.set_axisbelow(True)
     legend_above(ax, entries, COLUMN)
