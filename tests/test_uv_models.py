@@ -92,6 +92,16 @@ def test_a_signal_between_grid_points_bounds_the_mass_from_both_sides(project):
     assert "heavier masses are excluded too" in str(mass_scan_table(found))
 
 
+def test_the_best_fit_may_lie_beyond_the_range(project):
+    found = scan(project, datum=1.0, masses=[2, 7])
+    assert (found.best_mass, found.limit) == pytest.approx((10, 10 / (1 + Z) ** 0.5), rel=2e-4)
+
+
+def test_a_model_that_ends_with_its_range(project):
+    found = scan(project, coefficients={"c": {"expression": "sqrt(50 - m)"}}, points=3)
+    assert found.allowed == [pytest.approx((50 - Z**2, 50), rel=2e-4)]
+
+
 def test_couplings_are_profiled_within_their_priors(project):
     coefficients = {"g": {"min": 0.5, "max": 3.0}, "c": {"expression": "100 * g**2 / m**2"}}
     found = scan(project, datum=1.0, coefficients=coefficients, masses=[1, 10, 40])

@@ -21,7 +21,8 @@ from bayesfit.readers.numbers import numbers
 from bayesfit.readers.problem import Inputs
 
 _STARTS = 32
-_DECOUPLED = 1e8  # times the largest mass
+_BEYOND = np.array([2, 6, 40, 1e8])  # times the largest mass; the last stands for infinity
+_LEVEL = 1e-3  # a difference of chi2 that counts as none
 _PRECISION = 1e-4  # relative, of a limit
 
 
@@ -29,7 +30,7 @@ _PRECISION = 1e-4  # relative, of a limit
 class MassScan:
     """`chi2` at each of `masses` is minimised over the other free parameters, whose values are `couplings`.
 
-    `minimum` is the lowest chi2 found, at `best_mass`, which is infinite if no scanned mass beats decoupling.
+    `minimum` is the lowest chi2 found, at `best_mass`, which is infinite if no mass beats decoupling.
     `allowed` are the intervals, within the scanned range, where chi2 exceeds it by less than `threshold`.
     """
 
@@ -107,25 +108,33 @@ class _Profile:
 def _scan(profile: _Profile, grid: Array, level: float, executor: Executor) -> MassScan:
     from scipy.optimize import brentq, minimize_scalar
 
-    # The first is made here, so that bad input shows at once and the workers inherit what it imports.
-    found = [profile(grid[0]), *executor.map("masses", lambda i, _: profile(grid[i]), range(1, len(grid)))]
-    chi2, logs = np.array([each["chi2"] for each in found]), np.log(grid)
+    # The best fit may lie beyond the range, and the limit must not depend on where the range ends.
+    masses = np.r_[grid, grid[-1] * _BEYOND]
+
+    def node(index: int, _: Report) -> Arrays:
+        if index < len(grid):
+            return profile(masses[index])
+        with suppress(InputError), np.errstate(all="ignore"):  # a model need not be defined out there
+            found = profile(masses[index], min(masses[index], masses[-2]))
+            return {"chi2": np.nan_to_num(found["chi2"], nan=np.inf)}
+        return {"chi2": np.array(np.inf)}
+
+    # The first is made here, so that the workers inherit what it imports.
+    found = [profile(grid[0]), *executor.map("masses", node, range(1, len(masses)))]
+    chi2, logs = np.array([each["chi2"] for each in found]), np.log(masses)
     curve = dict(zip(logs.tolist(), chi2.tolist(), strict=True))
 
     def chi2_at(log: float) -> float:
         return curve[log] if log in curve else float(profile(np.exp(log))["chi2"])
 
     def bottom(dip: int, _: Report) -> Arrays:
-        span = logs[max(dip - 1, 0)], logs[min(dip + 1, len(logs) - 1)]
-        best = minimize_scalar(chi2_at, bounds=span, options={"xatol": 1e-3})
+        best = minimize_scalar(chi2_at, bounds=(logs[max(dip - 1, 0)], logs[dip + 1]), options={"xatol": 1e-4})
         return {"point": np.array([best.x, best.fun])}
 
-    curve |= dict(each["point"].tolist() for each in executor.map("minima", bottom, _dips(chi2)))
-    best_mass, minimum = min(((float(np.exp(log)), value) for log, value in curve.items()), key=lambda pair: pair[1])
-    with suppress(InputError):  # a model need not be defined out there
-        if (decoupled := float(profile(_DECOUPLED * grid[-1], grid[-1])["chi2"])) <= minimum:
-            best_mass, minimum = np.inf, decoupled
-    threshold, nodes = float(chdtri(1, 1 - level)), sorted(curve)
+    curve |= dict(each["point"].tolist() for each in executor.map("minima", bottom, _dips(chi2[:-1])))
+    minimum, threshold = min(curve.values()), float(chdtri(1, 1 - level))
+    best_mass = np.inf if chi2[-1] <= minimum + _LEVEL else float(np.exp(min(curve, key=chi2_at)))
+    nodes = sorted(log for log in curve if log <= logs[len(grid) - 1])
     inside = np.array([curve[log] <= minimum + threshold for log in nodes])
 
     def excess(log: float) -> float:  # in logarithms, where a power law is a line
@@ -137,16 +146,16 @@ def _scan(profile: _Profile, grid: Array, level: float, executor: Executor) -> M
     edges = [each["mass"] for each in executor.map("limits", crossing, np.flatnonzero(np.diff(inside)).tolist())]
     ends = np.r_[grid[:1][inside[:1]], edges, grid[-1:][inside[-1:]]].tolist()
     allowed = list(zip(ends[::2], ends[1::2], strict=True))
-    couplings = dict(zip(profile.parameters.free, np.array([each["point"] for each in found]).T, strict=True))
-    del couplings[profile.name]
-    return MassScan(profile.name, grid, chi2, couplings, best_mass, minimum, level, threshold, allowed)
+    points = np.array([each["point"] for each in found[: len(grid)]])
+    couplings = {name: c for name, c in zip(profile.parameters.free, points.T, strict=True) if name != profile.name}
+    return MassScan(profile.name, grid, chi2[: len(grid)], couplings, best_mass, minimum, level, threshold, allowed)
 
 
 def _dips(chi2: Array) -> list[int]:
-    """Where a minimum may lie between the neighbours. An end counts, unless chi2 is level there."""
-    padded = np.r_[chi2[1], chi2, chi2[-2]]
-    lower, higher = np.minimum(padded[:-2], padded[2:]), np.maximum(padded[:-2], padded[2:])
-    return np.flatnonzero((chi2 <= lower) & (higher - chi2 > 1e-3)).tolist()
+    """The points, but for the last, between whose neighbours a lower chi2 may lie."""
+    left, middle, right = np.r_[chi2[1], chi2[:-2]], chi2[:-1], chi2[1:]
+    lower, higher = np.minimum(left, right), np.maximum(left, right)
+    return np.flatnonzero((middle <= lower) & (higher > middle + _LEVEL) & (higher < 1e300)).tolist()
 
 
 def _mass_name(inputs: Inputs, given: str | None) -> str:

@@ -77,7 +77,7 @@ def _solve(slope: Callable[[Array], Array], state: Array, logs: Array) -> Array:
     for side in (logs < 0, logs > 0):
         if side.any():
             end = max(logs[side], key=abs)
-            options = {"first_step": min(abs(end), 5), "rtol": _TOLERANCE, "atol": _TOLERANCE}
+            options = {"first_step": abs(end) / np.ceil(abs(end) / 6), "rtol": _TOLERANCE, "atol": _TOLERANCE}
             solution = solve_ivp(lambda _, y: slope(y), (0, end), state, "DOP853", dense_output=True, **options)
             if not solution.success:
                 raise ArithmeticError(f"the running failed: {solution.message}")
