@@ -20,7 +20,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
-_STARTS = 32
+_STARTS = 128
 _CHUNK = 9
 
 

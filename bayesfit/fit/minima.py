@@ -27,7 +27,9 @@ def distinct_minima(problem: Problem, starts: Array, rng: np.random.Generator, l
     """Those below the starts, and below as many again on the scale of the first ones found. The lowest is first."""
     first = _distinct(problem, descend(problem, starts, limits=limits, tolerance=1e-9))
     near = first.points[first.values < first.values[0] + _NEAR]
-    around = near.mean(axis=0) + np.abs(near).max(axis=0) * rng.standard_normal(starts.shape)
+    # Every other start moves only where the known minima differ, which tries new combinations of their features.
+    spread = np.where(np.arange(len(starts))[:, None] % 2, 2 * near.std(axis=0), np.abs(near).max(axis=0))
+    around = near[0] + spread * rng.standard_normal(starts.shape)
     second = descend(problem, np.clip(around, *problem.prior.box), limits=limits, tolerance=1e-9)
     return _distinct(problem, Minima(*map(np.concatenate, zip(first, second, strict=True))))
 

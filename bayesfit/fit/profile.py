@@ -14,8 +14,8 @@ _ROUNDS = 60
 _TOLERANCE = 1e-3
 _BETTER = 0.01  # a smaller gain is the same minimum
 _SEARCHED = (1.0, 3.84)  # the rises at which intervals usually end
-_BRANCHES = 10
-_SCATTERED = 3
+_BRANCHES = 16
+_SCATTERED = 5
 
 
 def profiles(
@@ -65,11 +65,11 @@ def _trace(index: int, minima: Minima, span: Array, scatter: Array) -> Generator
             above = np.interp(branches[:, index], nodes, np.sqrt(rises)) ** 2 + curve.values.min() - levels
             starts.append(branches[above > 5 * _BETTER])
         if not any(map(len, starts)):  # and then look for other valleys where its intervals end
-            inside = rises < np.array(_SEARCHED)[:, None]
-            ends = ~inside & (np.pad(inside[:, 1:], ((0, 0), (0, 1))) | np.pad(inside[:, :-1], ((0, 0), (1, 0))))
-            for node in sorted(set(nodes[ends.any(axis=0)].tolist()) - searched):
+            ends = [(rises >= rise) & (np.convolve(rises < rise, np.ones(3), "same") > 0) for rise in _SEARCHED]
+            for node in sorted(set(nodes[np.any(ends, axis=0)].tolist()) - searched):
                 scatter = np.roll(scatter, _SCATTERED, axis=0)
-                rivals = branches[: min(_BRANCHES, np.searchsorted(levels, curve.values[nodes == node][0]))]
+                # A minimum above the curve here may yet lead to a valley below it.
+                rivals = branches[levels < levels[0] + 3 * rises[nodes == node]][:_BRANCHES]
                 others = np.vstack([rivals, scatter[:_SCATTERED]])
                 starts.append(at(np.full(len(others), node), others))
                 searched.add(node)
