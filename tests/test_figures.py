@@ -88,6 +88,7 @@ def test_contours_of_two_toys_have_their_radii_whatever_the_limits_and_the_legen
     for patch, radius in zip(ax.findobj(PathPatch), (1.51, 2.45), strict=True):
         assert np.hypot(*patch.get_path().vertices.T) == pytest.approx(radius, rel=0.06)
     assert {"68%", "95%"} <= set(words(ax.get_legend()))
+    assert ax.get_legend().texts[0].get_fontfamily() == ax.xaxis.label.get_fontfamily()
 
 
 def test_title_lines_and_table_agree(single):

@@ -14,7 +14,7 @@ from bayesfit.plots.choice import tense_datasets
 from bayesfit.plots.fits import Fit, Fits, gathered, having
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, line
-from bayesfit.plots.style import COLUMN, GREY, PAGE, SM_LINE, Style, canvas, panel, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, GREY, PAGE, SM_LINE, Style, canvas, drawing, panel, text_width, whole
 
 _ROW = 0.14  # inches
 _SM: Style = {"marker": "|", "ls": "none", "mew": 1.1}
@@ -22,7 +22,7 @@ _BEST: Style = {"marker": "o", "ls": "none", "ms": 3}
 _DATA: Style = {"color": "black", "marker": "o", "ms": 2.5, "ls": "none"}
 
 
-@styled()
+@drawing
 def chi2(fits: Fits, *, by: goodness.By = "dataset", ax: Axes | None = None) -> Figure:
     """chi2 per point of each "dataset" or "group", for the SM and for each best fit."""
     fits = gathered(fits)
@@ -51,7 +51,7 @@ def chi2(fits: Fits, *, by: goodness.By = "dataset", ax: Axes | None = None) -> 
     return whole(place)
 
 
-@styled()
+@drawing
 def data(fits: Fits, dataset: str | None = None, *, ax: Axes | None = None) -> Figure:
     """A dataset against the SM and each fit's 68% band, with a ratio panel. By default, that furthest from the SM.
 

@@ -18,13 +18,13 @@ from bayesfit.plots.choice import telling
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, panel, styled, whole
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, drawing, panel, whole
 from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED
 
 _WARNINGS = (UNCONSTRAINED, CUT_BY_PRIOR)
 
 
-@styled()
+@drawing
 def posteriors(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """A grid of each coefficient's distribution, scaled to its peak, with the 68% and 95% intervals shaded."""
     fits = gathered(fits)
@@ -42,7 +42,7 @@ def posteriors(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None
     return whole(place)
 
 
-@styled()
+@drawing
 def contours(
     fits: Fits, coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:

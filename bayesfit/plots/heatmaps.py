@@ -19,14 +19,14 @@ from bayesfit.plots.axes import coefficient_rows, note
 from bayesfit.plots.fits import Fit, Fits, Names, chosen, gathered, having, row_labels
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import line
-from bayesfit.plots.style import COLUMN, canvas, panel, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, canvas, drawing, panel, text_width, whole
 
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _SHADES = 25  # on each side of zero
 _MINOR = 5.0  # percent: datasets with no larger share are merged, if there are many
 
 
-@styled()
+@drawing
 def correlations(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Correlation coefficients. A grey cell has none: its coefficient is constant, or in a flat direction."""
     fits = gathered(fits)
@@ -47,7 +47,7 @@ def correlations(fits: Fits, coefficients: Names = None, *, ax: Axes | None = No
     return whole(panels[0][0])
 
 
-@styled()
+@drawing
 def fisher(
     fits: Fits,
     coefficients: Names = None,
@@ -82,7 +82,7 @@ def fisher(
     return whole(panels[0][0])
 
 
-@styled()
+@drawing
 def pca(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Each principal component's weights of the coefficients, below its singular value."""
     fits = gathered(fits)

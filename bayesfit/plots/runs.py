@@ -8,10 +8,10 @@ from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Arrays
 from bayesfit.plots.fits import Fit, Fits, gathered, having
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height
-from bayesfit.plots.style import PAGE, SM_LINE, canvas, styled, whole
+from bayesfit.plots.style import PAGE, SM_LINE, canvas, drawing, whole
 
 
-@styled()
+@drawing
 def convergence(fits: Fits, *, ax: Axes | None = None) -> Figure:
     """How each run gathered its evidence, whether the runs agree on it, and how well the walkers mix."""
     fits = gathered(fits)

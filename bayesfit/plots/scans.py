@@ -11,14 +11,14 @@ from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import panel_grid
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
 from bayesfit.plots.legends import fit_entries, line
-from bayesfit.plots.style import SM_LINE, Style, styled, whole
+from bayesfit.plots.style import SM_LINE, Style, drawing, whole
 
 SHOWN = 4  # by default: each profile is a fit at every node
 _TOP = 9.0
 _PROFILE: Style = {"ls": "--", "lw": 1.1}
 
 
-@styled()
+@drawing
 def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Delta chi2 minimised over the other coefficients, beside -2 ln of the marginal density.
 

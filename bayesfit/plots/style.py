@@ -2,10 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec
 
 import matplotlib
 from cycler import cycler
@@ -16,6 +17,7 @@ from bayesfit.errors import InputError
 
 COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
 GREY, FAINT = "0.4", "0.94"
+P = ParamSpec("P")
 Style = dict[str, Any]
 SM_POINT: Style = {"marker": "+", "color": "black", "ls": "none", "ms": 7, "mew": 1}
 SM_LINE: Style = {"color": GREY, "ls": ":", "lw": 0.8}
@@ -42,13 +44,26 @@ _SETTINGS: dict[Any, Any] = {
 
 
 @contextmanager
-def styled() -> Iterator[None]:
+def styled(with_fonts: bool = True) -> Iterator[None]:
     """Our style, for the length of a block or, as a decorator, of a call."""
     untouched = {key for key in _SETTINGS | _FONTS if matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]}
     own_font = matplotlib.rcParams["font.sans-serif"] != matplotlib.rcParamsDefault["font.sans-serif"]
-    fonts = _FONTS if untouched >= _FONTS.keys() and not own_font else {}  # text and mathematics go together
+    fonts = (
+        _FONTS if with_fonts and untouched >= _FONTS.keys() and not own_font else {}
+    )  # text and mathematics go together
     with matplotlib.rc_context({key: value for key, value in _SETTINGS.items() if key in untouched} | fonts):
         yield
+
+
+def drawing(function: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Draw in our style. Axes that the user gives already have a font, so they keep it."""
+
+    @wraps(function)
+    def in_style(*arguments: P.args, **options: P.kwargs) -> Figure:
+        with styled(with_fonts=options.get("ax") is None):
+            return function(*arguments, **options)
+
+    return in_style
 
 
 def enlargement() -> float:

@@ -13,7 +13,7 @@ from bayesfit.analysis.scope import NoMeaning
 from bayesfit.plots.axes import DECIMAL, coefficient_rows, lanes
 from bayesfit.plots.fits import Fit, Fits, Names, chosen, gathered, row_labels
 from bayesfit.plots.legends import Entries, fit_entries, legend_above, legend_height, line
-from bayesfit.plots.style import COLUMN, SM_LINE, Style, panel, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, SM_LINE, Style, drawing, panel, text_width, whole
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
 _MARKERS: dict[str, Style] = {
@@ -24,7 +24,7 @@ _ENDLESS: Style = {"ls": (0, (1, 2)), "lw": 1.0}
 _THICKNESS = {0.68: 2.8, 0.95: 1.0}
 
 
-@styled()
+@drawing
 def bounds(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """The 68% and 95% intervals of every coefficient, with several solutions drawn apart."""
     fits = gathered(fits)
@@ -58,7 +58,7 @@ def bounds(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
     return whole(ax)
 
 
-@styled()
+@drawing
 def widths(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Bars of the widths of the central 95% intervals."""
     ax = _bars(fits := gathered(fits), coefficients, ax, _width, logarithmic=True)
@@ -66,7 +66,7 @@ def widths(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
     return whole(ax)
 
 
-@styled()
+@drawing
 def reach(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Bars of the reach in TeV: 1 / sqrt(half the central 95% interval)."""
     ax = _bars(gathered(fits), coefficients, ax, lambda bound: bound.reach, logarithmic=True)
@@ -74,7 +74,7 @@ def reach(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> 
     return whole(ax)
 
 
-@styled()
+@drawing
 def pulls(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Bars of each mean's distance from the SM, in standard deviations."""
     ax = _bars(gathered(fits), coefficients, ax, lambda bound: bound.pull, logarithmic=False)
@@ -86,7 +86,7 @@ def pulls(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> 
     return whole(ax)
 
 
-@styled()
+@drawing
 def spider(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """The widths of each fit's 95% intervals over those of the first, on a logarithmic radius."""
     reference, *others = fits = gathered(fits)

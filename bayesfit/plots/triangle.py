@@ -18,14 +18,14 @@ from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import draw_marginals, draw_regions, regions
 from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, label_of
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, styled, text_width, whole
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, drawing, text_width, whole
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED
 
 _MOST = 25  # the work grows as the square, and a larger plot cannot be read
 _LINE = 0.135  # the height of a line of a title, in inches
 
 
-@styled()
+@drawing
 def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Distributions on the diagonal, titled with their 95% intervals, and contours below it.
 
