@@ -9,7 +9,7 @@ import typer
 
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import Format
+from bayesfit.cli.tables import Format, Formats
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -62,7 +62,7 @@ def mass_scan(
     level: Annotated[float, typer.Option(help="The confidence level of the limit.")] = 0.95,
     overrides: Overrides = None,
     jobs: Jobs = None,
-    format: Format = "table",
+    format: Format = Formats.table,
 ) -> None:
     """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
     from bayesfit.cli.tables import _print
