@@ -8,14 +8,23 @@ from bayesfit.version import __version__
 
 if TYPE_CHECKING:
     from bayesfit.api import load, merge, run
+    from bayesfit.fit.mass_scan import mass_scan
     from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
+    from bayesfit.readers.runcard.importing import import_runcard
 
-__all__ = ["InputError", "Posterior", "Problem", "__version__", "load", "merge", "run"]
+__all__ = ["InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run"]
+
+# Imported on first use, so that `bayesfit --help` does not wait for NumPy.
+_HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
+    "Posterior": "posterior",
+    "Problem": "model.problem",
+    "import_runcard": "readers.runcard.importing",
+    "mass_scan": "fit.mass_scan",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `bayesfit --help` does not wait for NumPy.
-    if name in __all__:
-        return getattr(import_module("bayesfit.api"), name)
-    raise AttributeError(f"module 'bayesfit' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bayesfit' has no attribute {name!r}")
+    return getattr(import_module(f"bayesfit.{_HOMES[name]}"), name)

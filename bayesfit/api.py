@@ -18,8 +18,6 @@ from bayesfit.model.problem import Problem
 from bayesfit.posterior import Posterior
 from bayesfit.result.hdf5 import read_result, write_result
 
-__all__ = ["Posterior", "Problem", "load", "merge", "run"]
-
 
 def run(
     problem: Problem | str | Path,

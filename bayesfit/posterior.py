@@ -96,8 +96,8 @@ class Posterior(Result):
     def to_getdist(self) -> Any:
         return self._exported("getdist")
 
-    def to_anesthetic(self) -> Any:
-        return self._exported("anesthetic")
+    def to_anesthetic(self, nested: bool = False) -> Any:
+        return self._exported("anesthetic", nested=nested)
 
     def to_arviz(self) -> Any:
         return self._exported("arviz")
@@ -120,5 +120,5 @@ class Posterior(Result):
         counts = f"free coefficients: {len(free)}; datasets: {len(data.datasets)}; points: {len(data.values)}"
         return f"Method: {self.method}; {counts}"
 
-    def _exported(self, package: str) -> Any:
-        return getattr(import_module("bayesfit.export.packages"), f"to_{package}")(self)
+    def _exported(self, package: str, **options: Any) -> Any:
+        return getattr(import_module("bayesfit.export.packages"), f"to_{package}")(self, **options)

@@ -37,9 +37,8 @@ def seeds(count, jobs):
         print("seed {}: ln Z {:.2f} +- {:.2f}; bounds {:.2%} rms, {:.2%} worst; trusted: {}".format(seed, *rows[-1]))
     log_z, stated, rms, worst, trusted = np.array(rows).T
     exact = json.loads((REFERENCE / "lhc_quadratic.json").read_text())["log_evidence"]
-    print(
-        f"ln Z: mean {log_z.mean():.2f} (reference {exact}), scatter {log_z.std(ddof=1):.2f}, stated {stated.mean():.2f}"
-    )
+    print(f"ln Z has the mean {log_z.mean():.2f}, against {exact}.")
+    print(f"It scatters by {log_z.std(ddof=1):.2f}, and its stated error is {stated.mean():.2f}.")
     print(f"Bounds: at most {rms.max():.2%} rms and {worst.max():.2%} at worst. Trusted: {trusted.sum():.0f}")
 
 

@@ -64,6 +64,11 @@ class Project:
         return bayesfit.Problem.from_config(self.config(**config), overrides)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["BAYESFIT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

@@ -147,6 +147,7 @@ def test_analyses_of_a_file_say_that_they_leave_out_extra_terms(tmp_path):
         stored.bayes_factor()
 
 
-def test_a_fixed_coefficient_that_moves_the_sm_is_named():
-    result = bayesfit.run(toy({"c": 1, "d": 1}, {"c": (-9, 9), "d": {"value": 2.0}}), method="linear")
-    assert "d = 2" in result.chi2().notes[0]
+def test_a_fixed_coefficient_does_not_move_the_sm():
+    result = bayesfit.run(toy({"c": 1, "d": 1}, {"c": (-9, 9), "d": {"value": 2.0}}, data=3), method="linear")
+    assert result.chi2().total_sm == pytest.approx(9)
+    assert result.predictions().sm == pytest.approx(0)

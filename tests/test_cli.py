@@ -42,5 +42,5 @@ def test_start_up_imports_nothing_heavy(module, heavy):
 
 def test_the_public_names():
     assert [name for name in bayesfit.__all__ if hasattr(bayesfit, name)] == [
-        *("InputError", "Posterior", "Problem", "__version__", "load", "merge", "run")
+        *("InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run")
     ]

@@ -10,7 +10,6 @@ from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import SEPARATE, checked_level, gaussian
 from bayesfit.arrays import Array
 from bayesfit.fit.curves import parents, stored_marginals
-from bayesfit.fit.demands import is_linear
 from bayesfit.fit.linear import FLAT
 from bayesfit.result.marginal import Interval, Marginal, SampleMarginal
 from bayesfit.result.result import Result
@@ -82,7 +81,7 @@ def marginals(result: Result) -> dict[str, Marginal]:
     for name, mean, sigma in zip(result.names, fit["best_fit"], fit["sigma"], strict=True):
         if np.isfinite(sigma):
             # Where the data measure the expression itself, its tangent is nearer the truth than its parents' Gaussian.
-            curved = name in result.problem.parameters.nonlinear and (is_linear(result.problem) or not sigma)
+            curved = name in result.problem.parameters.nonlinear and (result.problem.is_linear or not sigma)
             found[name] = _curved(result, name) if curved else GaussianMarginal(mean, sigma)
     return found
 

@@ -83,7 +83,7 @@ def calibrate(
         found = marginals(result)
         ranks = [found[name].cdf(x) if name in found else np.nan for name, x in zip(problem.free, true, strict=True)]
         chi2 = np.nan if result.samples is None else pseudo.chi2(result.samples[:4000, : len(true)])
-        ranks.append(np.mean(np.heaviside(noise @ noise - chi2, 0.5)))
+        ranks.append(float(np.mean(np.heaviside(noise @ noise - chi2, 0.5))))
         return {"ranks": np.array(ranks), "trusted": np.array(result.verdict.trusted)}
 
     done = executor.map("experiments", experiment, range(count))

@@ -15,7 +15,6 @@ from bayesfit.analysis.goodness import By, Partition
 from bayesfit.analysis.scope import NoMeaning, free_samples, gaussian, left_out, require_joint
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.fit.demands import is_linear
 from bayesfit.fit.minimise import bend
 from bayesfit.fit.svd import linear_part
 from bayesfit.model.polynomial import Polynomial
@@ -107,7 +106,7 @@ class Fisher:
 def fisher(result: Result) -> Fisher:
     problem, notes = result.problem, left_out(result.problem)
     size = len(problem.free)
-    if is_linear(problem):
+    if problem.is_linear:
         points = np.zeros((1, size))  # the information is the same everywhere
     elif (fit := gaussian(result)) is not None:
         points = fit["best_fit"][None, :size]

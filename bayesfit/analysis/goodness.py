@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import NoMeaning, checked_level, free_samples, gaussian, left_out, shifted_sm
+from bayesfit.analysis.scope import NoMeaning, checked_level, free_samples, gaussian, left_out
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.data import Measurements
@@ -99,10 +99,10 @@ def chi2(result: Result, by: By = "dataset") -> Chi2:
         fitted, notes = problem.predict(best.point)[0], best.notes
     except NoMeaning as reason:
         fitted, notes = np.full(len(parts.owner), np.nan), (f"Only the SM is shown: {reason}",)
-    differences = np.column_stack([problem.prediction.constant, fitted]) - problem.data.values[:, None]
+    differences = np.column_stack([problem.data.sm, fitted]) - problem.data.values[:, None]
     sm, fit = parts.sum(parts.whitening(differences) ** 2).T
     totals = (problem.data.whitening(differences) ** 2).sum(axis=0).tolist()
-    notes += parts.notes + shifted_sm(problem) + left_out(problem)
+    notes += parts.notes + left_out(problem)
     return Chi2(by, parts.labels, np.bincount(parts.owner), sm, fit, totals[0], totals[1], notes)
 
 
@@ -121,12 +121,12 @@ def predictions(result: Result, level: float = 0.68) -> Predictions:
         bins=data.bins,
         data=data.values,
         errors=data.whitening.errors,
-        sm=problem.prediction.constant,
+        sm=problem.data.sm,
         best_fit=fitted,
         low=low,
         median=median,
         high=high,
-        notes=best.notes + shifted_sm(problem),
+        notes=best.notes,
     )
 
 
@@ -151,15 +151,15 @@ def bayes_factor(result: Result) -> BayesFactor:
     else:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
     origin = np.zeros((1, len(problem.free)))
-    known = all(term.function for term in problem.external) and not problem.parameters.nonlinear
-    if problem.external and not known:
+    at_sm = not problem.parameters.values(origin, list(problem.parameters.coefficients)).any()
+    if problem.external and not (at_sm and all(term.function for term in problem.external)):
         raise NoMeaning(
             "the evidence includes extra likelihood terms whose value in the SM is not known here, "
             "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
         )
-    sm = (problem.residual.constant**2).sum() + problem.external_chi2(origin)[0]
+    sm = (problem.data.whitening(problem.data.sm - problem.data.values) ** 2).sum() + problem.external_chi2(origin)[0]
     note = (
         "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
         "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
     )
-    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note, *shifted_sm(problem)))
+    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note,))

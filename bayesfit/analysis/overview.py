@@ -11,7 +11,7 @@ from bayesfit.model.problem import Problem
 def overview(problem: Problem) -> Iterator[str]:
     data, parameters, method = problem.data, problem.parameters, problem.settings.method
     yield f"{len(data.datasets)} datasets, {len(data.values)} points, {len(problem.free)} free coefficients."
-    yield f"Predictions are {'linear' if problem.prediction.is_linear else 'quadratic'}. The method is {method}."
+    yield f"Predictions are {'linear' if problem.is_linear else 'not linear'}. The method is {method}."
     if method == "nested":
         plan = Plan.of(problem)
         walk = "compiled" if problem.is_polynomial else "general, slower"

@@ -11,7 +11,6 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor
 from bayesfit.fit.chunks import in_chunks
-from bayesfit.fit.demands import is_linear
 from bayesfit.fit.linear import with_priors
 from bayesfit.fit.minima import distinct_minima, scattered, unlimited
 from bayesfit.fit.profile import TOP, profiles
@@ -122,7 +121,7 @@ def _profiles(
     problem: Problem, indices: Array, starts: Array, rng: np.random.Generator, executor: Executor | None
 ) -> list[Curve]:
     # To match a linear fit, which ignores the limits.
-    free_range = problem.settings.method == "linear" and is_linear(problem) and not problem.external
+    free_range = problem.settings.method == "linear" and problem.is_linear and not problem.external
     limits = unlimited(problem) if free_range else problem.prior.box
     minima, spans = distinct_minima(problem, starts, rng, limits), np.transpose(problem.prior.box)
     if free_range:

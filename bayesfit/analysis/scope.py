@@ -1,7 +1,5 @@
 """What an analysis can say of each kind of result, and what it leaves out."""
 
-import numpy as np
-
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
@@ -46,12 +44,3 @@ def left_out(problem: Problem) -> tuple[str, ...]:
     """A sentence on the users' terms of chi2, for analyses that use the datasets alone."""
     names = ", ".join(term.name for term in problem.external)
     return (f"This leaves out the extra likelihood terms: {names}.",) if names else ()
-
-
-def shifted_sm(problem: Problem) -> tuple[str, ...]:
-    """A sentence if the origin of the fit is not the SM, because coefficients do not vanish there."""
-    parameters = problem.parameters
-    linear = [name for name in parameters.coefficients if name not in parameters.nonlinear]
-    [values] = parameters.values(np.zeros((1, len(problem.free))), linear)
-    kept = ", ".join(f"{n} = {v:g}" for n, v in zip(linear, values, strict=True) if v and np.isfinite(v))
-    return (f"SM here means that the fitted coefficients are zero, with {kept}.",) if kept else ()

@@ -6,10 +6,17 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli.exchange import _point
-from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
+from bayesfit.cli.options import (
+    ConfigFile,
+    Format,
+    Jobs,
+    Overrides,
+    Overwrite,
+    Seed,
+    parse_point,
+    print_table,
+)
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import Format, _print
 
 app = typer.Typer()
 
@@ -38,7 +45,7 @@ def calibrate(
     from bayesfit.model.problem import Problem
     from bayesfit.tables.calibration import calibration_table
 
-    problem, truth, folder = Problem.from_config(config, overrides or ()), _point(at) if at else None, None
+    problem, truth, folder = Problem.from_config(config, overrides or ()), parse_point("--at", at) if at else None, None
     with stopping_on_sigterm(), ExitStack() as stack:
         if output:
             from bayesfit.plots import ranks, saving
@@ -51,6 +58,6 @@ def calibrate(
         with shown_progress() as progress:
             executor = Executor(jobs or usable_cores(), progress, folder)
             found = calibration.calibrate(problem, count, seed, executor, truth)
-        _print(calibration_table(found), format)
+        print_table(calibration_table(found), format)
         if output:
             saving.save(ranks.rank_histograms(found), output)

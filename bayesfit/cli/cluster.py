@@ -1,27 +1,22 @@
 """The commands `submit` and `merge`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from bayesfit.cli.options import Overrides, Overwrite, ResultFiles, Seed
-from bayesfit.cli.tables import print_summary
 
 app = typer.Typer()
-
-
-class Scheduler(StrEnum):
-    slurm = "slurm"
-    htcondor = "htcondor"
 
 
 @app.command()
 def submit(
     configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...")],
-    scheduler: Annotated[Scheduler | None, typer.Option(help="Default: the one that is installed.")] = None,
+    scheduler: Annotated[
+        Literal["slurm", "htcondor"] | None, typer.Option(help="Default: the one that is installed.")
+    ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The result, for one config.")] = None,
     parts: Annotated[int | None, typer.Option(min=1, help="Runs to split one fit into: sets fit.runs.")] = None,
     cores: Annotated[int, typer.Option(min=1, help="Cores for each job.")] = 1,
@@ -58,5 +53,5 @@ def merge(
 
     posterior = api.merge(files, allow_missing)
     posterior.save(output, overwrite)
-    print_summary(posterior)
+    print(posterior)
     print(f"Stored in {output}.", file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli.options import ConfigFile, Overrides, Overwrite, ResultFile, Seed
+from bayesfit.cli.options import ConfigFile, Overrides, Overwrite, ResultFile, Seed, parse_point
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -35,7 +35,7 @@ def project(
     from bayesfit.export import projection
 
     scaling = projection.Scaling(luminosity, luminosity_factor, systematics, total, only or ())
-    point, changes = _point(inject or []), overrides or ()
+    point, changes = parse_point("--inject", inject or []), overrides or ()
     print(
         projection.project(
             config, output, point, scaling, noise=noise, seed=seed, overrides=changes, overwrite=overwrite
@@ -66,16 +66,3 @@ def export(
     # Few of these formats have a place for the verdict.
     lines = [result.verdict.headline, *result.verdict.remarks(), f"Wrote {', '.join(map(str, written))}."]
     print("\n".join(lines), file=sys.stderr)
-
-
-def _point(assignments: list[str]) -> dict[str, float]:
-    point = {}
-    for assignment in assignments:
-        name, _, value = (part.strip() for part in assignment.partition("="))
-        if name in point:
-            raise InputError(f"--inject gives {name} twice. Keep one.")
-        try:
-            point[name] = float(value)
-        except ValueError:
-            raise InputError(f"--inject {assignment}: write it as NAME=VALUE, for example OtG=0.2.") from None
-    return point

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from bayesfit.cli.options import Overwrite
-from bayesfit.cli.tables import Levels, Names, _split
+from bayesfit.cli.options import Levels, Names, Overwrite, split_names
 from bayesfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ def plot(
     from bayesfit.plots.saving import format_of, labels_parsed_once, save
 
     draw, output = getattr(plots, kind), output or Path(f"{kind}.pdf")
-    options: dict[str, Any] = {"coefficients": _split(coefficients), "levels": level, "dataset": dataset}
+    options: dict[str, Any] = {"coefficients": split_names(coefficients), "levels": level, "dataset": dataset}
     options |= {"by": by, "normalise": normalise}
     options = {key: value for key, value in options.items() if value}
     for key in sorted(options.keys() - inspect.signature(draw).parameters.keys()):
@@ -89,7 +88,7 @@ def report(
 
     fits = _loaded(files, label)
     with shown_progress() as progress:
-        index = write_report(fits, output, _split(coefficients), overwrite=overwrite, progress=progress)
+        index = write_report(fits, output, split_names(coefficients), overwrite=overwrite, progress=progress)
     print(index)
 
 

@@ -12,7 +12,6 @@ import typer
 from bayesfit import bundled
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import print_summary
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -32,11 +31,12 @@ def run(
     from bayesfit import api
     from bayesfit.execution import executor, mpi
     from bayesfit.execution.output import default_output
+    from bayesfit.model.problem import Problem
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0
     with _ending_all_ranks(comm), executor.stopping_on_sigterm():
-        problem = api.Problem.from_config(config, overrides or ())
+        problem = Problem.from_config(config, overrides or ())
         if output is None:
             output = default_output(config, problem.source.output)
             output = output if part is None else output.with_suffix(f".part{part}.h5")
@@ -52,7 +52,7 @@ def run(
                 comm=comm,
             )
     if first:
-        print_summary(posterior)
+        print(posterior)
         print(f"Stored in {output}, with seed {posterior.seed}.", file=sys.stderr)
         cores, runs = comm.size if comm else jobs or executor.usable_cores(), posterior.group("nested/runs")
         if part is None and runs and cores > len(runs["index"]):
@@ -66,9 +66,9 @@ def run(
 def check(config: ConfigFile, overrides: Overrides = None) -> None:
     """Load and validate everything without fitting. Say what will be fitted, and what is ignored."""
     from bayesfit.analysis.overview import overview
-    from bayesfit.model.problem import Problem
+    from bayesfit.readers.problem import read_problem
 
-    print("\n".join(overview(Problem.from_config(config, overrides or ()))))
+    print("\n".join(overview(read_problem(config, overrides or (), checking=True))))
 
 
 @app.command()

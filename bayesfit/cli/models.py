@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite
+from bayesfit.cli.options import ConfigFile, Format, Jobs, Overrides, Overwrite, print_table
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import Format, Formats
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -62,10 +61,9 @@ def mass_scan(
     level: Annotated[float, typer.Option(help="The confidence level of the limit.")] = 0.95,
     overrides: Overrides = None,
     jobs: Jobs = None,
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
-    from bayesfit.cli.tables import _print
     from bayesfit.fit.mass_scan import mass_scan as scan
     from bayesfit.tables.mass_scan import mass_scan_table
 
@@ -84,4 +82,4 @@ def mass_scan(
             jobs=jobs,
             progress=progress,
         )
-    _print(mass_scan_table(found), format)
+    print_table(mass_scan_table(found), format)

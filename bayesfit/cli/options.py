@@ -1,9 +1,15 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share, and what they mean."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from bayesfit.errors import InputError
+
+if TYPE_CHECKING:
+    from bayesfit.tables.table import Table
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A config file.")]
 ResultFile = Annotated[Path, typer.Argument(metavar="FILE.h5", help="A result file.")]
@@ -15,3 +21,31 @@ Overrides = Annotated[
 Seed = Annotated[int | None, typer.Option(min=0, help="The seed. Default: the config's, or a new one.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Cores to use. Default: all that are ours.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+Formats = Literal["table", "csv", "json", "latex"]
+Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
+Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
+Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
+Names = Annotated[str | None, typer.Option("--coefficients", "-c", metavar="A,B", help="Names, joined by commas.")]
+
+
+def split_names(names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
+
+
+def print_table(table: "Table", format: Formats) -> None:
+    sys.stdout.write(table.render(format))
+    if format == "csv":  # which has no place for them
+        sys.stderr.writelines(f"{note}\n" for note in table.notes)
+
+
+def parse_point(option: str, assignments: list[str]) -> dict[str, float]:
+    point = {}
+    for assignment in assignments:
+        name, _, value = (part.strip() for part in assignment.partition("="))
+        if name in point:
+            raise InputError(f"{option} gives {name} twice. Keep one.")
+        try:
+            point[name] = float(value)
+        except ValueError:
+            raise InputError(f"{option} {assignment}: write it as NAME=VALUE, for example OtG=0.2.") from None
+    return point

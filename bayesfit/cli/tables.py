@@ -1,37 +1,35 @@
 """Commands that print tables."""
 
-import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bayesfit.cli.options import Jobs, Overrides, ResultFile, Seed
+from bayesfit.cli.options import (
+    Format,
+    Jobs,
+    Level,
+    Levels,
+    Names,
+    Overrides,
+    ResultFile,
+    Seed,
+    print_table,
+    split_names,
+)
 from bayesfit.cli.progress import shown_progress
 from bayesfit.errors import InputError, located
 
 if TYPE_CHECKING:
     from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
-    from bayesfit.tables.table import Table
 
 app = typer.Typer()
 
-Formats = StrEnum("Formats", "table csv json latex")
 By = Annotated[Literal["dataset", "group"], typer.Option(help="What each row holds.")]
-Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
-Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
-Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
-Names = Annotated[str | None, typer.Option("--coefficients", "-c", metavar="A,B", help="Names, joined by commas.")]
 Source = Annotated[Path, typer.Argument(metavar="FILE.h5|CONFIG", help="A result file, or a .toml config.")]
 _LEVELS = [0.68, 0.95]
 _SHOW = typer.Option(help="Which table to print.")
-
-
-def print_summary(posterior: "Posterior") -> None:
-    """The bounds and the verdict, as after a fit."""
-    print(posterior)
 
 
 @app.command()
@@ -39,7 +37,7 @@ def bounds(
     file: ResultFile,
     level: Levels = None,
     show: Annotated[Literal["central", "intervals", "pairs", "minima"], _SHOW] = "central",
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """Bounds, best fits, pulls and reach; or highest-density intervals, each pair's bounds, or all minima."""
     from bayesfit.tables import bounds as tables
@@ -52,52 +50,50 @@ def bounds(
             table = (tables.pairs_table if show == "pairs" else tables.minima_table)(posterior)
         else:
             table = (tables.bounds_table if show == "central" else tables.intervals_table)(posterior, level or _LEVELS)
-    _print(table, format)
+    print_table(table, format)
 
 
 @app.command()
-def chi2(file: ResultFile, by: By = "dataset", format: Format = Formats.table) -> None:
+def chi2(file: ResultFile, by: By = "dataset", format: Format = "table") -> None:
     """chi2 of the SM and of the best fit, by dataset or by group."""
     from bayesfit.tables.goodness import chi2_table
 
-    _print(chi2_table(_load(file).chi2(by)), format)
+    print_table(chi2_table(_load(file).chi2(by)), format)
 
 
 @app.command()
-def predictions(file: ResultFile, level: Level = 0.68, format: Format = Formats.table) -> None:
+def predictions(file: ResultFile, level: Level = 0.68, format: Format = "table") -> None:
     """The data, the SM, the best fit and the fit's band at each point."""
     from bayesfit.tables.goodness import predictions_table
 
-    _print(predictions_table(_load(file).predictions(level)), format)
+    print_table(predictions_table(_load(file).predictions(level)), format)
 
 
 @app.command()
-def evidence(file: ResultFile, format: Format = Formats.table) -> None:
+def evidence(file: ResultFile, format: Format = "table") -> None:
     """The Bayes factor against the SM."""
     from bayesfit.tables.goodness import bayes_factor_table
 
-    _print(bayes_factor_table(_load(file).bayes_factor()), format)
+    print_table(bayes_factor_table(_load(file).bayes_factor()), format)
 
 
 @app.command()
-def correlations(file: ResultFile, format: Format = Formats.table) -> None:
+def correlations(file: ResultFile, format: Format = "table") -> None:
     """Correlations between the coefficients."""
     from bayesfit.tables.information import correlations_table
 
-    _print(correlations_table(_load(file).correlations()), format)
+    print_table(correlations_table(_load(file).correlations()), format)
 
 
 @app.command()
-def contours(
-    file: ResultFile, coefficients: Names = None, level: Levels = None, format: Format = Formats.table
-) -> None:
+def contours(file: ResultFile, coefficients: Names = None, level: Levels = None, format: Format = "table") -> None:
     """The vertices of two coefficients' contours."""
     from bayesfit.tables.bounds import contours_table
 
     posterior = _load(file)
-    if len(names := _split(coefficients) or posterior.problem.free) != 2:
+    if len(names := split_names(coefficients) or posterior.problem.free) != 2:
         raise InputError("contours need two coefficients. Name them, as in -c OtG,OtW.")
-    _print(
+    print_table(
         contours_table(posterior, names[0], names[1], posterior.contours(names[0], names[1], level or _LEVELS)), format
     )
 
@@ -111,7 +107,7 @@ def fisher(
     normalise: Annotated[
         Literal["coefficient", "dataset", "none"], typer.Option(help="Whose shares sum to 100%.")
     ] = "coefficient",
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """Fisher information: its diagonal by dataset or group, the whole matrix, or the Cramer-Rao estimate."""
     from bayesfit.tables import information as tables
@@ -123,7 +119,7 @@ def fisher(
         table = tables.fisher_matrix_table(found, part)
     else:
         table = tables.cramer_rao_table(found, posterior)
-    _print(table, format)
+    print_table(table, format)
 
 
 @app.command()
@@ -133,7 +129,7 @@ def pca(
     centred: Annotated[bool, typer.Option("--centred", help="Subtract each column's mean from X first.")] = False,
     level: Level = 0.95,
     overrides: Overrides = None,
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """Principal components of the linear table. On a config, it finds flat directions before a fit."""
     from bayesfit.analysis.pca import pca as analyse
@@ -147,7 +143,7 @@ def pca(
         table = tables.components_table(found)
     else:
         table = tables.observables_table(found, problem.data.bins)
-    _print(table, format)
+    print_table(table, format)
 
 
 @app.command()
@@ -159,7 +155,7 @@ def scan(
     seed: Seed = None,
     jobs: Jobs = None,
     overrides: Overrides = None,
-    format: Format = Formats.table,
+    format: Format = "table",
 ) -> None:
     """chi2 curves and intervals: one coefficient at a time, and profiled over the others."""
     from bayesfit.analysis import scan as analysis
@@ -171,8 +167,8 @@ def scan(
     problem, posterior = _open(source, overrides)
     with shown_progress() as progress:
         executor = Executor(jobs or usable_cores(), progress)
-        found = analysis.scan(posterior or problem, _split(coefficients), seed, executor)
-    _print(scan_table(found, level or _LEVELS) if show == "intervals" else curves_table(found), format)
+        found = analysis.scan(posterior or problem, split_names(coefficients), seed, executor)
+    print_table(scan_table(found, level or _LEVELS) if show == "intervals" else curves_table(found), format)
 
 
 def _load(file: Path) -> "Posterior":
@@ -190,13 +186,3 @@ def _open(source: Path, overrides: list[str] | None) -> tuple["Problem", "Poster
         raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
     posterior = _load(source)
     return posterior.problem, posterior
-
-
-def _split(names: str | None) -> list[str]:
-    return [name.strip() for name in names.split(",")] if names else []
-
-
-def _print(table: "Table", format: Formats) -> None:
-    sys.stdout.write(table.render(format))
-    if format == "csv":  # which has no place for them
-        sys.stderr.writelines(f"{note}\n" for note in table.notes)

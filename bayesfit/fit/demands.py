@@ -15,8 +15,3 @@ def refuse_external(problem: Problem, reason: str) -> None:
 def require_live_terms(problem: Problem) -> None:
     if names := ", ".join(term.name for term in problem.external if term.function is None):
         raise InputError(f"a result file cannot hold the extra likelihood terms ({names}). Fit the config instead.")
-
-
-def is_linear(problem: Problem) -> bool:
-    """Whether the predictions are linear in the free parameters."""
-    return problem.prediction.is_linear and problem.prediction.names == problem.parameters.free

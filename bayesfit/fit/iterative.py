@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.execution.executor import Executor
-from bayesfit.fit.demands import is_linear, refuse_external
+from bayesfit.fit.demands import refuse_external
 from bayesfit.fit.linear import gaussian_result, with_priors
 from bayesfit.fit.minima import distinct_minima, scattered, unlimited
 from bayesfit.fit.minimise import Limits, Minima
@@ -25,7 +25,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     # As in the linear fit, limits play no part, unless they mark where an expression is defined.
     limits = unlimited(problem) if problem.is_polynomial else problem.prior.box
     origin = np.zeros((1, len(problem.free)))
-    if is_linear(problem):
+    if problem.is_linear:
         minima = Minima(origin, np.zeros(1), np.ones(1, dtype=bool))
     else:
         rng = np.random.default_rng([seed, 1])
@@ -35,7 +35,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     minima.points[0], minima.values[0] = best, _value(problem, best[None])[0]
     result = gaussian_result(problem, "iterative", seed, best, svd, table)
     result.arrays |= {"iterative/minima": minima.points, "iterative/values": minima.values}
-    if not is_linear(problem):
+    if not problem.is_linear:
         result.verdict = _judged(result, minima, svd, limits)
     return result
 
@@ -49,7 +49,7 @@ def _iterate(problem: Problem, point: Array, limits: Limits) -> tuple[Array, Dec
     """Linearise, solve by SVD and step, halving until chi2 falls. Returns the last point, its SVD and its table."""
     for left in reversed(range(_ITERATIONS)):
         [table] = problem.jacobian(point)
-        if not is_linear(problem):
+        if not problem.is_linear:
             table = np.where(np.linalg.norm(table, axis=0) * problem.prior.width > _NO_SLOPE, table, 0.0)
         svd, residual = with_priors(problem, table, problem.residuals(point)[0], point)
         trials = np.clip(point + 0.5 ** np.arange(30)[:, None] * svd.solve(-residual), *limits)

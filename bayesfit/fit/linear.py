@@ -7,7 +7,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
 from bayesfit.fit.curves import parents
-from bayesfit.fit.demands import is_linear, refuse_external
+from bayesfit.fit.demands import refuse_external
 from bayesfit.fit.svd import Decomposition, linear_part, spelled
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -20,7 +20,7 @@ _NAMED = 5
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     refuse_external(problem, "it solves the datasets' least squares")
-    if not is_linear(problem):
+    if not problem.is_linear:
         raise InputError(
             "fit.method = 'linear' needs predictions that are linear in the free coefficients. Drop the quadratic "
             "terms with --set model.quadratic=false. To keep them, or a non-linear expression, use nested or iterative."
@@ -79,7 +79,7 @@ def determined(problem: Problem, svd: Decomposition, gradients: Array, slack: fl
     known = svd.determines(gradients, slack)
     # A non-linear expression that merely has no slope here, like a*b at zero, still moves with its parents.
     blind = ~gradients.any(axis=1) | (
-        is_linear(problem) & np.isin(problem.parameters.names, problem.parameters.nonlinear)
+        problem.is_linear & np.isin(problem.parameters.names, problem.parameters.nonlinear)
     )
     return known & ~(blind & (parents(problem.parameters) & ~known[: len(problem.free)]).any(axis=1))
 

@@ -17,7 +17,7 @@ from bayesfit.execution.executor import Executor, Report, silent, usable_cores
 from bayesfit.fit.minimise import descend
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
-from bayesfit.readers.numbers import numbers
+from bayesfit.parsed import numbers
 from bayesfit.readers.problem import Inputs
 
 _STARTS = 32

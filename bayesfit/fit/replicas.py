@@ -10,7 +10,7 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
 from bayesfit.fit.chunks import in_chunks
-from bayesfit.fit.demands import is_linear, refuse_external
+from bayesfit.fit.demands import refuse_external
 from bayesfit.fit.linear import FLAT, determined, with_priors
 from bayesfit.fit.marks import sample_marks
 from bayesfit.fit.minima import distinct_minima, scattered
@@ -32,7 +32,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     refuse_external(problem, "there are no data in them to fluctuate")
     count, prior = problem.settings.replicas, problem.prior
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
-    tries = problem.settings.starts or (1 if is_linear(problem) else _STARTS)
+    tries = problem.settings.starts or (1 if problem.is_linear else _STARTS)
     search = np.random.default_rng([seed, 0])
     central = distinct_minima(problem, scattered(problem, 32, search), search).points
     residuals = problem.short_residual(problem.variables(central))
@@ -94,7 +94,7 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...
         Check("convergence", not failing, text + " Use the nested method." * failing),
         Check("precision", not few, precision + " Raise fit.replicas." * few),
     ]
-    if not is_linear(problem) and values.shape[1] > 1:
+    if not problem.is_linear and values.shape[1] > 1:
         missed = float(np.mean(values[:, -1] < values[:, :-1].min(axis=1) - _BETTER))
         text = f"the last of {values.shape[1]} starts found a lower minimum for {missed:.1%} of the replicas."
         checks.append(Check("starts", missed <= _MOST_MISSED, text + " Raise fit.starts." * (missed > _MOST_MISSED)))
@@ -102,11 +102,11 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...
         text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
         checks.append(Check("flat directions", False, text))
     piled = [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]
-    if piled and not is_linear(problem):
+    if piled and not problem.is_linear:
         text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
         checks.append(Check("pile-up", False, text))
     text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
-    if not is_linear(problem):
+    if not problem.is_linear:
         text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
     return (*checks, Check("meaning", True, text))
 

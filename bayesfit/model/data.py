@@ -90,7 +90,7 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """Every point of a fit. `links` says which shared systematics join which datasets."""
+    """Every point of a fit, with its SM prediction. `links` says which shared systematics join which datasets."""
 
     values: Array
     covariance: sparse.csr_array
@@ -99,9 +99,10 @@ class Measurements:
     groups: tuple[str, ...]
     sizes: tuple[int, ...]
     links: dict[str, list[str]]
+    sm: Array
 
     @classmethod
-    def join(cls, datasets: Sequence[Dataset]) -> "Measurements":
+    def join(cls, datasets: Sequence[Dataset], sm: Array | None = None) -> "Measurements":
         sizes = tuple(len(dataset.values) for dataset in datasets)
         limits.at_most(sum(sizes), limits.POINTS, "data points")
         shifts: dict[str, Array] = defaultdict(lambda: np.zeros(sum(sizes)))
@@ -124,6 +125,7 @@ class Measurements:
             groups=tuple(dataset.group for dataset in datasets),
             sizes=sizes,
             links={name: names for name, names in users.items() if len(names) > 1},
+            sm=np.concatenate([dataset.sm for dataset in datasets]) if sm is None else sm,
         )
 
     @cached_property

@@ -57,7 +57,7 @@ class Parameters:
         """Coefficients at `points`, by default the free and then the derived: (n, free) -> (n, names)."""
         if tuple(names := self.names if names is None else names) == self.free:
             return points
-        values, _ = self._evaluate(dict(zip(self.free, points.T, strict=True)), {})
+        values, _ = self._evaluate(dict(zip(self.free, points.T, strict=True)), {}, names)
         if self.arguments is not None and not self.formulas.keys().isdisjoint(names):
             arguments = self.arguments(self.values(points, self.arguments.names))
             values.update(zip(self.formulas, evaluate(list(self.formulas.values()), arguments).T, strict=True))
@@ -69,7 +69,7 @@ class Parameters:
     def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""
         unit = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
-        _, gradients = self._evaluate(dict(zip(self.free, points.T, strict=True)), unit)
+        _, gradients = self._evaluate(dict(zip(self.free, points.T, strict=True)), unit, names)
         if self.arguments is not None and not self.formulas.keys().isdisjoint(names or ()):
             variables = self.values(points, self.arguments.names)
             outer = slopes(list(self.formulas.values()), self.arguments(variables))
@@ -95,10 +95,16 @@ class Parameters:
         offset = np.array([values.get(name, 0.0) for name in polynomial.names], dtype=float)
         return polynomial.substitute([variables[i] for i in np.flatnonzero(needed)], matrix[:, needed], offset)
 
-    def _evaluate(self, given: dict[str, Any], gradients: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        values = self.fixed | given
+    def _evaluate(
+        self, given: dict[str, Any], gradients: dict[str, Any], names: Sequence[str] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Only what `names` need: a UV model has many more expressions than its tables have variables."""
+        values, needed = self.fixed | given, set(names or self.expressions)
+        for name, expression in reversed(self.expressions.items()):
+            if name in needed:
+                needed |= expression.names
         for name, expression in self.expressions.items():
-            if name not in given:
+            if name in needed and name not in given:
                 values[name], gradients[name] = expression.with_gradient(values, gradients)
         return values, gradients
 

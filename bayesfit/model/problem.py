@@ -86,8 +86,13 @@ class Problem:
         return cls.from_datasets([dataset], array_parameters(coefficients))
 
     @classmethod
-    def from_datasets(cls, datasets: Sequence[Dataset], parameters: Parameters, **details: Any) -> "Problem":
-        """Join datasets, and check that they make a likelihood. `details` are the remaining fields."""
+    def from_datasets(
+        cls, datasets: Sequence[Dataset], parameters: Parameters, sm: Array | None = None, **details: Any
+    ) -> "Problem":
+        """Join datasets, and check that they make a likelihood. `details` are the remaining fields.
+
+        Give the `sm` prediction if fixed coefficients are already folded into the datasets.
+        """
         operators = Polynomial.stack([dataset.prediction for dataset in datasets])
         known = set(operators.names).union(*(e.names for e in parameters.expressions.values()))
         for name in parameters.free:
@@ -101,7 +106,7 @@ class Problem:
         if notes := tuple(f"{dataset.name}: {note}" for dataset in datasets for note in dataset.notes):
             source = details.get("source", Source())
             details["source"] = replace(source, notes=source.notes + notes)
-        problem = cls(Measurements.join(datasets), parameters.fold(operators), parameters, **details)
+        problem = cls(Measurements.join(datasets, sm), parameters.fold(operators), parameters, **details)
         _ = problem.residual  # a bad covariance is refused now, not in the middle of a fit
         return problem
 
@@ -112,6 +117,11 @@ class Problem:
     @property
     def prior(self) -> Prior:
         return self.parameters.prior
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the predictions are linear in the free parameters."""
+        return self.prediction.is_linear and self.prediction.names == self.parameters.free
 
     @property
     def is_polynomial(self) -> bool:

@@ -179,5 +179,6 @@ def _described(result: Result) -> str:
         return "SMEFiT" + ", individual" * (result.method == "individual")
     if result.method == "linear":
         return result.method
-    model = "linear" if result.problem.prediction.is_linear else "quadratic"
+    tables = result.problem.prediction
+    model = "non-linear" if result.problem.parameters.formulas else "linear" if tables.is_linear else "quadratic"
     return model if result.method == "nested" else f"{model}, {result.method}"

@@ -10,7 +10,7 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers.numbers import entry, items, numbers
+from bayesfit.parsed import entry, items, numbers
 from bayesfit.readers.parts import Measurement, Theory, distinct
 
 

@@ -21,7 +21,7 @@ from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import External
-from bayesfit.readers.numbers import numbers
+from bayesfit.parsed import numbers
 
 Function = Callable[[Mapping[str, Array]], Any]
 

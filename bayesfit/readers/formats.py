@@ -12,8 +12,8 @@ from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.data import Dataset
+from bayesfit.parsed import numbers
 from bayesfit.readers import eft2obs, hepdata, hepdata_matrix, popxf, smefit, table, uncertainties
-from bayesfit.readers.numbers import numbers
 from bayesfit.readers.parts import Measurement, Theory, concatenate, distinct, matched
 
 CSV = {".csv", ".tsv", ".txt"}

@@ -10,7 +10,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.readers.numbers import entry, items, mapping, numbers
+from bayesfit.parsed import entry, items, mapping, numbers
 from bayesfit.readers.parts import Measurement
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each

@@ -13,7 +13,7 @@ from bayesfit.errors import InputError, located
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.readers.numbers import columns, numbers
+from bayesfit.parsed import columns, numbers
 
 
 def array_dataset(

@@ -12,7 +12,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers.numbers import entry, items, mapping, numbers
+from bayesfit.parsed import entry, items, mapping, numbers
 from bayesfit.readers.parts import Theory, distinct
 
 _AS_GIVEN = re.compile(r"custom|WET(-\d)? (flavio|EOS|Bern)")  # these WET bases have no dimension

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from bayesfit.config.load import config_text, load_config
 from bayesfit.config.running import Running
 from bayesfit.config.schema import Config
@@ -115,8 +117,9 @@ class Inputs:
                 external += [python_term(name, term, self.files, parameters, running)] if term.file else []
         source = Source(config_text(self.config), self.files.hashes, self.notes, self.config.output)
         datasets = self._datasets(parameters, running)
+        sm = np.concatenate([dataset.sm for dataset in self.tables + self.gaussians])
         return Problem.from_datasets(
-            datasets, parameters, external=tuple(external), settings=self.config.fit, source=source
+            datasets, parameters, sm, external=tuple(external), settings=self.config.fit, source=source
         )
 
     def start(self, values: Mapping[str, float]) -> float:

@@ -10,7 +10,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers.numbers import entry, numbers
+from bayesfit.parsed import entry, numbers
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.readers.numbers import columns, entry, numbers
+from bayesfit.parsed import columns, entry, numbers
 from bayesfit.readers.parts import UNCORRELATED, WITHIN_DATASET, Measurement, Theory
 
 

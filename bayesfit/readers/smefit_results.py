@@ -13,14 +13,12 @@ from bayesfit.files import Files
 from bayesfit.model.data import Measurements
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem, Source
+from bayesfit.parsed import entry, numbers
 from bayesfit.readers.memory import array_parameters
-from bayesfit.readers.numbers import entry, numbers
 from bayesfit.readers.runcard.card import CardCoefficient
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import Check, Verdict
-
-_ORIGIN = Check("origin", True, "these samples are SMEFiT's. bayesfit has checked neither them nor their priors.")
+from bayesfit.result.verdict import Verdict
 
 
 def read_smefit_results(path: str | Path) -> Result:
@@ -42,12 +40,12 @@ def read_smefit_results(path: str | Path) -> Result:
         parameters = array_parameters({name: _definition(name, card.get(name), samples) for name in names})
     nothing = sparse.csr_array((0, 0))
     problem = Problem(
-        Measurements(np.zeros(0), nothing, (), (), (), (), {}),
+        Measurements(np.zeros(0), nothing, (), (), (), (), {}, np.zeros(0)),
         Polynomial(parameters.free, np.zeros((0, 2), dtype=int), nothing),
         parameters,
         source=Source(hashes=files.hashes),
     )
-    verdict, ordered = Verdict((_ORIGIN,)), [samples[name] for name in parameters.names]
+    verdict, ordered = Verdict(), [samples[name] for name in parameters.names]
     if joint:
         return Result(problem, "smefit", 0, verdict, np.column_stack(ordered), evidence)
     return Result(problem, "individual", 0, verdict, arrays=_curves(ordered[: len(parameters.free)]))

@@ -76,6 +76,7 @@ def _problem_content(problem: Problem) -> dict[str, Any]:
     data, coefficients = problem.data, problem.parameters.coefficients
     content: dict[str, Any] = {
         "values": data.values,
+        "sm": data.sm,
         "covariance": data.covariance,
         "bins": data.bins,
         "datasets": data.datasets,
@@ -151,7 +152,7 @@ def _problem(group: h5py.Group) -> Problem:
     labels = texts("bins"), texts("datasets"), texts("groups")
     sizes = tuple(group["sizes"][...].tolist())
     return Problem(
-        Measurements(group["values"][...], matrix("covariance"), *labels, sizes, record("links")),
+        Measurements(group["values"][...], matrix("covariance"), *labels, sizes, record("links"), group["sm"][...]),
         polynomial(""),
         parameters,
         tuple(External(name, None, digest) for name, digest in record("external").items()),

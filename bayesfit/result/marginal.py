@@ -52,7 +52,21 @@ class Marginal:
             return [Interval(float(ends[0]), float(ends[0]), 1.0)]
         grid, density = self.curve
         heights = np.interp(self.quantile(np.linspace(0, 1, 4001)[1::2]), grid, density)
-        height = np.quantile(heights, 1 - level)
+        low, high = 1 - level, 1.0
+        found = self._above(np.quantile(heights, low))
+        for _ in range(12):  # bridging a shallow dip adds its mass, which a higher threshold takes back
+            if sum(interval.mass for interval in found) < level + 0.002:
+                break
+            trial = self._above(np.quantile(heights, middle := (low + high) / 2))
+            if sum(interval.mass for interval in trial) < level - 0.002:
+                high = middle
+            else:
+                low, found = middle, trial
+        return [interval for interval in found if interval.mass > _SPECK * level] or found
+
+    def _above(self, height: float) -> list[Interval]:
+        """Where the density exceeds `height`, with shallow dips bridged."""
+        (grid, density), ends = self.curve, self.quantile([0, 1])
         above = np.r_[False, density >= height * (1 - 1e-12), False]
         runs: list[list[int]] = []
         for first, end in np.flatnonzero(np.diff(above)).reshape(-1, 2):
@@ -67,8 +81,7 @@ class Marginal:
             return float(np.clip(np.interp(height, density[pair], grid[pair]), *ends))
 
         limits = [(crossing(first, first - 1), crossing(end - 1, end)) for first, end in runs]
-        intervals = [Interval(*pair, float(np.ptp(self.cdf(pair)))) for pair in limits]
-        return [interval for interval in intervals if interval.mass > _SPECK * level] or intervals
+        return [Interval(*pair, float(np.ptp(self.cdf(pair)))) for pair in limits]
 
     @cached_property
     def _cumulative(self) -> Array:

@@ -29,6 +29,8 @@ class Verdict:
 
     @property
     def headline(self) -> str:
+        if not self.checks:
+            return "This fit was made elsewhere, and has not been checked."
         failed = ", ".join(check.name for check in self.checks if not check.passed)
         return f"Do not trust this fit. It failed on: {failed}." if failed else "This fit can be trusted."
 

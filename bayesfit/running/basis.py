@@ -14,7 +14,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.expression import Expression
-from bayesfit.readers.numbers import entry, numbers
+from bayesfit.parsed import entry, numbers
 from bayesfit.running.smefit_basis import Definitions, smefit_definitions
 
 LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sense
