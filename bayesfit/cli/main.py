@@ -1,5 +1,7 @@
 """The `bayesfit` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -29,6 +31,9 @@ def _options(version: Annotated[bool, typer.Option("--version", callback=_show_v
 def main() -> None:
     # Our matrices are small, and cores are used through --jobs. Idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million lasting objects, which the collector would comb again and again, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="bayesfit")
     except InputError as error:
