@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import bayesfit
 from bayesfit.fit.nested.evidence import integrate
 from bayesfit.fit.walk.steps import Stepper
 from bayesfit.fit.walk.targets import Tempered
+from bayesfit.model.problem import External
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
@@ -104,9 +106,10 @@ def test_two_solutions_share_the_mass():
         toy({"a": [0, 1], "b": [1, 0], "a*a": [-1, 0]}, {"a": (-4, 4), "b": (-1, 5)}, [0, 0], [0.05, 1]),
         toy({"a": 1, "b": 1}, {"a": {"mean": 1, "sigma": 0.5, "min": 0.8}, "b": {"mean": 0, "sigma": 2}}, 3, 0.3),
         toy({"c": 1}, {"g": (-3, 3), "m": (1, 4), "c": {"expression": "g**2 / m**2"}}, 1, 0.2),
+        toy({"a": [1, 0], "a*c": [0, 1]}, {"a": (-1, 3), "g": (-2, 2), "c": {"expression": "g**2"}}, [1, 1], 0.4),
         toy(coefficients={"c": (0, 1)}, data=-20),
     ],
-    ids=["ring", "banana", "gaussian priors", "general path", "against a limit"],
+    ids=["ring", "banana", "gaussian priors", "general path", "both walks", "against a limit"],
 )
 def test_against_quadrature(problem):
     assert_matches_quadrature(problem, fit(problem))
@@ -184,3 +187,10 @@ def test_merged_evidence_has_the_stated_error():
         pulls.append((evidence.log_z - np.log(1e-3)) / evidence.error)
     assert np.mean(pulls) == pytest.approx(0, abs=0.25)
     assert np.std(pulls) == pytest.approx(1, abs=0.15)
+
+
+def test_a_python_term_slows_only_its_own_coefficients():
+    term = External("tails", lambda c: 4 * np.log1p(c["b"] ** 2), coefficients=("b",))
+    problem = replace(toy({"a": 1, "b": 0.5, "a*b": 0.2}, {"a": (-4, 4), "b": (-6, 6)}), external=(term,))
+    assert problem.beyond_quartic.tolist() == [False, True]
+    assert_matches_quadrature(problem, fit(problem))

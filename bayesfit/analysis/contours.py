@@ -65,7 +65,7 @@ def _pair_samples(result: Result, x: str, y: str) -> Array:
     """Points of the pairwise fit that moves `x` and `y`, with a column for every name."""
     from bayesfit.fit.pairwise import pair_samples
 
-    free, moved = result.problem.free, _parents(result, x) | _parents(result, y)
+    free, moved = result.problem.free, result.problem.parameters.ancestors([x, y])
     if len(pair := [name for name in free if name in moved]) != 2:
         raise NoMeaning(f"{x} and {y} follow from {len(pair)} free coefficients, and pairwise fits vary two.")
     points = np.zeros((_PAIR_POINTS, len(free)))
@@ -76,7 +76,7 @@ def _pair_samples(result: Result, x: str, y: str) -> Array:
 def _from_samples(result: Result, x: str, y: str, levels: Sequence[float]) -> list[Paths]:
     u, v = _column(result, x), _column(result, y)
     parameters = result.problem.parameters
-    parents = {parent for name in (x, y) for parent in _parents(result, name)}
+    parents = result.problem.parameters.ancestors([x, y])
     if len(parents) == 1:
         return _curves(_column(result, parents.pop()), u, v, levels)
     if not parents or _on_a_line(u, v):
@@ -95,14 +95,6 @@ def _column(result: Result, name: str) -> Array:
     if name in (fixed := result.problem.parameters.fixed):
         return np.full(len(result.samples), fixed[name])
     return np.ascontiguousarray(result.samples[:, result.names.index(name)])
-
-
-def _parents(result: Result, name: str) -> set[str]:
-    """The free parameters that a coefficient depends on."""
-    parameters = result.problem.parameters
-    if name in parameters.expressions:
-        return set().union(*(_parents(result, used) for used in parameters.expressions[name].names))
-    return {name} - parameters.fixed.keys()
 
 
 def _on_a_line(u: Array, v: Array) -> bool:

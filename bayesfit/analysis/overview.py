@@ -14,8 +14,9 @@ def overview(problem: Problem) -> Iterator[str]:
     yield f"Predictions are {'linear' if problem.is_linear else 'not linear'}. The method is {method}."
     if method == "nested":
         plan = Plan.of(problem)
-        walk = "compiled" if problem.is_polynomial else "general, slower"
-        yield f"It makes {plan.runs} runs of {plan.live_points} live points, on the {walk} walk."
+        yield f"It makes {plan.runs} runs of {plan.live_points} live points."
+        if slow := np.compress(problem.beyond_quartic, problem.free).tolist():
+            yield f"These need the general walk, which is slower than the compiled one: {', '.join(slow)}."
     yield "\nDatasets:"
     for name, size, group in zip(data.datasets, data.sizes, data.groups, strict=True):
         yield f"  {name}: {size} points{f', in group {group}' * bool(group)}"

@@ -10,6 +10,7 @@ from bayesfit.config.validation import Section
 _Numbers = Annotated[list[float], BeforeValidator(listed)]
 _KINDS = (
     {"file", "function"},
+    {"file", "function", "coefficients"},
     {"file", "smefit_class"},
     {"coefficients", "mean", "sigma"},
     {"coefficients", "mean", "sigma", "correlation"},
@@ -34,7 +35,8 @@ class Extra(Section):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         given = self.model_fields_set
-        if (given - {"options", "inputs"} if self.file else given) not in _KINDS:
+        optional = {"options", "inputs"} if self.file else set()
+        if given - optional not in _KINDS:
             raise ValueError(
                 f"has {', '.join(sorted(given)) or 'no key'}. Give a file and a function, "
                 "or coefficients with a mean and either a sigma or a covariance."

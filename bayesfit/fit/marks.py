@@ -38,7 +38,7 @@ def sample_marks(parameters: Parameters, samples: Array) -> dict[str, list[str]]
     marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
     free = samples[:, : len(parameters.free)]
     for column, name in enumerate(parameters.derived, len(parameters.free)):
-        parents = np.flatnonzero(parameters.gradients(free[:100], [name]).any(axis=(0, 1)))
+        parents = np.flatnonzero(np.isin(parameters.free, list(parameters.ancestors([name]))))
         inherited = [marks[parameters.free[parent]] for parent in parents]
         ranks = marginals[name].cdf(samples[:, column])
         # A combination may be measured though its parts are not: it is marked only if it follows them.

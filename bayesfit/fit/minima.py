@@ -9,7 +9,7 @@ from bayesfit.model.problem import Problem
 
 _BARRIER = 0.1  # a smaller rise of chi2 between two minima makes them one
 _NEAR = 100.0  # in chi2: higher minima say nothing of where solutions lie
-_BETWEEN = np.linspace(0, 1, 7)[1:-1, None]
+_BETWEEN = np.linspace(0, 1, 7)[1:-1, None, None]
 
 
 def unlimited(problem: Problem) -> Limits:
@@ -39,10 +39,10 @@ def _distinct(problem: Problem, found: Minima) -> Minima:
     for index in np.argsort(found.values)[: np.isfinite(found.values).sum()]:
         if kept and not found.converged[index]:
             continue
-        paths = (_BETWEEN * found.points[index] + (1 - _BETWEEN) * found.points[other] for other in kept)
+        paths = (_BETWEEN * found.points[index] + (1 - _BETWEEN) * found.points[kept]).reshape(-1, len(problem.free))
         with np.errstate(invalid="ignore"):
-            heights = [(problem.chi2(path) + problem.prior.chi2(path)).max() for path in paths]
-        if not any(height < found.values[index] + _BARRIER for height in heights):
+            heights = (problem.chi2(paths) + problem.prior.chi2(paths)).reshape(len(_BETWEEN), -1).max(axis=0)
+        if not (heights < found.values[index] + _BARRIER).any():
             kept.append(index)
     if not kept:
         raise InputError("chi2 is not finite at any start. Narrow the priors to where the expressions are defined.")

@@ -1,6 +1,6 @@
 """Free, fixed and derived coefficients, and how they follow from the free ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -53,6 +53,10 @@ class Parameters:
     def names(self) -> tuple[str, ...]:
         return self.free + self.derived
 
+    def ancestors(self, names: Iterable[str]) -> set[str]:
+        """The free parameters that these coefficients or formulas are, or follow from."""
+        return self._needed(names) & set(self.free)
+
     def values(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """Coefficients at `points`, by default the free and then the derived: (n, free) -> (n, names)."""
         if tuple(names := self.names if names is None else names) == self.free:
@@ -99,14 +103,20 @@ class Parameters:
         self, given: dict[str, Any], gradients: dict[str, Any], names: Sequence[str] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Only what `names` need: a UV model has many more expressions than its tables have variables."""
-        values, needed = self.fixed | given, set(names or self.expressions)
-        for name, expression in reversed(self.expressions.items()):
-            if name in needed:
-                needed |= expression.names
+        values, needed = self.fixed | given, self._needed(names or self.expressions)
         for name, expression in self.expressions.items():
             if name in needed and name not in given:
                 values[name], gradients[name] = expression.with_gradient(values, gradients)
         return values, gradients
+
+    def _needed(self, names: Iterable[str]) -> set[str]:
+        needed = set(names)
+        if self.arguments is not None and not needed.isdisjoint(self.formulas):
+            needed.update(self.arguments.used)
+        for name, expression in reversed(self.expressions.items()):
+            if name in needed:
+                needed |= expression.names
+        return needed
 
     def _check_finite(self) -> None:
         names = (*self.fixed, *self.derived)

@@ -12,7 +12,7 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 
-_DENSE_ENTRIES = 2**22  # up to here a dense product is the quicker one, and small
+_DENSE_ENTRIES = 2**14  # up to here, or if a quarter full, a dense product is the quicker one
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ class Polynomial:
     def is_linear(self) -> bool:
         return not self.monomials[:, 0].any()
 
-    @property
+    @cached_property
     def used(self) -> tuple[str, ...]:
         """The variables that have a non-zero term."""
         return tuple(self.names[index - 1] for index in np.unique(self.monomials) if index)

@@ -28,11 +28,13 @@ class External:
     """A user's term of chi2. `function` maps each coefficient's name to n values, and returns n values.
 
     It is `None` once loaded from a result file. `digest` changes whenever the function does.
+    If `coefficients` are listed, it is given only those.
     """
 
     name: str
     function: Callable[[Mapping[str, Array]], ArrayLike] | None
     digest: str = ""
+    coefficients: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,13 @@ class Problem:
         return self.prediction.names == self.parameters.free and not self.external
 
     @cached_property
+    def beyond_quartic(self) -> Array:
+        """Which free parameters enter a non-linear expression, a formula or a user's term."""
+        names = [*self.prediction.names[len(self.free) :]]
+        names += [name for term in self.external for name in term.coefficients or self.free]
+        return np.isin(self.free, list(self.parameters.ancestors(names)))
+
+    @cached_property
     def residual(self) -> Polynomial:
         """The whitened prediction minus data. Its sum of squares is chi2."""
         return self.data.whitening.polynomial(self.prediction.shifted(-self.data.values))
@@ -173,7 +182,7 @@ class Problem:
         for term in self.external:
             if term.function is None or not len(points):
                 continue
-            names = tuple(self.parameters.coefficients)
+            names = term.coefficients or tuple(self.parameters.coefficients)
             columns = np.array(self.parameters.values(points, names).T)
             chi2 = np.asarray(term.function(dict(zip(names, columns, strict=True))), dtype=float)
             if chi2.shape != total.shape or not np.isfinite(chi2).all():

@@ -28,7 +28,14 @@ Function = Callable[[Mapping[str, Array]], Any]
 
 def gaussian_dataset(name: str, term: Extra, parameters: Parameters) -> Dataset:
     """A measurement of the coefficients themselves."""
-    names, size = term.coefficients, len(term.coefficients)
+    names, size = _coefficients(term, parameters), len(term.coefficients)
+    prediction = Polynomial.from_terms({(n,): unit for n, unit in zip(names, np.eye(size), strict=True)})
+    mean = numbers(term.mean, "mean", size)
+    return Dataset(name, mean, _covariance(term, size), prediction, group="extra", bins=names)
+
+
+def _coefficients(term: Extra, parameters: Parameters) -> tuple[str, ...]:
+    names = tuple(term.coefficients)
     for coefficient in names:
         if coefficient not in parameters.coefficients:
             raise InputError(
@@ -36,9 +43,7 @@ def gaussian_dataset(name: str, term: Extra, parameters: Parameters) -> Dataset:
             )
         if names.count(coefficient) > 1:
             raise InputError(f"coefficients has {coefficient!r} twice. Keep one.")
-    prediction = Polynomial.from_terms({(n,): unit for n, unit in zip(names, np.eye(size), strict=True)})
-    mean = numbers(term.mean, "mean", size)
-    return Dataset(name, mean, _covariance(term, size), prediction, group="extra", bins=tuple(names))
+    return names
 
 
 def _covariance(term: Extra, size: int) -> Array:
@@ -76,7 +81,7 @@ def python_term(name: str, term: Extra, files: Files, parameters: Parameters, ru
         with _users_code(path):
             return np.asarray(instance(values) if instance else defined[wanted](values, **term.options), dtype=float)
 
-    return External(name, chi2, digest.hexdigest())
+    return External(name, chi2, digest.hexdigest(), _coefficients(term, parameters))
 
 
 def _smefit_term(kind: Any, options: dict[str, Any], parameters: Parameters, running: Running | None) -> Function:

@@ -79,7 +79,7 @@ def _gaussian(folder):
 
 
 def _general(folder):
-    """The global fit in a disguise that only the general path can take, and so with the same reference."""
+    """The global fit with one coefficient disguised to need the general path. Its reference is the same."""
     return _variation({"Oll1111": {"expression": "sqrt((Oll1221 + 1)**2) - 1"}})
 
 

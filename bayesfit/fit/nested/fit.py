@@ -10,7 +10,6 @@ from bayesfit import limits
 from bayesfit.arrays import Arrays
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.fit.nested.chains import run_chains
-from bayesfit.fit.nested.evidence import integrate
 from bayesfit.fit.nested.merge import merge_runs
 from bayesfit.fit.nested.pilot import run_pilot
 from bayesfit.fit.nested.plan import Plan
@@ -30,18 +29,15 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
         pilot = run_pilot(problem, rng, journal, partial(executor.progress, "pilot"), executor.jobs)
     target, sweeps = Constrained(problem.prior, pilot.reference), problem.settings.sweeps or pilot.sweeps
 
-    def run(index: int, report: Report) -> Arrays:
+    def one_run(index: int, report: Report) -> Arrays:
         with executor.journal(f"run-{index}") as journal:
             walk = Walk(pilot.stepper, pilot.schedule, pilot.jumps, np.random.default_rng([seed, 1, index]), journal)
-            nested = nested_run(walk, target, plan.live_points, sweeps, lambda done: report(done / 2))
-            weights = integrate(nested["log_likelihood"], nested["log_likelihood_birth"]).log_weights
-            chains = run_chains(
-                walk, nested["points"], weights, plan.samples, sweeps, lambda done: report((1 + done) / 2)
-            )
-        identity = {"seed": seed, "index": index, "planned": plan.runs, "sweeps": sweeps}
-        return nested | chains | {key: np.array(value) for key, value in identity.items()} | {
-            "reference": np.vstack([pilot.reference.centre, pilot.reference.factor]),
-            "unvisited": np.array(pilot.jumps.unvisited(chains["chains"].reshape(-1, len(problem.free)))),
-        }  # fmt: skip
+            run = nested_run(walk, target, plan.live_points, sweeps, lambda done: report(done / 2))
+            start = run["points"], run.pop("log_weights")
+            run |= run_chains(walk, *start, plan.samples, sweeps, lambda done: report((1 + done) / 2))
+        facts = {"seed": seed, "index": index, "planned": plan.runs, "sweeps": sweeps}
+        run["reference"] = np.vstack([pilot.reference.centre, pilot.reference.factor])
+        run["unvisited"] = np.array(pilot.jumps.unvisited(run["chains"].reshape(-1, len(problem.free))))
+        return run | {key: np.array(value) for key, value in facts.items()}
 
-    return merge_runs(problem, executor.map("runs", run, range(plan.runs) if only is None else only))
+    return merge_runs(problem, executor.map("runs", one_run, range(plan.runs) if only is None else only))

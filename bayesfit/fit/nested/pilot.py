@@ -44,15 +44,15 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     stepper, size = Stepper(problem, threads), len(problem.free)
     count = LANES * -(-max(6 * size, min(1024, 16_000 // size)) // LANES)
     points = problem.prior.draw(count, rng)
-    walk = Walk(stepper, stepper.along(one_sweep(points, rng)), Jumps(), rng, journal)
+    walk = Walk(stepper, stepper.along(one_sweep(points, problem.beyond_quartic, rng)), Jumps(), rng, journal)
     points, chi2, visited = _anneal(walk, points, report)
     half = -(-(problem.settings.starts or _STARTS) // 2)
     outlying = points[np.argsort(-_reference(points).chi2(points))[:half]]
     starts = np.vstack([rng.choice(visited, half), outlying])
     walk.jumps = find_solutions(problem, starts, stepper.chi2, journal)
-    walk.schedule = stepper.along(varied_sweeps(points, rng))
+    walk.schedule = stepper.along(varied_sweeps(points, problem.beyond_quartic, rng))
     cloud, chi2, _ = _until_forgotten(walk, points, chi2)  # the walkers settle
-    walk.schedule = stepper.along(varied_sweeps(cloud, rng))
+    walk.schedule = stepper.along(varied_sweeps(cloud, problem.beyond_quartic, rng))
     cloud, chi2, sweeps = _until_forgotten(walk, cloud[-count:], chi2)
     stepper.threads = 1
     report(1.0)
@@ -61,15 +61,15 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
 
 def _anneal(walk: Walk, points: Array, report: Report) -> tuple[Array, Array, Array]:
     """Cool to the posterior. Also returns walkers from all temperatures, as starts to look for solutions."""
-    prior, count = walk.stepper.problem.prior, len(points)
+    problem, count = walk.stepper.problem, len(points)
     chi2, beta, first, visited = walk.stepper.chi2(points), 0.0, 0.0, [points[:_STARTS]]
     while beta < 1:
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
         if len(visited) % _REFRESH == 0:
-            walk.schedule = walk.stepper.along(one_sweep(points, walk.rng))
+            walk.schedule = walk.stepper.along(one_sweep(points, problem.beyond_quartic, walk.rng))
         chosen = resample(np.exp(-0.5 * step * (chi2 - chi2.min())), count, walk.rng)
-        points, chi2 = walk(points[chosen], chi2[chosen], Tempered(prior, beta), 1)
+        points, chi2 = walk(points[chosen], chi2[chosen], Tempered(problem.prior, beta), 1)
         visited.append(points[:_STARTS])
         report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
     return points, chi2, np.vstack(visited)

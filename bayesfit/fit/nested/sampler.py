@@ -14,6 +14,7 @@ from ultranest.mlfriends import ScalingLayer, SimpleRegion
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Report
+from bayesfit.fit.nested.evidence import integrate
 from bayesfit.fit.walk.lanes import LANES
 from bayesfit.fit.walk.targets import Constrained
 from bayesfit.fit.walk.walk import Walk, memory
@@ -33,7 +34,7 @@ class StepSampler:
             np.empty(0),
             np.empty(0),
         )
-        self.memories: list[Array] = []
+        self.memories: dict[float, Array] = {}
 
     def transform(self, cube: Array) -> Array:
         return self.target.reference.place(ndtri(cube))
@@ -52,7 +53,7 @@ class StepSampler:
         starts = self.walk.rng.permutation(len(self.logl))[: LANES * max(1, round(len(Ls) / 4 / LANES))]
         target = replace(self.target, threshold=Lmin)
         points, chi2 = self.walk(self.points[starts], self.chi2[starts], target, self.nsteps)
-        self.memories.append(memory(self.points[starts], points))
+        self.memories[Lmin] = memory(self.points[starts], points)
         logl = self._keep(points, chi2)
         self.report(1 / np.sqrt(1 + np.ptp(Ls) / 4))  # a rough guide: the live points close up towards the end
         cube = np.clip(ndtr(target.reference.standardise(points)), 1e-15, 1 - 1e-15)
@@ -66,7 +67,7 @@ class StepSampler:
 
 
 def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: int, report: Report) -> Arrays:
-    """Every point of one run, with its ln L and the contour that it was born on."""
+    """Every point of one run, with its ln L, its weight and the contour that it was born on."""
     steps = StepSampler(walk, target, sweeps, report)
     names = [f"x{index}" for index in range(len(target.reference.centre))]
     with _global_state(int(walk.rng.integers(2**32))):
@@ -91,11 +92,16 @@ def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: int, r
     nodes = [(node, -np.inf) for node in sampler.root.children]
     for node, _ in nodes:
         nodes += [(child, node.value) for child in node.children]
+    logl, birth = np.array([(node.value, birth) for node, birth in nodes]).T
+    log_weights = integrate(logl, birth).log_weights
+    # Poor mixing at a contour matters as far as evidence lies above it. The last contours are often islands.
+    above = [np.exp(log_weights[logl > contour]).sum() for contour in steps.memories]
     return {
         "points": sampler.pointpile.getp([node.id for node, _ in nodes]),
-        "log_likelihood": np.array([node.value for node, _ in nodes]),
-        "log_likelihood_birth": np.array([birth for _, birth in nodes]),
-        "memory": np.mean(steps.memories, axis=0),
+        "log_likelihood": logl,
+        "log_likelihood_birth": birth,
+        "log_weights": log_weights,
+        "memory": np.average(list(steps.memories.values()), axis=0, weights=above),
     }
 
 

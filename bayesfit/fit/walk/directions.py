@@ -16,14 +16,15 @@ def principal_axes(points: Array) -> Array:
     return np.maximum(lengths, 1e-14)[:, None] * axes * scale
 
 
-def conjugate(axes: Array, rng: np.random.Generator) -> Array:
+def conjugate(axes: Array, slow: Array, rng: np.random.Generator) -> Array:
     """A sparse set that is independent for a Gaussian with these principal `axes`, and one random direction.
 
     In a random order, each coefficient moves with the later ones that follow it. Each order gives another set,
     and taking turns among several frees walkers that one set leaves stuck along a curved valley. The random
-    direction is for rings, where a symmetric set would only reflect a walker about.
+    direction is for rings, where a symmetric set would only reflect a walker about. Coefficients that are
+    `slow` to evaluate come first, so that the others' directions leave them alone.
     """
-    order = rng.permutation(size := len(axes))
+    order = np.argsort(rng.random(size := len(axes)) - slow)
     shape = Gaussian.spanned_by(np.zeros(size), axes[:, order])
     tightness = np.linalg.norm(shape.inverse, axis=0)
     precision = (shape.inverse / tightness).T @ (shape.inverse / tightness) + 1e-14 * np.eye(size)
@@ -35,13 +36,14 @@ def conjugate(axes: Array, rng: np.random.Generator) -> Array:
     return np.vstack([directions, rng.standard_normal(size) @ axes]) if size > 1 else directions
 
 
-def one_sweep(points: Array, rng: np.random.Generator) -> list[list[Array]]:
+def one_sweep(points: Array, slow: Array, rng: np.random.Generator) -> list[list[Array]]:
     """A quickly made schedule, for a cloud that is about to change."""
-    return [[np.eye(points.shape[1]), conjugate(principal_axes(points), rng)]]
+    return [[np.eye(points.shape[1]), conjugate(principal_axes(points), slow, rng)]]
 
 
-def varied_sweeps(points: Array, rng: np.random.Generator) -> list[list[Array]]:
+def varied_sweeps(points: Array, slow: Array, rng: np.random.Generator) -> list[list[Array]]:
     """Sweeps of two sets each. Second solutions often lie along a coefficient's axis or a principal one."""
     axes, unit = principal_axes(points), np.eye(points.shape[1])
-    first = [unit, conjugate(axes, rng), axes, unit, conjugate(axes, rng), conjugate(axes, rng)]
-    return [[directions, conjugate(axes, rng)] for directions in first]
+    principal = axes if slow.all() else (axes * ~slow)[(axes * ~slow).any(axis=1)]
+    first = [unit, conjugate(axes, slow, rng), principal, unit, conjugate(axes, slow, rng), conjugate(axes, slow, rng)]
+    return [[directions, conjugate(axes, slow, rng)] for directions in first]

@@ -1,4 +1,4 @@
-"""Slice steps along fixed directions: compiled if chi2 is a quartic, and by shrinking the chord if not."""
+"""Slice steps along fixed directions: compiled where chi2 is a quartic, and by shrinking the chord elsewhere."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -25,8 +25,8 @@ class Stepper:
     def __init__(self, problem: Problem, threads: int = 1) -> None:
         self.problem, self.threads = problem, threads
         self._table = kernel_table(problem.short_residual)
-        if problem.is_polynomial:
-            self._make_lines = LineMaker(problem.short_residual)
+        self._make_lines = LineMaker(problem.short_residual)
+        self._held = len(problem.prediction.names) - len(problem.free)  # variables that no compiled step moves
 
     def chi2(self, points: Array) -> Array:
         """`Problem.chi2`, by the sparse kernel. Points where it is undefined get infinity."""
@@ -42,29 +42,44 @@ class Stepper:
 
     def along(self, sweeps: list[list[Array]]) -> list[Steps]:
         """For each sweep, one step along each direction of each of its sets."""
-        if not self.problem.is_polynomial:
-            return [partial(self._shrinking, np.vstack(sets)) for sets in sweeps]
-        return [partial(self._compiled, [self._make_lines(directions) for directions in sets]) for sets in sweeps]
+        return [self._sweep(np.vstack(sets)) for sets in sweeps]
+
+    def _sweep(self, directions: Array) -> Steps:
+        slow = directions[:, self.problem.beyond_quartic].any(axis=1)
+        stages: list[Steps] = [partial(self._shrinking, directions[slow])] if slow.any() else []
+        if not slow.all():
+            stages.append(partial(self._compiled, self._make_lines(self._padded(directions[~slow]))))
+
+        def steps(points: Array, chi2: Array, target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
+            for stage in stages:
+                points, chi2 = stage(points, chi2, target, rng)
+            return points, chi2
+
+        return steps
 
     def _compiled(
-        self, groups: list[kernel.Lines], points: Array, chi2: Array, target: Target, rng: np.random.Generator
+        self, lines: kernel.Lines, points: Array, chi2: Array, target: Target, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        shapes = [(-(-len(points) // LANES), 2, len(lines.direction), LANES) for lines in groups]
-        draws = [rng.random(shape) for shape in shapes]
-        for draw in draws:
-            draw[:, 0] = -2 * np.log1p(-draw[:, 0])
-        slices = [target.slices(lines.direction) for lines in groups]
-        slack, points, chi2 = target.slack(points, chi2), points.copy(), chi2.copy()
+        size, inside = points.shape[1], np.clip(points, *self.problem.prior.box)
+        draws = rng.random((-(-len(points) // LANES), 2, len(lines.direction), LANES))
+        draws[:, 0] = -2 * np.log1p(-draws[:, 0])
+        cut = target.slices(lines.direction[:, :size])
+        cut = cut._replace(slope=self._padded(cut.slope))
+        slack, variables = target.slack(points, chi2), np.hstack([points, self.problem.variables(inside)[:, size:]])
+        points, chi2 = np.empty_like(points), self.problem.external_chi2(inside)
 
         def move(block: slice) -> None:
-            v, r = self._residuals(points[block])
-            b, room, count = aligned(len(r)), np.resize(slack[block], (1, LANES)), len(chi2[block])
-            for lines, cut, draw in zip(groups, slices, draws, strict=True):
-                kernel.sweep(lines, cut, v, r, b, room, draw[block.start // LANES])
-            points[block], chi2[block] = v[1:, :count].T, _squares(r)[:count]
+            (v, r), count = self._residuals(variables[block]), len(chi2[block])
+            room = np.resize(slack[block], (1, LANES))
+            kernel.sweep(lines, cut, v, r, aligned(len(r)), room, draws[block.start // LANES])
+            points[block] = v[1 : size + 1, :count].T
+            chi2[block] += _squares(r)[:count]
 
         self._by_blocks(move, len(points))
-        return np.clip(points, *target.box), chi2
+        return np.clip(points, *target.box), np.where(np.isnan(chi2), np.inf, chi2)
+
+    def _padded(self, array: Array) -> Array:
+        return np.concatenate([array, np.zeros((*array.shape[:-1], self._held))], axis=-1)
 
     def _shrinking(
         self, directions: Array, points: Array, chi2: Array, target: Target, rng: np.random.Generator
