@@ -143,6 +143,21 @@ def test_a_small_second_solution_of_another_shape_along_no_axis(seed):
     assert_evidence(posterior, size * np.log(np.sqrt(2 * np.pi) * 0.02 / 6) + np.log(0.5 * 20 / 19))
 
 
+@pytest.mark.parametrize("share", [0.05, 0.9])
+def test_a_solution_that_is_far_narrower_and_higher(share):
+    # At y0 = -1 all 19 other directions are three times narrower, and one more datum makes up for the volume.
+    size, narrow = 20, 3
+    unit, zero = np.eye(size), np.zeros((size, size))
+    chi2 = 2 * ((size - 1) * np.log(narrow) + np.log(share / (1 - share)))
+    slope = 0.002 * np.sqrt(chi2) / 2
+    forms = [(zero[0], np.outer(unit[0], unit[0])), (slope * unit[0], zero)]
+    forms += [((1 + narrow) / 2 * y, (1 - narrow) / 2 * np.outer(unit[0], y)) for y in unit[1:]]
+    terms, rotation = rotated(forms, size, 3)
+    posterior = fit(toy(terms, {f"c{i}": (-3, 3) for i in range(size)}, np.r_[1, -slope, zero[0, 1:]], 0.002))
+    assert (posterior.samples @ rotation[0] < 0).mean() == pytest.approx(share, abs=0.01)
+    assert_evidence(posterior, size * np.log(np.sqrt(2 * np.pi) * 0.002 / 6) - chi2 / 2 - np.log(2 * (1 - share)))
+
+
 def test_the_global_fit_matches_the_reference(shared, global_fit):
     reference = json.loads((shared / "reference/lhc_quadratic.json").read_text())
     exact = np.array([reference["quantiles"][name] for name in global_fit.problem.free])[:, [0, -1]]

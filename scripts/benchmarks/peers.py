@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,9 @@ def headline(folder, peers, **_):
         row(seed, one.seconds, smefit / one.seconds, one.megabytes, two.seconds, *errors, evidence, fit.verdict.trusted)
     cold = measure(_ours(GLOBAL, folder, "--seed=5"), env={"NUMBA_CACHE_DIR": str(folder / "no-cache")})
     print(f"With no compile cache it takes {cold.seconds - one.seconds:.1f} s more.")
+    call = [sys.executable, Path(__file__).with_name("calls.py"), "nested", GLOBAL, "", folder]
+    one, two = (float(measure(call, cores=cores).last) for cores in (1, 2))
+    print(f"As a Python call, with imports done, it takes {one:.2f} s on one core and {two:.2f} s on two.")
 
 
 def linear(folder, peers, **_):

@@ -23,7 +23,7 @@ def config(name, folder):
         "fccee": REFERENCE / "fccee_quadratic.toml",
         "running": REFERENCE / "variations/rge_fixed.toml",
     }
-    path = ready.get(name, folder / f"{name}.toml")
+    path = ready.get(name) or folder / f"{name}.toml"
     if name not in ready and not path.exists():
         makers = {"tenfold": _tenfold, "gaussian": _gaussian, "general": _general, "uv": _uv}
         path.write_text(tomli_w.dumps(makers[name](folder)))

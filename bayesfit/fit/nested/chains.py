@@ -9,7 +9,7 @@ from bayesfit.fit.walk.targets import Tempered
 from bayesfit.fit.walk.walk import Walk, resample
 
 _RECORDS = 32  # samples from each walker
-_BURN_IN = 2
+_BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
 _RMS, _WORST = 1.1, 3.0
@@ -21,7 +21,7 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     walkers = LANES * -(-samples // (_RECORDS * LANES))
     points = points[resample(np.exp(log_weights), walkers, walk.rng)]
     target, spacing = Tempered(walk.stepper.problem.prior), max(1, sweeps // 4)
-    state = walk(points, walk.stepper.chi2(points), target, _BURN_IN * spacing)
+    state = walk(points, walk.stepper.chi2(points), target, _BURN_IN * sweeps)
     records: list[tuple[Array, Array]] = []
     for doubling in range(_DOUBLINGS + 1):
         records = records[1::2]

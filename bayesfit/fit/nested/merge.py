@@ -1,8 +1,6 @@
 """Merge independent runs into one result, and take a result apart into its runs again."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from bayesfit.arrays import Arrays
 from bayesfit.errors import InputError
 from bayesfit.fit.marks import sample_marks
 from bayesfit.fit.nested.checks import check_runs, missing_runs
-from bayesfit.fit.nested.evidence import Evidence, integrate
+from bayesfit.fit.nested.evidence import run_evidences
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
@@ -21,8 +19,7 @@ _PER_RUN = ("seed", "index", "planned", "sweeps", "reference", "memory", "unvisi
 
 def merge_runs(problem: Problem, runs: Sequence[Arrays]) -> Result:
     runs = sorted(runs, key=_identity)
-    own = [integrate(run["log_likelihood"], run["log_likelihood_birth"]) for run in runs]
-    evidence = _evidence(runs, own)
+    own, evidence = run_evidences(problem.prior, runs)
     chains = np.concatenate([run["chains"] for run in runs])
     order = np.random.default_rng(int(runs[0]["seed"])).permutation(chains[..., 0].size)
     samples = problem.parameters.values(chains.reshape(len(order), -1)[order])
@@ -81,24 +78,3 @@ def _split(result: Result) -> list[Arrays]:
 
 def _identity(run: Arrays) -> tuple[int, int]:
     return int(run["seed"]), int(run["index"])
-
-
-def _evidence(runs: Sequence[Arrays], own: list[Evidence]) -> Evidence:
-    """Runs that share a pilot merge by their birth contours. Other pilots are averaged in by precision."""
-    families = defaultdict(list)
-    for index, run in enumerate(runs):
-        families[run["reference"].tobytes()].append(index)
-    owner = np.repeat(np.arange(len(runs)), [len(run["points"]) for run in runs])
-    logl, birth = (np.concatenate([run[key] for run in runs]) for key in _PER_POINT[1:])
-    members = [np.isin(owner, family) for family in families.values()]
-    parts = [integrate(logl[member], birth[member]) for member in members]
-    precision = np.array([part.error**-2 for part in parts])
-    shares, log_weights = precision / precision.sum(), np.empty(len(owner))
-    for member, part, share in zip(members, parts, shares, strict=True):
-        log_weights[member] = part.log_weights + np.log(share)
-    merged = Evidence(float(shares @ [part.log_z for part in parts]), float(precision.sum() ** -0.5), log_weights)
-    if len(runs) == 1:
-        return merged
-    # The formula assumes perfect mixing. If the runs scatter more than it allows, believe the runs.
-    pulls = np.array([(e.log_z - merged.log_z) / e.error for e in own])
-    return replace(merged, error=merged.error * max(1.0, float(pulls.std(ddof=1))))

@@ -3,6 +3,7 @@
 Nothing that it learns need be exact. The runs correct for the reference, and any directions give a valid walk.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,12 +27,14 @@ _STARTS = 32
 _WIDENING = 1.25  # of the reference over the posterior
 _COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
-_MOST_SWEEPS = 64
+_SLOWEST = 0.5  # and the most that any one coefficient may keep
+_MOST_SWEEPS = 100
+_ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """What all runs of a fit share. `sweeps` is how many a walker needs to forget its start."""
+    """What all runs of a fit share. `sweeps` is how many each new live point takes."""
 
     stepper: Stepper
     schedule: list[Steps]
@@ -53,10 +56,10 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     walk.schedule = stepper.along(varied_sweeps(points, problem.beyond_quartic, rng))
     cloud, chi2, _ = _until_forgotten(walk, points, chi2)  # the walkers settle
     walk.schedule = stepper.along(varied_sweeps(cloud, problem.beyond_quartic, rng))
-    cloud, chi2, sweeps = _until_forgotten(walk, cloud[-count:], chi2)
+    cloud, chi2, forgetting = _until_forgotten(walk, cloud[-count:], chi2)
     stepper.threads = 1
     report(1.0)
-    return Pilot(stepper, walk.schedule, walk.jumps, _reference(cloud), sweeps)
+    return Pilot(stepper, walk.schedule, walk.jumps, _reference(cloud), math.ceil(_ENOUGH * forgetting))
 
 
 def _anneal(walk: Walk, points: Array, report: Report) -> tuple[Array, Array, Array]:
@@ -92,7 +95,9 @@ def _until_forgotten(walk: Walk, points: Array, chi2: Array) -> tuple[Array, Arr
     while len(cloud) < _MOST_SWEEPS:
         points, chi2 = walk(points, chi2, Tempered(walk.stepper.problem.prior), 1)
         cloud.append(points)
-        if len(cloud) > 1 and np.mean(memory(start, points) ** 2) < _FORGOTTEN**2 + 1 / len(points):
+        kept = memory(start, points)
+        typical = np.mean(kept**2, axis=1).max() - 1 / len(points)  # less what noise adds
+        if len(cloud) > 1 and typical < _FORGOTTEN**2 and kept.max() < _SLOWEST:
             break
     return np.vstack(cloud), chi2, len(cloud)
 

@@ -101,7 +101,7 @@ def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: int, r
         "log_likelihood": logl,
         "log_likelihood_birth": birth,
         "log_weights": log_weights,
-        "memory": np.average(list(steps.memories.values()), axis=0, weights=above),
+        "memory": np.average(list(steps.memories.values()), axis=0, weights=above).max(axis=0),
     }
 
 

@@ -49,7 +49,7 @@ class Constrained:
 
     def log_likelihood(self, points: Array, chi2: Array) -> Array:
         low, high = self.prior.box
-        excess = (np.maximum(low - points, points - high) / self._scale).max(axis=1)
+        excess = (np.maximum(low - points, points - high) / self._scale).max(axis=-1)
         constant = self.prior.log_normalisation.sum() + self.reference.log_volume
         inside = constant - 0.5 * (chi2 + self.prior.chi2(points) - self.reference.chi2(points))
         # A slope in place of zero likelihood: nested sampling cannot climb a plateau.

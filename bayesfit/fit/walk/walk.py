@@ -44,7 +44,13 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def memory(before: Array, after: Array) -> Array:
-    """For each column, the correlation between where the walkers started and where they ended."""
-    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
-    norms = np.linalg.norm(before, axis=0) * np.linalg.norm(after, axis=0)
-    return np.divide((before * after).sum(axis=0), norms, out=np.zeros(len(norms)), where=norms > 0)
+    """Rank correlations between where the walkers started and where they ended: (2, coefficients).
+
+    The second row is for the distance from the median, which can stay stuck while the sign flips freely.
+    """
+    before, after = (_ranks(np.stack([x, np.abs(_ranks(x))], axis=1)) for x in (before, after))
+    return (before * after).sum(axis=0) / np.maximum((before**2).sum(axis=0), 1e-300)
+
+
+def _ranks(values: Array) -> Array:
+    return values.argsort(axis=0).argsort(axis=0) - (len(values) - 1) / 2
