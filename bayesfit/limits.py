@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from bayesfit.errors import InputError
@@ -29,6 +30,7 @@ def fits_in_memory(numbers: float, what: str) -> None:
         )
 
 
+@cache
 def _memory() -> int:
     sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     # Schedulers and containers set their limit on this process's control group or one above it.

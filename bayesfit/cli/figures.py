@@ -1,8 +1,6 @@
 """Commands that draw."""
 
-import gc
 import inspect
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from bayesfit.cli.options import Levels, Names, Overwrite, split_names
+from bayesfit.cli.startup import import_without
 from bayesfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +54,6 @@ def plot(
     overwrite: Overwrite = False,
 ) -> None:
     """One figure, of one fit or of several."""
-    _prepare_process()
     from bayesfit import plots
     from bayesfit.execution.output import claimed
     from bayesfit.plots.saving import format_of, labels_parsed_once, save
@@ -68,6 +66,8 @@ def plot(
         raise InputError(f"the {kind} figure takes no --{key.replace('levels', 'level')}. Leave it out.")
     format_of(output)
     fits = _loaded(files, label)
+    if kind == "corner":
+        import_without("corner", "arviz")
     with claimed(output, overwrite), labels_parsed_once():
         save(draw(fits, **options), output)
     print(output)
@@ -82,20 +82,14 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Every table and figure, with a page that shows them. -c chooses for the corner plot and the profiles."""
-    _prepare_process()
     from bayesfit.cli.progress import shown_progress
     from bayesfit.report import write_report
 
     fits = _loaded(files, label)
+    import_without("corner", "arviz")
     with shown_progress() as progress:
         index = write_report(fits, output, split_names(coefficients), overwrite=overwrite, progress=progress)
     print(index)
-
-
-def _prepare_process() -> None:
-    gc.set_threshold(50_000)  # matplotlib makes millions of objects, and the default rescans them often
-    # `corner` imports ArviZ if it can, which takes seconds, for a feature that we do not use.
-    sys.modules.setdefault("arviz", None)  # type: ignore[arg-type]
 
 
 def _loaded(files: list[Path], labels: list[str] | None) -> dict[str, "Result"]:

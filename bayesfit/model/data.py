@@ -144,9 +144,9 @@ class Measurements:
 
 
 def _symmetric(dataset: Dataset) -> sparse.coo_array:
-    covariance = sparse.csr_array(dataset.covariance)
-    errors = np.sqrt(np.abs(covariance.diagonal()))
-    skew = sparse.coo_array(covariance - covariance.T)
-    if (np.abs(skew.data) > 1e-4 * errors[skew.row] * errors[skew.col]).any():
+    covariance = dataset.covariance
+    errors, skew = np.sqrt(np.abs(covariance.diagonal())), covariance - covariance.T
+    rows, columns = skew.nonzero()
+    if len(rows) and (np.abs(skew[rows, columns]) > 1e-4 * errors[rows] * errors[columns]).any():
         raise InputError(f"the covariance of dataset {dataset.name!r} is not symmetric. Give the whole matrix.")
     return sparse.coo_array(covariance - skew / 2)

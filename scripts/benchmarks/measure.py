@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 BAYESFIT = [sys.executable, "-m", "bayesfit"]
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_AS_INSTALLED = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}  # without bytecode, imports take twice as long
 
 
 @dataclass
@@ -36,7 +37,7 @@ def measure(command, cores=1, cap=None, cwd=None, env=None):
             stderr=errors,
             text=True,
             cwd=cwd,
-            env=os.environ | _ONE_THREAD | {"PYTHONUNBUFFERED": "1"} | (env or {}),
+            env=os.environ | _ONE_THREAD | _AS_INSTALLED | (env or {}),
         )
         timer = threading.Timer(cap or 1e6, process.kill)
         timer.start()

@@ -8,7 +8,7 @@ from bayesfit.fit.walk.lanes import LANES
 from bayesfit.fit.walk.targets import Tempered
 from bayesfit.fit.walk.walk import Walk, resample
 
-_RECORDS = 32  # samples from each walker
+_RECORDS = 64  # samples from each walker
 _BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).

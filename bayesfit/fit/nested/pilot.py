@@ -21,10 +21,10 @@ from bayesfit.fit.walk.targets import Tempered
 from bayesfit.fit.walk.walk import Walk, memory, resample
 from bayesfit.model.problem import Problem
 
-_SURVIVING = 0.4  # the effective share of walkers that each cooling step keeps
+_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
 _REFRESH = 3  # cooling steps between new directions
 _STARTS = 32
-_WIDENING = 1.25  # of the reference over the posterior
+_WIDENING = 1.15  # of the reference over the posterior
 _COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
 _SLOWEST = 0.5  # and the most that any one coefficient may keep

@@ -19,7 +19,7 @@ from bayesfit.fit.walk.lanes import LANES
 from bayesfit.fit.walk.targets import Constrained
 from bayesfit.fit.walk.walk import Walk, memory
 
-_REMAINDER = 0.05  # the share of the evidence that is left in the live points at the end
+_REMAINDER = 0.25  # the share of the evidence in the last live points, which count like all others
 _ALONE = SimpleNamespace(Get_size=lambda: 1, Get_rank=lambda: 0)  # or UltraNest joins the other MPI ranks
 
 
