@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def headline(folder, peers, **_):
         errors = [f"{error:.2%}" for error in bound_errors(fit.bounds())]
         evidence = f"{fit.log_evidence:.2f} ± {fit.log_evidence_error:.2f}"
         row(seed, one.seconds, smefit / one.seconds, one.megabytes, two.seconds, *errors, evidence, fit.verdict.trusted)
-    cold = measure(_ours(GLOBAL, folder, "--seed=5"), env={"NUMBA_CACHE_DIR": str(folder / "no-cache")})
+    cold = measure(_ours(GLOBAL, folder, "--seed=5"), env={"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)})
     print(f"With no compile cache it takes {cold.seconds - one.seconds:.1f} s more.")
     call = [sys.executable, Path(__file__).with_name("calls.py"), "nested", GLOBAL, "", folder]
     one, two = (float(measure(call, cores=cores).last) for cores in (1, 2))
