@@ -40,9 +40,12 @@ class _Objective:
     def __getitem__(self, rows: Array | slice) -> "_Objective":
         return _Objective(self.problem, self.noise[rows], self.means[rows])
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The values, and the residuals behind them."""
-        residuals = self.problem.short_residual(self.problem.variables(points)) - self.noise
+    def residuals(self, points: Array) -> Array:
+        return self.problem.short_residual(self.problem.variables(points)) - self.noise
+
+    def __call__(self, points: Array, residuals: Array | None = None) -> tuple[Array, Array]:
+        """The values, and the residuals behind them, which may be known already."""
+        residuals = self.residuals(points) if residuals is None else residuals
         pulls = (points - self.means) / self.problem.prior.sigma
         return (residuals**2).sum(axis=1) + (pulls**2).sum(axis=1) + self.problem.external_chi2(points), residuals
 
@@ -116,8 +119,8 @@ def descend(
             part, edges = objective[rows], (low[rows], high[rows])
             steps, damping[rows], promised = _steps(part, points[rows], residuals[rows], edges, damping[rows])
             steps = np.clip(points[rows] + steps, *edges) - points[rows]
-            lengths = _lengths(part, points[rows], residuals[rows], steps, edges)
-            found, moved = part(trials := np.clip(points[rows] + lengths[:, None] * steps, *edges))
+            lengths, moved = _lengths(part, points[rows], residuals[rows], steps, edges)
+            found, moved = part(trials := np.clip(points[rows] + lengths[:, None] * steps, *edges), moved)
             better, enough = found < values[rows], tolerance + 1e-14 * values[rows]
             # A short step proves nothing while it is the damping that keeps it short: try again with much less.
             small = ~(values[rows] - found > enough) & ((promised < enough) | (better & (lengths > 0.3)))
@@ -161,20 +164,28 @@ def _off_the_saddle(hessian: Array, gradient: Array, units: Array) -> Array:
     return np.copysign(0.1, direction @ gradient) * direction
 
 
-def _lengths(objective: _Objective, points: Array, residuals: Array, steps: Array, limits: Limits) -> Array:
-    """The best multiple of each step. Where the residuals are quadratic, three points fix them along a line."""
-    problem = objective.problem
-    if not problem.is_polynomial:
-        return np.ones(len(points))
-    half, whole = np.split(problem.short_residual(np.vstack([points + steps / 2, points + steps])), 2)
-    half, whole = half - objective.noise, whole - objective.noise
+def _lengths(
+    objective: _Objective, points: Array, residuals: Array, steps: Array, limits: Limits
+) -> tuple[Array, Array]:
+    """The best multiple of each step, and the residuals there. If they are quadratic, three points fix them."""
+    prior, whole = objective.problem.prior, objective.residuals(points + steps)
+    if not objective.problem.is_polynomial:
+        return np.ones(len(points)), whole
+    half = objective.residuals(points + steps / 2)
     terms = np.stack([residuals, 4 * half - 3 * residuals - whole, 2 * (residuals + whole) - 4 * half], axis=1)
-    lines, powers = points[:, None] + _LENGTHS[:, None] * steps[:, None], _LENGTHS[:, None] ** np.arange(3)
+    powers = _LENGTHS[:, None] ** np.arange(3)
     values = ((powers @ (terms @ terms.transpose(0, 2, 1))) * powers).sum(axis=2)
-    if problem.prior.gaussian.any():
-        values += (((lines - objective.means[:, None]) / problem.prior.sigma) ** 2).sum(axis=2)
-    outside = ((lines < limits[0][:, None]) | (lines > limits[1][:, None])).any(axis=2) & (_LENGTHS > 1)
-    return _LENGTHS[np.where(outside, np.inf, values).argmin(axis=1)]
+    pulls, moves = (points - objective.means) / prior.sigma, steps / prior.sigma
+    values += np.column_stack([2 * (pulls * moves).sum(axis=1), (moves**2).sum(axis=1)]) @ powers[:, 1:].T
+    room = np.where(steps > 0, limits[1], limits[0]) - points
+    longest = np.divide(room, steps, out=np.full(steps.shape, np.inf), where=steps != 0).min(axis=1, keepdims=True)
+    best = np.where(np.maximum(longest, 1) < _LENGTHS, np.inf, values).argmin(axis=1)
+    moved = (powers[best, None] @ terms)[:, 0]
+    # After a fall by orders of magnitude, the interpolation is mostly rounding.
+    coarse = np.abs(terms).max(axis=(1, 2)) > 10 * np.abs(moved).max(axis=1)
+    if coarse.any():
+        moved[coarse] = objective[coarse].residuals((points + _LENGTHS[best, None] * steps)[coarse])
+    return _LENGTHS[best], moved
 
 
 def _external_derivatives(problem: Problem, points: Array) -> tuple[Array | float, Array | float]:
