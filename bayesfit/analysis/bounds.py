@@ -161,6 +161,6 @@ def _curved(result: Result, name: str) -> Marginal:
         return SampleMarginal(result.samples[:, result.names.index(name)])
     fit = result.group(result.method)
     size, rank = fit["factor"].shape
-    noise = np.random.default_rng(result.seed).standard_normal((result.problem.sample_count, rank))
+    noise = np.random.default_rng(result.seed).standard_normal((result.problem.settings.samples, rank))
     values = result.problem.parameters.values(fit["best_fit"][:size] + noise @ fit["factor"].T, [name])
     return SampleMarginal(values[np.isfinite(values)])

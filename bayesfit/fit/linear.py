@@ -56,8 +56,8 @@ def gaussian_result(problem: Problem, method: str, seed: int, best: Array, svd: 
     }
     samples = None
     if not len(svd.flat):
-        limits.fits_in_memory(4 * len(sigma) * problem.sample_count, "The samples")
-        noise = np.random.default_rng(seed).standard_normal((problem.sample_count, size))
+        limits.fits_in_memory(4 * len(sigma) * problem.settings.samples, "The samples")
+        noise = np.random.default_rng(seed).standard_normal((problem.settings.samples, size))
         points = best + noise @ svd.factor.T
         if (unfit := ~np.isfinite(samples := parameters.values(points)).all(axis=0)).any():
             raise InputError(

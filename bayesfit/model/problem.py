@@ -121,11 +121,6 @@ class Problem:
         return self.parameters.prior
 
     @property
-    def sample_count(self) -> int:
-        """How many samples a fit keeps. By default large problems, where they cost the most, get a few less."""
-        return self.settings.samples or (32_000 if len(self.free) < 40 else 24_000)
-
-    @property
     def is_linear(self) -> bool:
         """Whether the predictions are linear in the free parameters."""
         return self.prediction.is_linear and self.prediction.names == self.parameters.free

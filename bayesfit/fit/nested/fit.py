@@ -23,7 +23,7 @@ from bayesfit.result.result import Result
 def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> Result:
     """Make all the runs, or `only` those with these indices, and merge them."""
     plan = Plan.of(problem)
-    limits.fits_in_memory(6 * len(problem.parameters.names) * (problem.sample_count + 50 * plan.total), "The fit")
+    limits.fits_in_memory(6 * len(problem.parameters.names) * (problem.settings.samples + 50 * plan.total), "The fit")
     with executor.journal("pilot") as journal, threadpool_limits(1):
         rng = np.random.default_rng([seed, 0])
         pilot = run_pilot(problem, rng, journal, partial(executor.progress, "pilot"), executor.jobs)

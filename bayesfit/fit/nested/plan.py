@@ -28,7 +28,7 @@ class Plan:
                 f"fit.live_points = {settings.live_points} is too few: each of {runs} runs needs {least}. "
                 "Raise it, or leave it out."
             )
-        return cls(runs, each, -(-problem.sample_count // runs))
+        return cls(runs, each, -(-settings.samples // runs))
 
     @property
     def total(self) -> int:
