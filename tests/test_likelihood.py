@@ -183,3 +183,13 @@ def test_a_bad_file_is_refused_by_name(project, suffix, old, new, message):
 def test_an_expression_is_arithmetic_only(text):
     with pytest.raises(InputError):
         Expression(text)
+
+
+def test_shortening_never_fills_in_a_sparse_table():
+    rng = np.random.default_rng(0)
+    thin = Polynomial.from_terms({(f"c{n}",): 1.0 * (np.arange(60) % 30 == n) for n in range(30)})
+    full = Polynomial.from_terms(parse_terms(random_terms(rng, 60)))
+    points = rng.normal(size=(4, 3))
+    assert thin.shortened().table.nnz == thin.table.nnz
+    assert len(full.shortened()) == 8
+    assert (full.shortened()(points) ** 2).sum(axis=1) == pytest.approx((full(points) ** 2).sum(axis=1))

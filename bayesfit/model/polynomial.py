@@ -146,8 +146,8 @@ class Polynomial:
         return Polynomial.from_entries(names, len(self), row, i, j, value)
 
     def shortened(self) -> "Polynomial":
-        """The same sum of squares in fewer rows, if there are more rows than monomials."""
-        if not 0 < len(self.monomials) < len(self):
+        """The same sum of squares in fewer rows, if that also takes fewer terms."""
+        if not 0 < len(self.monomials) < min(len(self), (2 * self.table.nnz) ** 0.5):
             return self
         return self.with_table(np.linalg.qr(self.table.toarray(), mode="r"))
 
