@@ -36,6 +36,7 @@ def main():
     parser.add_argument("config", nargs="?", default=Path(__file__).parents[1] / "configs/synthetic_global.toml")
     parser.add_argument("-n", type=int, default=50)
     arguments, rng, tally = parser.parse_args(), random.Random(0), Counter()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # or as a background job the fits would ignore it
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         start(arguments.config, folder / "old.h5", 1).wait()

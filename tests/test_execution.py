@@ -146,7 +146,11 @@ def test_a_full_disk_loses_nothing(tmp_path, whole, monkeypatch, sweeps):
 @pytest.mark.parametrize(("kill", "jobs"), [(signal.SIGKILL, 2), (signal.SIGTERM, 2), (signal.SIGINT, 1)])
 def test_a_killed_command_resumes(tmp_path, synthetic, kill, jobs):
     arguments = ["run", ROOT / "configs/synthetic_global.toml", "--seed", "1", "--jobs", str(jobs)]
-    with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores SIGINT, and so would its children. A handler is not inherited.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, previous)
+    with process:
         next(line for line in process.stderr if line.startswith("runs"))
         process.send_signal(kill)
         assert "Traceback" not in process.stderr.read()  # which ends only once the workers have

@@ -13,6 +13,7 @@ _BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
 _RMS, _WORST = 1.1, 3.0
+_MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
 _TAILS = np.array([0.025, 0.975])
 
 
@@ -31,8 +32,9 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
         chains, chi2 = (np.stack(column, axis=1) for column in zip(*records, strict=True))
         errors, effective = bound_errors(chains)
         errors *= np.sqrt(chi2.size)
-        errors[effective > chi2.size / 3] = np.minimum(errors, _RMS)[effective > chi2.size / 3]  # no walk helps
-        if np.sqrt(np.mean(errors**2)) <= _RMS and errors.max() <= _WORST:
+        errors = np.where(effective > _MIXED * chi2.size, np.minimum(errors, _RMS), errors)
+        # One poor bound earns one doubling. It is a walker in some rare solution, which more would hardly free.
+        if np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and (errors.max() <= _WORST or doubling):
             break
     return {"chains": chains, "chains_chi2": chi2}
 
