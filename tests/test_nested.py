@@ -170,6 +170,12 @@ def test_the_global_fit_matches_the_reference(shared, global_fit):
     assert global_fit.verdict.marked(SEVERAL_SOLUTIONS) == ["Opt"]
 
 
+def test_the_verdict_fails_a_bound_that_falls_between_solutions():
+    # The solution at -1 holds 2.5% of the mass, so the lower 95% bound could be in either.
+    problem = toy({"c*c": [1, 0], "c": [0, 1]}, data=[1, 1], errors=[0.02, np.sqrt(2 / np.log(39))])
+    assert sum("precision" in fit(problem, seed, live_points=200).verdict.headline for seed in range(5)) >= 3
+
+
 def test_the_verdict_fails_a_walk_that_cannot_mix():
     # A thin, curved valley in ten dimensions: straight lines cross it, and cannot follow it.
     unit = np.eye(10)

@@ -33,8 +33,9 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
         errors, effective = bound_errors(chains)
         errors *= np.sqrt(chi2.size)
         errors = np.where(effective > _MIXED * chi2.size, np.minimum(errors, _RMS), errors)
-        # One poor bound earns one doubling. It is a walker in some rare solution, which more would hardly free.
-        if np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and (errors.max() <= _WORST or doubling):
+        # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
+        tolerated = 4 * _WORST if doubling else _WORST
+        if np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated:
             break
     return {"chains": chains, "chains_chi2": chi2}
 

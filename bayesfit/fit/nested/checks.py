@@ -13,6 +13,7 @@ from bayesfit.result.verdict import Check
 
 _MEMORY_RMS, _MEMORY_WORST = 0.35, 0.8
 _FEWEST_SAMPLES = 1000
+_BOUND_ERROR = 0.1  # of the interval's width
 _EVIDENCE_ERROR = 0.8
 _BY_CHANCE = 1e-4  # how rarely a good fit may fail a test of agreement
 _UNVISITED = 0.02
@@ -90,10 +91,10 @@ def _precision(problem: Problem, runs: Sequence[Arrays]) -> Check:
     fewest = min(effective.min(), chains[..., 0].size)
     return _check(
         "precision",
-        fewest >= _FEWEST_SAMPLES,
+        fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR,
         f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
         f"of their widths rms, and {errors.max():.1%} at worst ({problem.free[errors.max(axis=0).argmax()]})",
-        "Raise fit.samples or fit.sweeps.",
+        "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals.",
     )
 
 
