@@ -181,8 +181,8 @@ def _lengths(
     longest = np.divide(room, steps, out=np.full(steps.shape, np.inf), where=steps != 0).min(axis=1, keepdims=True)
     best = np.where(np.maximum(longest, 1) < _LENGTHS, np.inf, values).argmin(axis=1)
     moved = (powers[best, None] @ terms)[:, 0]
-    # After a fall by orders of magnitude, the interpolation is mostly rounding.
-    coarse = np.abs(terms).max(axis=(1, 2)) > 10 * np.abs(moved).max(axis=1)
+    # Extrapolation would amplify rounding from step to step, and a fall by orders of magnitude leaves little else.
+    coarse = (_LENGTHS[best] > 1.2) | (np.abs(terms).max(axis=(1, 2)) > 10 * np.abs(moved).max(axis=1))
     if coarse.any():
         moved[coarse] = objective[coarse].residuals((points + _LENGTHS[best, None] * steps)[coarse])
     return _LENGTHS[best], moved
