@@ -1,12 +1,13 @@
 """Evidence that the nested fit is calibrated, and that bad fits are noticed.
 
 ranks: pseudo-experiments on the bundled global example.
-crippled: the same, with a walk whose every sweep is cut down to one direction.
+crippled: the same, with runs that walk along the first coefficient only.
 seeds: the real global fit over many seeds, against the reference. It needs ../shared.
 """
 
 import argparse
 import json
+from dataclasses import replace
 
 import numpy as np
 from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
@@ -14,7 +15,8 @@ from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
 import bayesfit
 from bayesfit.analysis.calibration import calibrate
 from bayesfit.execution.executor import Executor, usable_cores
-from bayesfit.fit.walk.steps import Stepper
+from bayesfit.fit.nested import chains, fit
+from bayesfit.fit.walk.jumps import Jumps
 from bayesfit.tables.calibration import calibration_table
 
 
@@ -24,16 +26,22 @@ def ranks(count, jobs, *overrides):
 
 
 def crippled(count, jobs):
-    along = Stepper.along
-    Stepper.along = lambda stepper, sweeps: along(stepper, [[sets[-1][:1]] for sets in sweeps])
+    run_pilot = fit.run_pilot
+
+    def crippled_pilot(problem, *arguments):
+        found = run_pilot(problem, *arguments)
+        one_axis = found.stepper.along([[np.eye(len(problem.free))[:1]]])
+        return replace(found, schedule=one_axis, jumps=Jumps(found.jumps.solutions[:1], [1.0]))
+
+    fit.run_pilot, chains._DOUBLINGS = crippled_pilot, 0
     ranks(count, jobs, "fit.sweeps=1", "fit.live_points=256", "fit.samples=4000")
 
 
 def seeds(count, jobs):
     problem, rows = bayesfit.Problem.from_config(GLOBAL), []
     for seed in range(1, (count or 20) + 1):
-        fit = bayesfit.run(problem, seed=seed, jobs=jobs)
-        rows.append((fit.log_evidence, fit.log_evidence_error, *bound_errors(fit.bounds()), fit.verdict.trusted))
+        one = bayesfit.run(problem, seed=seed, jobs=jobs)
+        rows.append((one.log_evidence, one.log_evidence_error, *bound_errors(one.bounds()), one.verdict.trusted))
         print("seed {}: ln Z {:.2f} +- {:.2f}; bounds {:.2%} rms, {:.2%} worst; trusted: {}".format(seed, *rows[-1]))
     log_z, stated, rms, worst, trusted = np.array(rows).T
     exact = json.loads((REFERENCE / "lhc_quadratic.json").read_text())["log_evidence"]

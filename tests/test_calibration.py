@@ -5,7 +5,7 @@ import pytest
 from conftest import command, toy
 
 from bayesfit import InputError
-from bayesfit.analysis.calibration import calibrate
+from bayesfit.analysis.calibration import Calibration, calibrate
 from bayesfit.execution.executor import Executor
 from bayesfit.fit import methods
 from bayesfit.model.problem import Problem
@@ -34,6 +34,14 @@ def test_a_posterior_that_is_too_narrow_is_caught(project, monkeypatch):
     monkeypatch.setattr(methods, "fit", narrowed)
     problem = Problem.from_config(quick(project, live_points=32, samples=1000))
     assert "c" in calibrate(problem, 60, 1, Executor()).miscalibrated
+
+
+def test_tails_that_are_too_short_are_caught():
+    ranks = (np.arange(200) + 0.5) / 200
+    short = np.where(np.abs(ranks - 0.5) > 0.42, ranks.round(), ranks)  # the same histogram
+    assert Calibration(("right", "short"), np.column_stack([ranks, short]), ranks > 0, True, 0).miscalibrated == [
+        "short"
+    ]
 
 
 def test_the_command_gives_the_coverage_at_a_point(project):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import bdtrc, chdtrc
 
 from bayesfit.analysis.bounds import marginals
 from bayesfit.arrays import Array, Arrays
@@ -60,8 +60,11 @@ class Calibration:
 
     @property
     def miscalibrated(self) -> list[str]:
-        """The names whose ranks are not uniform, allowing for how many are tested."""
-        failed = self.uniformity() * len(self.names) < _BY_CHANCE
+        """The names whose ranks are not uniform or whose 95% intervals miss too often, allowing for how many are tested."""
+        # Poor mixing shows first in the far tails, which a histogram's bins are too wide to feel.
+        misses = (np.abs(self.ranks - 0.5) > 0.475).sum(axis=0)
+        chances = np.fmin(self.uniformity(), bdtrc(misses - 1, self.counts, 0.05))
+        failed = 2 * len(self.names) * chances < _BY_CHANCE
         return [name for name, fails in zip(self.names, failed, strict=True) if fails]
 
 
