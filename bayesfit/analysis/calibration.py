@@ -60,7 +60,7 @@ class Calibration:
 
     @property
     def miscalibrated(self) -> list[str]:
-        """The names whose ranks are not uniform or whose 95% intervals miss too often, allowing for how many are tested."""
+        """The names whose ranks are not uniform, or whose 95% intervals miss too often, beyond chance."""
         # Poor mixing shows first in the far tails, which a histogram's bins are too wide to feel.
         misses = (np.abs(self.ranks - 0.5) > 0.475).sum(axis=0)
         chances = np.fmin(self.uniformity(), bdtrc(misses - 1, self.counts, 0.05))
