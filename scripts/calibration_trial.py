@@ -1,7 +1,7 @@
 """Evidence that the nested fit is calibrated, and that bad fits are noticed.
 
 ranks: pseudo-experiments on the bundled global example.
-crippled: the same, with runs that walk along the first coefficient only.
+crippled: the same, with few live points, and runs that walk along the first coefficient only.
 seeds: the real global fit over many seeds, against the reference. It needs ../shared.
 """
 
@@ -34,7 +34,7 @@ def crippled(count, jobs):
         return replace(found, schedule=one_axis, jumps=Jumps(found.jumps.solutions[:1], [1.0]))
 
     fit.run_pilot, chains._DOUBLINGS = crippled_pilot, 0
-    ranks(count, jobs, "fit.sweeps=1", "fit.live_points=256", "fit.samples=4000")
+    ranks(count, jobs, "fit.sweeps=1", "fit.live_points=64", "fit.samples=4000")
 
 
 def seeds(count, jobs):

@@ -12,7 +12,7 @@ def calibration_table(calibration: Calibration) -> Table:
     if not calibration.from_prior:
         finding = "At one point the ranks need not be uniform: the coverage is the frequentist one there."
     elif failed := calibration.miscalibrated:
-        finding = f"Miscalibrated: the ranks of {', '.join(failed)} are not uniform."
+        finding = f"Miscalibrated: the ranks of {', '.join(failed)} are not uniform, or too often in the tails."
     else:
         finding = "Calibrated: all ranks are consistent with uniform."
     notes = [finding, f"{calibration.trusted.sum()} of {count} fits had a good verdict. Errors are binomial."]
