@@ -15,7 +15,7 @@ from bayesfit import InputError
 from bayesfit.analysis.scan import scan
 from bayesfit.fit import replicas
 from bayesfit.fit.gram import gram
-from bayesfit.fit.minimise import minimise
+from bayesfit.fit.minimise import descend
 from bayesfit.fit.pairwise import pair_samples
 from bayesfit.model.problem import External
 
@@ -130,7 +130,7 @@ def test_methods_refuse_what_they_cannot_honour():
         with pytest.raises(InputError, match="mine"):
             fit(extra, method)
     assert fit(extra, "individual").bounds()["a"] == pytest.approx(stats.norm.interval(0.95, 1, 0.5**0.5), abs=1e-4)
-    assert minimise(extra, np.zeros(2))[0] == pytest.approx([2, -2], abs=1e-3)
+    assert descend(extra, np.zeros((1, 2))).points[0] == pytest.approx([2, -2], abs=1e-3)
 
 
 def test_the_iterative_fit_linearises_at_the_best_minimum_and_finds_the_other():
@@ -146,7 +146,7 @@ def test_the_iterative_fit_linearises_at_the_best_minimum_and_finds_the_other():
 
 
 def test_the_minimiser_leaves_a_saddle():
-    point, value = minimise(toy({"c*c": 1}, data=4.0), np.zeros(1))
+    [point], [value], _ = descend(toy({"c*c": 1}, data=4.0), np.zeros((1, 1)))
     assert (abs(point[0]), value) == pytest.approx((2, 0), abs=1e-4)
 
 

@@ -85,12 +85,6 @@ def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
     return gradient[0], gauss[0], gauss[0] + bent[0]
 
 
-def minimise(problem: Problem, start: Array, tolerance: float = 1e-6, iterations: int = 200) -> tuple[Array, float]:
-    """The local minimum below `start`, and its value."""
-    minima = descend(problem, start[None], tolerance=tolerance, iterations=iterations)
-    return minima.points[0], float(minima.values[0])
-
-
 def descend(
     problem: Problem,
     starts: Array,
