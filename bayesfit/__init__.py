@@ -8,10 +8,10 @@ from bayesfit.version import __version__
 
 if TYPE_CHECKING:
     from bayesfit.api import load, merge, run
-    from bayesfit.fit.mass_scan import mass_scan
     from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
-    from bayesfit.readers.runcard.importing import import_runcard
+    from bayesfit.runcard.importing import import_runcard
+    from bayesfit.studies.mass_scan import mass_scan
 
 __all__ = ["InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run"]
 
@@ -19,8 +19,8 @@ __all__ = ["InputError", "Posterior", "Problem", "__version__", "import_runcard"
 _HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
     "Posterior": "posterior",
     "Problem": "model.problem",
-    "import_runcard": "readers.runcard.importing",
-    "mass_scan": "fit.mass_scan",
+    "import_runcard": "runcard.importing",
+    "mass_scan": "studies.mass_scan",
 }
 
 

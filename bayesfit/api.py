@@ -12,11 +12,11 @@ from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, silent, usable_cores
 from bayesfit.execution.mpi import on_first_rank
 from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
-from bayesfit.fit import methods
-from bayesfit.fit.nested.plan import Plan
+from bayesfit.methods import registry
 from bayesfit.model.problem import Problem
 from bayesfit.posterior import Posterior
 from bayesfit.result.hdf5 import read_result, write_result
+from bayesfit.sampling.nested.plan import Plan
 
 
 def run(
@@ -46,7 +46,7 @@ def run(
             folder = checkpoint_folder(path, problem.fingerprint, problem.settings)
         seed = on_first_rank(comm, lambda: drawn_seed(folder)) if seed is None else seed
         jobs = jobs or (1 if comm else usable_cores())
-        result = methods.fit(problem, seed, Executor(jobs, progress, folder and folder / str(seed), comm), **options)
+        result = registry.fit(problem, seed, Executor(jobs, progress, folder and folder / str(seed), comm), **options)
         if path:
             on_first_rank(comm, lambda: write_result(result, path))
     return Posterior.of(result)
@@ -58,7 +58,7 @@ def load(path: str | Path) -> Posterior:
 
 def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -> Posterior:
     """Join the parts of a nested fit, or fits of one problem with different seeds into a more precise one."""
-    from bayesfit.fit.nested.merge import merge_results
+    from bayesfit.sampling.nested.merge import merge_results
 
     named: dict[str, Any] = {}
     for number, fit in enumerate(fits, 1):
@@ -68,7 +68,7 @@ def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -
         named[name] = fit if isinstance(fit, Posterior) else load(fit)
     if not named:
         raise InputError("there is nothing to merge. Give at least one result.")
-    return Posterior.of(methods.finished(merge_results(named, allow_missing)))
+    return Posterior.of(registry.finished(merge_results(named, allow_missing)))
 
 
 def _checked_part(problem: Problem, part: int) -> int:

@@ -13,10 +13,10 @@ import numpy as np
 from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
 
 import bayesfit
-from bayesfit.analysis.calibration import calibrate
 from bayesfit.execution.executor import Executor, usable_cores
-from bayesfit.fit.nested import chains, fit
-from bayesfit.fit.walk.jumps import Jumps
+from bayesfit.sampling.nested import chains, fit
+from bayesfit.sampling.walk.jumps import Jumps
+from bayesfit.studies.calibration import calibrate
 from bayesfit.tables.calibration import calibration_table
 
 

@@ -5,10 +5,10 @@ import pytest
 from conftest import command, toy
 
 from bayesfit import InputError
-from bayesfit.analysis.calibration import Calibration, calibrate
 from bayesfit.execution.executor import Executor
-from bayesfit.fit import methods
+from bayesfit.methods import registry
 from bayesfit.model.problem import Problem
+from bayesfit.studies.calibration import Calibration, calibrate
 
 
 def quick(project, **fit):
@@ -26,12 +26,12 @@ def test_nested_fits_have_uniform_ranks(project):
 
 
 def test_a_posterior_that_is_too_narrow_is_caught(project, monkeypatch):
-    def narrowed(*arguments, fit=methods.fit):
+    def narrowed(*arguments, fit=registry.fit):
         result = fit(*arguments)
         result.samples = (result.samples + 4 * np.median(result.samples)) / 5
         return result
 
-    monkeypatch.setattr(methods, "fit", narrowed)
+    monkeypatch.setattr(registry, "fit", narrowed)
     problem = Problem.from_config(quick(project, live_points=32, samples=1000))
     assert "c" in calibrate(problem, 60, 1, Executor()).miscalibrated
 

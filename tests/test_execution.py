@@ -14,7 +14,7 @@ import bayesfit
 from bayesfit import InputError
 from bayesfit.execution import journal, lock
 from bayesfit.execution.executor import Executor, usable_cores
-from bayesfit.fit.walk.steps import Stepper
+from bayesfit.sampling.walk.steps import Stepper
 
 SMALL = {"live_points": 160, "samples": 4000}
 

@@ -13,11 +13,11 @@ from scipy import optimize, stats
 import bayesfit
 from bayesfit import InputError
 from bayesfit.analysis.scan import scan
-from bayesfit.fit import replicas
-from bayesfit.fit.gram import gram
-from bayesfit.fit.minimise import descend
-from bayesfit.fit.pairwise import pair_samples
+from bayesfit.methods import replicas
+from bayesfit.methods.pairwise import pair_samples
 from bayesfit.model.problem import External
+from bayesfit.numerics.gram import gram
+from bayesfit.numerics.minimise import descend
 
 Z95 = stats.norm.ppf(0.975)
 BOX = {"a": (-10, 10), "b": (-10, 10)}

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesfit
-from bayesfit.fit.nested.evidence import integrate
-from bayesfit.fit.walk.steps import Stepper
-from bayesfit.fit.walk.targets import Tempered
 from bayesfit.model.problem import External
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
+from bayesfit.sampling.nested.evidence import integrate
+from bayesfit.sampling.walk.steps import Stepper
+from bayesfit.sampling.walk.targets import Tempered
 
 
 def fit(problem, seed=1, **settings):

@@ -8,8 +8,8 @@ from test_running import cache, triple_w  # noqa: F401
 
 from bayesfit import InputError, Posterior, Problem
 from bayesfit.config.load import load_config
-from bayesfit.readers.runcard.importing import import_runcard
 from bayesfit.readers.smefit_results import read_smefit_results
+from bayesfit.runcard.importing import import_runcard
 
 RANGE = {"min": -5, "max": 5}
 CLASS = """

@@ -10,10 +10,10 @@ from test_running import cache, triple_w  # noqa: F401
 
 import bayesfit
 from bayesfit import InputError
-from bayesfit.fit.mass_scan import mass_scan
+from bayesfit.building.problem import read_problem
+from bayesfit.model.memory import array_parameters
 from bayesfit.model.variables import Variables
-from bayesfit.readers.memory import array_parameters
-from bayesfit.readers.problem import read_problem
+from bayesfit.studies.mass_scan import mass_scan
 from bayesfit.tables.mass_scan import mass_scan_table
 
 MASS = {"m": {"min": 0.5, "max": 50.0}}

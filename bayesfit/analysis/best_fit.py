@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfit.analysis.scope import free_samples, require_joint
 from bayesfit.arrays import Array
-from bayesfit.fit.minimise import descend
+from bayesfit.numerics.minimise import descend
 from bayesfit.result.result import Result
 
 _STARTS = 24

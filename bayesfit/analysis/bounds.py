@@ -9,8 +9,8 @@ from scipy.special import ndtr, ndtri
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import SEPARATE, checked_level, gaussian
 from bayesfit.arrays import Array
-from bayesfit.fit.curves import parents, stored_marginals
-from bayesfit.fit.linear import FLAT
+from bayesfit.methods.linear import FLAT
+from bayesfit.result.curves import parents, stored_marginals
 from bayesfit.result.marginal import Interval, Marginal, SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED

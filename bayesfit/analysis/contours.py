@@ -63,7 +63,7 @@ def _ellipses(result: Result, x: str, y: str, levels: Sequence[float]) -> list[P
 
 def _pair_samples(result: Result, x: str, y: str) -> Array:
     """Points of the pairwise fit that moves `x` and `y`, with a column for every name."""
-    from bayesfit.fit.pairwise import pair_samples
+    from bayesfit.methods.pairwise import pair_samples
 
     free, moved = result.problem.free, result.problem.parameters.ancestors([x, y])
     if len(pair := [name for name in free if name in moved]) != 2:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.analysis.scope import gaussian, require_joint
 from bayesfit.arrays import Array
-from bayesfit.fit.linear import FLAT
+from bayesfit.methods.linear import FLAT
 from bayesfit.result.result import Result
 
 

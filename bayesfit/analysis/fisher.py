@@ -15,10 +15,10 @@ from bayesfit.analysis.goodness import By, Partition
 from bayesfit.analysis.scope import NoMeaning, free_samples, gaussian, left_out, require_joint
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.fit.minimise import bend
-from bayesfit.fit.svd import linear_part
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.minimise import bend
+from bayesfit.numerics.svd import linear_part
 from bayesfit.result.result import Result
 
 Part = Literal["total", "linear", "quadratic"]

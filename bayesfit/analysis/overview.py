@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesfit.fit.nested.plan import Plan
 from bayesfit.model.problem import Problem
+from bayesfit.sampling.nested.plan import Plan
 
 
 def overview(problem: Problem) -> Iterator[str]:

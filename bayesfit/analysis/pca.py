@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import SEPARATE, NoMeaning, checked_level, free_samples, gaussian, left_out, require_joint
 from bayesfit.arrays import Array
-from bayesfit.fit.svd import Decomposition, linear_part, spelled
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.svd import Decomposition, linear_part, spelled
 from bayesfit.result.result import Result
 
 

@@ -9,13 +9,13 @@ from scipy.special import ndtri
 from bayesfit.analysis.scope import checked_level, left_out
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError, suggest
+from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
-from bayesfit.fit.chunks import in_chunks
-from bayesfit.fit.linear import with_priors
-from bayesfit.fit.minima import distinct_minima, scattered, unlimited
-from bayesfit.fit.profile import TOP, profiles
-from bayesfit.fit.subspace import lines
+from bayesfit.methods.linear import with_priors
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.minima import distinct_minima, scattered, unlimited
+from bayesfit.numerics.profile import TOP, profiles
+from bayesfit.numerics.subspace import lines
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 

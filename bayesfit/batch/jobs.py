@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bayesfit.errors import InputError
 from bayesfit.execution.output import default_output, digest, drawn_seed, refuse_existing
-from bayesfit.fit.nested.plan import Plan
 from bayesfit.model.problem import Problem
+from bayesfit.sampling.nested.plan import Plan
 
 
 @dataclass(frozen=True)

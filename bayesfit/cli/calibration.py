@@ -39,10 +39,10 @@ def calibrate(
     format: Format = "table",
 ) -> None:
     """Fit pseudo-data, and report the ranks of the truth and the coverage of the intervals."""
-    from bayesfit.analysis import calibration
     from bayesfit.execution.executor import Executor, stopping_on_sigterm, usable_cores
     from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
     from bayesfit.model.problem import Problem
+    from bayesfit.studies import calibration
     from bayesfit.tables.calibration import calibration_table
 
     problem, truth, folder = Problem.from_config(config, overrides or ()), parse_point("--at", at) if at else None, None

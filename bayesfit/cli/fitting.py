@@ -69,7 +69,7 @@ def run(
 def check(config: ConfigFile, overrides: Overrides = None) -> None:
     """Load and validate everything without fitting. Say what will be fitted, and what is ignored."""
     from bayesfit.analysis.overview import overview
-    from bayesfit.readers.problem import read_problem
+    from bayesfit.building.problem import read_problem
 
     print("\n".join(overview(read_problem(config, overrides or (), checking=True))))
 

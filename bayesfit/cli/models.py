@@ -33,7 +33,7 @@ def import_(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn a SMEFiT runcard into a config. What cannot be carried over is an error that names it."""
-    from bayesfit.readers.runcard.importing import import_runcard
+    from bayesfit.runcard.importing import import_runcard
 
     output = output or Path(f"{runcard.stem}.toml")
     remarks = import_runcard(
@@ -64,7 +64,7 @@ def mass_scan(
     format: Format = "table",
 ) -> None:
     """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
-    from bayesfit.fit.mass_scan import mass_scan as scan
+    from bayesfit.studies.mass_scan import mass_scan as scan
     from bayesfit.tables.mass_scan import mass_scan_table
 
     try:

@@ -27,3 +27,5 @@ def named(value: Any) -> Any:
 
 
 Location = Annotated[Path, BeforeValidator(_resolve)]
+Locations = Annotated[list[Location], BeforeValidator(listed)]
+Names = Annotated[list[str], BeforeValidator(listed)]

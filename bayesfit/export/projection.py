@@ -13,6 +13,8 @@ import tomli_w
 from scipy import sparse
 
 from bayesfit.arrays import Array
+from bayesfit.building.datasets import chosen, kept, matching
+from bayesfit.building.problem import Inputs
 from bayesfit.config.data import DatasetEntry
 from bayesfit.config.load import config_text, load_config
 from bayesfit.config.schema import Coefficient, Config
@@ -21,10 +23,8 @@ from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.files import Files
 from bayesfit.model.data import Measurements
 from bayesfit.readers.axes import Axes
-from bayesfit.readers.datasets import chosen, kept, matching
 from bayesfit.readers.formats import CSV, MEASUREMENT_KEYS, Reader
 from bayesfit.readers.parts import Measurement, Theory, combine
-from bayesfit.readers.problem import Inputs
 from bayesfit.tables.table import Table
 
 CONFIG = "projection.toml"

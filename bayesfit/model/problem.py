@@ -64,7 +64,7 @@ class Problem:
     @classmethod
     def from_config(cls, path: str | Path, overrides: Iterable[str] = ()) -> "Problem":
         """Read a config and its data. Each override is `KEY=VALUE`, as after `--set`."""
-        from bayesfit.readers.problem import read_problem
+        from bayesfit.building.problem import read_problem
 
         return read_problem(Path(path), overrides)
 
@@ -82,7 +82,7 @@ class Problem:
 
         Each coefficient is `(min, max)`, or a dict with the keys that a config takes.
         """
-        from bayesfit.readers.memory import array_dataset, array_parameters
+        from bayesfit.model.memory import array_dataset, array_parameters
 
         dataset = array_dataset("data", data, terms, errors=errors, covariance=covariance)
         return cls.from_datasets([dataset], array_parameters(coefficients))

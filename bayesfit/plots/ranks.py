@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesfit.analysis.calibration import Calibration
 from bayesfit.plots.labels import plain
 from bayesfit.plots.style import PAGE, canvas, styled, whole
+from bayesfit.studies.calibration import Calibration
 
 _COLUMNS = 6
 

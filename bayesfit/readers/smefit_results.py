@@ -11,11 +11,11 @@ from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.data import Measurements
+from bayesfit.model.memory import array_parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem, Source
 from bayesfit.parsed import entry, numbers
-from bayesfit.readers.memory import array_parameters
-from bayesfit.readers.runcard.card import CardCoefficient
+from bayesfit.readers.card import CardCoefficient
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict

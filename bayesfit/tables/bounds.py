@@ -8,7 +8,7 @@ import numpy as np
 from bayesfit.analysis import bounds
 from bayesfit.analysis.scope import NoMeaning, gaussian
 from bayesfit.arrays import Array
-from bayesfit.fit.curves import PAIR_MARKS
+from bayesfit.result.curves import PAIR_MARKS
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.table import Table, shown

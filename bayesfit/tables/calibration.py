@@ -1,6 +1,6 @@
 """The table of a calibration."""
 
-from bayesfit.analysis.calibration import Calibration
+from bayesfit.studies.calibration import Calibration
 from bayesfit.tables.table import Table
 
 

@@ -11,7 +11,7 @@ from bayesfit.analysis.fisher import Breakdown, Fisher, Normalise, Part
 from bayesfit.analysis.pca import PCA, component_bounds
 from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
-from bayesfit.fit.svd import spelled
+from bayesfit.numerics.svd import spelled
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED
 from bayesfit.tables.bounds import ends

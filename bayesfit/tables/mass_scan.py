@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesfit.fit.mass_scan import MassScan
+from bayesfit.studies.mass_scan import MassScan
 from bayesfit.tables.table import Table
 
 

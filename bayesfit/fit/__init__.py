@@ -1,1 +1,0 @@
-"""Fit methods: each turns a `Problem` into a `Result`."""

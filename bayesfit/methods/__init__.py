@@ -1,0 +1,1 @@
+"""The fit methods, one to a file."""

@@ -1,0 +1,122 @@
+"""Monte Carlo replicas: the best fits to pseudo-data drawn from the covariance.
+
+They equal the posterior for linear models only (Costantini, Madigan, Mantani and Moore, arXiv:2404.10056).
+"""
+
+import numpy as np
+
+from bayesfit import limits
+from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import InputError
+from bayesfit.execution.chunks import in_chunks
+from bayesfit.execution.executor import Executor
+from bayesfit.methods.demands import refuse_external
+from bayesfit.methods.linear import FLAT, determined, with_priors
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.minima import distinct_minima, scattered
+from bayesfit.numerics.minimise import descend
+from bayesfit.result.marks import sample_marks
+from bayesfit.result.result import Result
+from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED, Check, Verdict
+
+_CHUNK = 50
+_STARTS = 4
+_TOLERANCE = 1e-4
+_BETTER = 0.1  # in chi2: another minimum, not the same one more precisely
+_MOST_FAILED = 0.01
+_MOST_MISSED = 0.05
+_FEWEST = 200
+
+
+def fit(problem: Problem, seed: int, executor: Executor) -> Result:
+    refuse_external(problem, "there are no data in them to fluctuate")
+    count, prior = problem.settings.replicas, problem.prior
+    limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
+    tries = problem.settings.starts or (1 if problem.is_linear else _STARTS)
+    search = np.random.default_rng([seed, 0])
+    central = distinct_minima(problem, scattered(problem, 32, search), search).points
+    residuals = problem.short_residual(problem.variables(central))
+
+    def task(indices: Array) -> Arrays:
+        starts, noise, means = [], [], []
+        for rng in (np.random.default_rng([seed, 1, index]) for index in indices.tolist()):
+            noise.append(rng.standard_normal(len(problem.short_residual)))
+            means.append(prior.mean + np.where(prior.gaussian, prior.sigma, 0) * rng.standard_normal(len(prior.mean)))
+            # The real data's minima that suit this replica best, and at least one start from anywhere.
+            known = central[np.argsort(((residuals - noise[-1]) ** 2).sum(axis=1))[: max(1, 3 * tries // 4)]]
+            starts.append(np.vstack([known, scattered(problem, tries - len(known), rng)]))
+        noises, centres = np.repeat(noise, tries, axis=0), np.repeat(means, tries, axis=0)
+        found = descend(problem, np.vstack(starts), noise=noises, means=centres, tolerance=_TOLERANCE)
+        values = found.values.reshape(-1, tries)
+        # Among equally good minima, such as +-c, the start must not decide.
+        jitter = 10 * _TOLERANCE * np.random.default_rng([seed, 2, int(indices[0])]).random(values.shape)
+        settled = found.converged.reshape(-1, tries)
+        best = np.arange(len(values)) * tries + (values + np.where(settled, jitter, _BETTER)).argmin(axis=1)
+        return {"points": found.points[best], "converged": found.converged[best], "start_values": values}
+
+    own = in_chunks(executor, "replicas", task, count, _CHUNK)
+    if own["converged"].sum() < 2:
+        raise InputError(f"only {own['converged'].sum()} of {count} replicas converged. Use the nested method.")
+    samples = problem.parameters.values(points := own["points"][own["converged"]])
+    loose = _undetermined(problem, seed)
+    verdict = Verdict(_checks(problem, own, loose), _marks(problem, samples, loose))
+    arrays = {f"replicas/{key}": value for key, value in own.items()} | {"chi2": problem.chi2(points)}
+    return Result(problem, "replicas", seed, verdict, samples, arrays=arrays)
+
+
+def _undetermined(problem: Problem, seed: int) -> list[str]:
+    """The names that can move at a general point with no change of chi2, so that a best fit stays near its start."""
+    known = np.zeros(len(problem.parameters.names), dtype=bool)
+    for point in problem.prior.draw(3, np.random.default_rng([seed, 3])):
+        svd, _ = with_priors(problem, problem.jacobian(point)[0], problem.residuals(point)[0], point)
+        known |= determined(problem, svd, problem.parameters.gradients(point[None])[0])
+    return [name for name, found in zip(problem.parameters.names, known, strict=True) if not found]
+
+
+def _marks(problem: Problem, samples: Array, loose: list[str]) -> dict[str, list[str]]:
+    marks, (low, high) = sample_marks(problem.parameters, samples), problem.prior.box
+    points = samples[:, : len(problem.free)]
+    for name, below, above in zip(problem.free, (points <= low).mean(0), (points >= high).mean(0), strict=True):
+        if min(below, above) > 0.025:  # the 95% interval is the whole prior
+            marks[name] = [UNCONSTRAINED]
+        elif max(below, above) > 0.003 and not {CUT_BY_PRIOR, UNCONSTRAINED} & set(marks.get(name, ())):
+            marks[name] = [CUT_BY_PRIOR, *marks.get(name, ())]
+    return marks | {name: [UNCONSTRAINED, FLAT] for name in loose}
+
+
+def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...]:
+    count, kept, values = len(own["converged"]), int(own["converged"].sum()), own["start_values"]
+    few, failing = kept < _FEWEST, count - kept > _MOST_FAILED * count
+    text = f"{count - kept} of {count} replicas failed to converge, and are left out."
+    # A Gaussian's 2.5% quantile has a standard error of 2.67 sigma / sqrt(n), and its interval is 3.92 sigma wide.
+    precision = f"{kept} replicas fix the 95% bounds to about {0.68 / np.sqrt(kept):.1%} of their widths."
+    checks = [
+        Check("convergence", not failing, text + " Use the nested method." * failing),
+        Check("precision", not few, precision + " Raise fit.replicas." * few),
+    ]
+    if not problem.is_linear and values.shape[1] > 1:
+        missed = float(np.mean(values[:, -1] < values[:, :-1].min(axis=1) - _BETTER))
+        text = f"the last of {values.shape[1]} starts found a lower minimum for {missed:.1%} of the replicas."
+        checks.append(Check("starts", missed <= _MOST_MISSED, text + " Raise fit.starts." * (missed > _MOST_MISSED)))
+    if loose:
+        text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
+        checks.append(Check("flat directions", False, text))
+    piled = [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]
+    if piled and not problem.is_linear:
+        text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
+        checks.append(Check("pile-up", False, text))
+    text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
+    if not problem.is_linear:
+        text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
+    return (*checks, Check("meaning", True, text))
+
+
+def _piled(problem: Problem, points: Array) -> list[str]:
+    """The parameters in which a twentieth of the replicas lie far closer together than the data could tell apart."""
+    if len(points) < _FEWEST:
+        return []
+    quantiles = np.quantile(points, np.linspace(0, 1, 101), axis=0)
+    slopes = np.nan_to_num(problem.jacobian(points[:40]), posinf=0, neginf=0)
+    precision = np.sqrt((slopes**2).sum(axis=1).mean(axis=0) + problem.prior.sigma**-2)
+    closest = (quantiles[5:] - quantiles[:-5]).min(axis=0) * precision  # 0.125 or more for a Gaussian
+    return [name for name, spread in zip(problem.free, closest, strict=True) if spread < 0.01]

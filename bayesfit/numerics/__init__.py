@@ -1,0 +1,1 @@
+"""Minimisation, quadrature and linear algebra, on the chi2 of a problem."""

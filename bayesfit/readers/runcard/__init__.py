@@ -1,1 +1,0 @@
-"""SMEFiT runcards: their schema, and their translation into configs."""

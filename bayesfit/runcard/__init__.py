@@ -1,0 +1,1 @@
+"""The translation of SMEFiT runcards into configs."""

@@ -1,0 +1,1 @@
+"""The walk, and nested sampling with it."""

@@ -1,0 +1,103 @@
+"""Calibration by pseudo-experiments (Talts et al., arXiv:1804.06788).
+
+If the truth is drawn from the prior and the data from the truth, a right posterior puts a uniformly distributed
+share of its mass below the truth. That share is the rank.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import bdtrc, chdtrc
+
+from bayesfit.analysis.bounds import marginals
+from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import InputError, suggest
+from bayesfit.execution.executor import Executor, Report
+from bayesfit.methods import registry
+from bayesfit.model.problem import Problem
+
+_BY_CHANCE = 0.002  # how rarely a right fit is called miscalibrated
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`ranks` has a row for each experiment and a column for each of `names`. It is NaN where there is no bound.
+
+    The last name is chi2, whose rank feels errors of the joint distribution that no single coefficient shows.
+    """
+
+    names: tuple[str, ...]
+    ranks: Array
+    trusted: Array
+    from_prior: bool
+    seed: int
+
+    @property
+    def counts(self) -> Array:
+        return np.isfinite(self.ranks).sum(axis=0)
+
+    def histograms(self) -> Array:
+        """(names, bins), with about ten or more experiments to a bin."""
+        bins = int(np.clip(len(self.ranks) // 10, 2, 10))
+        return np.array([np.histogram(column[np.isfinite(column)], bins, (0, 1))[0] for column in self.ranks.T])
+
+    def bands(self) -> Array:
+        """(names, 2): where 95% of a flat histogram's bins lie."""
+        share = 1 / self.histograms().shape[1]
+        return (self.counts * share)[:, None] + np.outer(np.sqrt(self.counts * share * (1 - share)), [-1.96, 1.96])
+
+    def coverage(self, level: float) -> tuple[Array, Array]:
+        """How often the central interval held the truth, and the binomial error expected at that level."""
+        counts = np.where(self.counts, self.counts, np.nan)
+        return (np.abs(self.ranks - 0.5) <= level / 2).sum(axis=0) / counts, np.sqrt(level * (1 - level) / counts)
+
+    def uniformity(self) -> Array:
+        """For each name, the p-value of Pearson's test that its histogram is flat."""
+        histograms = self.histograms()
+        expected = np.where(self.counts, self.counts, np.nan)[:, None] / histograms.shape[1]
+        return chdtrc(histograms.shape[1] - 1, ((histograms - expected) ** 2 / expected).sum(axis=1))
+
+    @property
+    def miscalibrated(self) -> list[str]:
+        """The names whose ranks are not uniform, or whose 95% intervals miss too often, beyond chance."""
+        # Poor mixing shows first in the far tails, which a histogram's bins are too wide to feel.
+        misses = (np.abs(self.ranks - 0.5) > 0.475).sum(axis=0)
+        chances = np.fmin(self.uniformity(), bdtrc(misses - 1, self.counts, 0.05))
+        failed = 2 * len(self.names) * chances < _BY_CHANCE
+        return [name for name, fails in zip(self.names, failed, strict=True) if fails]
+
+
+def calibrate(
+    problem: Problem, count: int, seed: int, executor: Executor, truth: Mapping[str, float] | None = None
+) -> Calibration:
+    """Fit `count` sets of pseudo-data, around draws from the prior or around `truth`, where absent names are zero."""
+    if problem.external:
+        raise InputError(f"pseudo-data cannot be drawn for the term {problem.external[0].name!r}. Leave it out.")
+    point = None if truth is None else _point(problem, truth)
+
+    def experiment(index: int, _: Report) -> Arrays:
+        rng = np.random.default_rng([seed, index])
+        true = problem.prior.draw(1, rng)[0] if point is None else point
+        noise = rng.standard_normal(len(problem.data.values))
+        values = problem.predict(true)[0] + problem.data.whitening.colour(noise)
+        pseudo = replace(problem, data=replace(problem.data, values=values))
+        result = registry.fit(pseudo, int(rng.integers(2**31)), Executor())
+        found = marginals(result)
+        ranks = [found[name].cdf(x) if name in found else np.nan for name, x in zip(problem.free, true, strict=True)]
+        chi2 = np.nan if result.samples is None else pseudo.chi2(result.samples[:4000, : len(true)])
+        ranks.append(float(np.mean(np.heaviside(noise @ noise - chi2, 0.5))))
+        return {"ranks": np.array(ranks), "trusted": np.array(result.verdict.trusted)}
+
+    done = executor.map("experiments", experiment, range(count))
+    ranks, trusted = (np.array([each[key] for each in done]) for key in ("ranks", "trusted"))
+    return Calibration((*problem.free, "chi2"), ranks, trusted, truth is None, seed)
+
+
+def _point(problem: Problem, truth: Mapping[str, float]) -> Array:
+    for name in sorted(truth.keys() - set(problem.free)):
+        raise InputError(f"{name!r} is not a free coefficient. {suggest(name, problem.free)}")
+    point = np.array([truth.get(name, 0.0) for name in problem.free])
+    for index in np.flatnonzero(~((point >= problem.prior.low) & (point <= problem.prior.high))):
+        raise InputError(f"{problem.free[index]} = {point[index]:g} is outside its prior. Give it a value within.")
+    return point
