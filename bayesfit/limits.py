@@ -1,6 +1,7 @@
 """The largest inputs accepted. Anything beyond is refused before it is allocated."""
 
 import os
+import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -30,13 +31,34 @@ def fits_in_memory(numbers: float, what: str) -> None:
         )
 
 
-@cache
 def _memory() -> int:
-    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    # Schedulers and containers set their limit on this process's control group or one above it.
-    with suppress(OSError):
-        group = Path(Path("/proc/self/cgroup").read_text().strip().rpartition(":/")[2])
-        for folder in (group, *group.parents):
-            with suppress(OSError, ValueError):
-                sizes.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
+    """The least of the machine's memory, `ulimit -v`, `ulimit -d` and what a scheduler or container allows."""
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *group_limits(Path("/"))]
+    for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA):
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            sizes.append(limit)
     return min(sizes)
+
+
+@cache
+def group_limits(root: Path) -> list[int]:
+    """The memory limits of this process's control groups and of those above them, in versions 1 and 2."""
+    try:
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:  # not Linux
+        return []
+    sizes = []
+    for line in lines:
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            mount, name = root / "sys/fs/cgroup", "memory.max"
+        elif "memory" in controllers.split(","):
+            mount, name = root / "sys/fs/cgroup" / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # a container hides the groups above it, and "max" is no limit
+                sizes.append(int((mount / folder / name).read_text()))
+    return sizes
