@@ -1,13 +1,16 @@
 """The `[data]` table of a config."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from bayesfit.config.fields import Location, Names, named
 from bayesfit.config.reading import Reading
 from bayesfit.config.validation import Section
+
+Asymmetric = Literal["interpolated", "linear-variance", "mean"]
 
 
 class Rename(Section):
@@ -18,15 +21,30 @@ class Rename(Section):
 
 
 class DatasetEntry(Reading):
-    """A dataset: how it is read, and what the fit makes of it."""
+    """A dataset: how it is read, and what the fit makes of it. With `result`, all those of an earlier fit."""
 
+    result: Location | None = None
     group: str | None = None
+    likelihood: Literal["gaussian", "poisson"] = "gaussian"
+    asymmetric: Asymmetric | None = None
+    quadratic: bool | None = None
+    expand: bool | None = None
+    cutoff: float | None = Field(None, gt=0)
     drop_bins: list[int] = Field(default_factory=list)
     rename: dict[str, Annotated[Rename, BeforeValidator(named)]] = Field(default_factory=dict)
 
     def matches(self, pattern: str) -> bool:
         """Whether this is its name, its group, or a pattern that its name fits."""
         return pattern in (self.name, self.group) or fnmatchcase(self.name, pattern)
+
+
+def _with_name(entry: Any) -> Any:
+    if isinstance(entry, dict) and "result" in entry:
+        return {"name": Path(str(entry["result"])).stem} | entry
+    return named(entry)
+
+
+_Entries = list[Annotated[DatasetEntry, BeforeValidator(_with_name)]]
 
 
 class Data(Section):
@@ -36,5 +54,7 @@ class Data(Section):
     t0: bool = True
     theory_covariance: bool | str = True
     cutoff: float | None = Field(None, gt=0)
-    datasets: list[Annotated[DatasetEntry, BeforeValidator(named)]] = Field(min_length=1)
+    asymmetric: Asymmetric = "interpolated"
+    datasets: _Entries = Field(default_factory=list)
+    include: Names = Field(default_factory=list)
     exclude: Names = Field(default_factory=list)

@@ -1,44 +1,66 @@
-"""The `[extra.NAME]` tables of a config: terms of the likelihood that come from no theory table."""
+"""The `[extra.NAME]` tables of a config: terms of the likelihood that come from no measurement file."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
-from bayesfit.config.fields import Location, listed
+from bayesfit.config.fields import Location, Locations, Names, listed
 from bayesfit.config.validation import Section
 
 _Numbers = Annotated[list[float], BeforeValidator(listed)]
-_KINDS = (
-    {"file", "function"},
-    {"file", "function", "coefficients"},
-    {"file", "smefit_class"},
-    {"coefficients", "mean", "sigma"},
-    {"coefficients", "mean", "sigma", "correlation"},
-    {"coefficients", "mean", "covariance"},
+# For each kind of term, the keys that it needs and those that it may have.
+_KEYS: tuple[tuple[set[str], set[str]], ...] = (
+    ({"file", "function"}, {"coefficients", "options", "inputs"}),
+    ({"file", "smefit_class"}, {"options", "inputs"}),
+    ({"coefficients", "mean", "sigma"}, {"correlation", "group"}),
+    ({"coefficients", "mean", "covariance"}, {"group"}),
+    ({"operators", "precision"}, {"mean", "scale", "factor", "group"}),
+    ({"curve"}, {"scale", "group"}),
+    ({"curve", "theory"}, {"bins", "units", "order", "group"}),
 )
 
 
-class Extra(Section):
-    """A function or a SMEFiT class in a Python `file`, or a Gaussian in some `coefficients`."""
+def _precision(value: Any) -> Any:
+    """Files, or else a matrix in place."""
+    if all(isinstance(item, list) for item in listed(value)):
+        return value
+    return TypeAdapter(Locations).validate_python(value)
 
+
+class Extra(Section):
+    """Python in a `file`, a Gaussian in `coefficients`, a quadratic form in `operators`, or a tabulated `curve`."""
+
+    group: str | None = None
+    # Python
     file: Location | None = None
     function: str | None = None
     smefit_class: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
-    inputs: Annotated[list[Location], BeforeValidator(listed)] = Field(default_factory=list)
-    coefficients: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list, min_length=1)
+    inputs: Locations = Field(default_factory=list)
+    # A Gaussian
+    coefficients: Names = Field(default_factory=list, min_length=1)
     mean: _Numbers | None = None
     sigma: _Numbers | None = None
     correlation: list[list[float]] | None = None
     covariance: list[list[float]] | None = None
+    # A quadratic form
+    operators: Names = Field(default_factory=list, min_length=1)
+    precision: Annotated[list[Any] | None, BeforeValidator(_precision)] = None
+    factor: float = Field(1.0, gt=0)
+    scale: float | None = Field(None, gt=0)
+    # A curve, in coefficients or in the observables of a theory table
+    curve: Location | None = None
+    theory: Locations = Field(default_factory=list)
+    bins: Names = Field(default_factory=list)
+    units: Literal["GeV^-2", "TeV^-2"] | None = None
+    order: str | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         given = self.model_fields_set
-        optional = {"options", "inputs"} if self.file else set()
-        if given - optional not in _KINDS:
+        if not any(needed <= given <= needed | optional for needed, optional in _KEYS):
             raise ValueError(
-                f"has {', '.join(sorted(given)) or 'no key'}. Give a file and a function, "
-                "or coefficients with a mean and either a sigma or a covariance."
+                f"has {', '.join(sorted(given)) or 'no key'}. Give a file and a function; coefficients with a mean "
+                "and either a sigma or a covariance; operators and a precision; or a curve."
             )
         return self

@@ -16,6 +16,7 @@ class Model(Section):
     """`rotation` is a file that gives the tables' operators in the fit's basis. `mass` is what a mass scan varies."""
 
     quadratic: bool = True
+    expand: bool = False
     multiplicative: bool = False
     rotation: Location | None = None
     mass: str | None = None
@@ -23,7 +24,11 @@ class Model(Section):
 
 
 class Coefficient(Section):
-    """Free (`min` and `max`, or `mean` and `sigma`), fixed (`value`) or derived (`expression`)."""
+    """Free (`min` and `max`, or `mean` and `sigma`), fixed (`value`) or derived (`expression`).
+
+    `sm` is its value in the SM. `dimension` is its operator's, and 4 if it is no Wilson coefficient. A `helper` is
+    a derived quantity that only serves others, and has no bounds unless it is asked for.
+    """
 
     min: float | None = None
     max: float | None = None
@@ -31,6 +36,9 @@ class Coefficient(Section):
     sigma: float | None = Field(default=None, gt=0)
     value: float | None = None
     expression: str | None = None
+    sm: float | None = None
+    dimension: int | None = Field(default=None, ge=4, le=12)
+    helper: bool | None = None
     label: str | None = None
     group: str | None = None
 
@@ -40,7 +48,7 @@ class Coefficient(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        given = self.model_dump(exclude_none=True).keys() - {"label", "group"}
+        given = self.model_dump(exclude_none=True).keys() - {"sm", "dimension", "helper", "label", "group"}
         gaussian = given - {"min", "max"} == {"mean", "sigma"}
         if not gaussian and given not in ({"min", "max"}, {"value"}, {"expression"}):
             raise ValueError(
@@ -49,12 +57,16 @@ class Coefficient(Section):
             )
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"min = {self.min} must be below max = {self.max}. To fix it, give a value.")
+        if self.expression is not None and self.sm is not None:
+            raise ValueError("has an expression, which gives its SM value. Put `sm` on what it follows from.")
+        if self.helper and self.free:
+            raise ValueError("is free, and so no helper. Remove `helper`, or give an expression.")
         return self
 
 
 class Config(Section):
     output: Location | None = None
-    data: Data
+    data: Data = Field(default_factory=Data)
     model: Model = Field(default_factory=Model)
     coefficients: dict[str, Coefficient]
     extra: dict[str, Extra] = Field(default_factory=dict)

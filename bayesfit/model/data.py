@@ -12,36 +12,38 @@ from scipy import sparse
 from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
+from bayesfit.likelihood.observation import Observation
+from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
 from bayesfit.model.formula import Formula, evaluate, slopes
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.whitening import Whitening
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """Measured values with their prediction, as a polynomial in the table's operators (TeV^-2).
-
-    `covariance`, dense or sparse, holds all but the `shared` systematics: signed shifts that are correlated
-    with those of the same name in other datasets. `scales` are in GeV. `notes` are remarks for `check`.
+class Dataset(Observation):
+    """An observation with its prediction, as a polynomial in the table's operators (TeV^-2).
 
     Where there are `formulas`, each point is one of them, a function of rows of `prediction`. Either way
-    `prediction` holds nothing but operators, and `scales` has an entry for each of its rows.
+    `prediction` holds nothing but operators, and `scales`, in GeV, has an entry for each of its rows. With
+    `own_scales`, the running takes the rows there whatever its `to_scale` is.
+
+    The operators in `expressions` are the texts of expressions of coefficients, such as `kb**2/kh2`.
     """
 
-    name: str
-    values: Array
-    covariance: Any
-    prediction: Polynomial
+    covariance: Any = None
+    prediction: Polynomial = None  # type: ignore[assignment]
     shared: dict[str, Array] = field(default_factory=dict)
     scales: Array | None = None
-    group: str = ""
-    bins: tuple[str, ...] = ()
+    own_scales: bool = False
     formulas: tuple[Formula, ...] = ()
-    notes: tuple[str, ...] = ()
+    expressions: tuple[str, ...] = ()
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return self.bins or tuple(map(str, range(len(self.values))))
+    def budget(self) -> tuple[Uncertainty, ...]:
+        parts = [Uncertainty(name, "systematic", shifts=row[None], shared=True) for name, row in self.shared.items()]
+        if self.covariance is not None:
+            parts.append(Uncertainty("total", "statistical", matrix=self.covariance))
+        return (*self.uncertainties, *parts)
 
     @property
     def sm(self) -> Array:
@@ -70,21 +72,19 @@ class Dataset:
 
     def select(self, keep: Array) -> "Dataset":
         """Only the points with these indices."""
-        labels, rows, formulas = self.labels, keep, []
+        rows, formulas = keep, []
         if self.formulas:
             rows = np.unique([row for index in keep for row in self.formulas[index].rows.values()]).astype(int)
             for formula in (self.formulas[index] for index in keep):
                 places = np.searchsorted(rows, list(formula.rows.values())).tolist()
                 formulas.append(Formula(formula.expression, dict(zip(formula.rows, places, strict=True))))
         return replace(
-            self,
-            values=self.values[keep],
-            covariance=self.covariance[keep][:, keep],
+            super().select(keep),
+            covariance=None if self.covariance is None else self.covariance[keep][:, keep],
             prediction=self.prediction[rows],
             formulas=tuple(formulas),
             shared={name: shift[keep] for name, shift in self.shared.items()},
             scales=None if self.scales is None else self.scales[rows],
-            bins=tuple(labels[index] for index in keep),
         )
 
 
@@ -108,9 +108,10 @@ class Measurements:
         shifts: dict[str, Array] = defaultdict(lambda: np.zeros(sum(sizes)))
         users = defaultdict(list)
         for dataset, end in zip(datasets, np.cumsum(sizes), strict=True):
-            for name, shift in dataset.shared.items():
-                shifts[name][end - len(shift) : end] = shift
-                users[name].append(dataset.name)
+            for part in dataset.budget:
+                if part.shared:
+                    shifts[part.name][end - len(dataset.values) : end] = part.sources()[0]
+                    users[part.name].append(dataset.name)
         covariance = sparse.block_diag([_symmetric(dataset) for dataset in datasets], format="csr")
         if shifts:
             shared = sparse.csr_array(np.array(list(shifts.values())))
@@ -144,7 +145,7 @@ class Measurements:
 
 
 def _symmetric(dataset: Dataset) -> sparse.coo_array:
-    covariance = dataset.covariance
+    covariance = covariance_of([part for part in dataset.budget if not part.shared], len(dataset.values))
     errors, skew = np.sqrt(np.abs(covariance.diagonal())), covariance - covariance.T
     rows, columns = skew.nonzero()
     if len(rows) and (np.abs(skew[rows, columns]) > 1e-4 * errors[rows] * errors[columns]).any():

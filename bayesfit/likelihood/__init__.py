@@ -1,0 +1,1 @@
+"""The terms of a likelihood: one file for each kind."""
