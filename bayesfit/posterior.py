@@ -1,6 +1,7 @@
 """`Posterior`: a result, with the analyses as its methods."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from html import escape
 from importlib import import_module
 from pathlib import Path
@@ -30,7 +31,7 @@ class Posterior(Result):
 
     @classmethod
     def of(cls, result: Result) -> "Posterior":
-        return cls(**vars(result))
+        return cls(**{field.name: getattr(result, field.name) for field in fields(result)})
 
     def __getitem__(self, name: str) -> Array:
         """The samples of a free, derived or fixed coefficient."""
@@ -43,9 +44,12 @@ class Posterior(Result):
             return np.full(len(self.samples), parameters.fixed[name])
         return self.samples[:, self.names.index(name)]
 
-    def bounds(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Each coefficient's central interval. `verdict.marks` says which of them the prior sets."""
-        return bounds.bounds(self, level)
+    def bounds(self, level: float = 0.95, central: bool = False) -> dict[str, tuple[float, float]]:
+        """Each coefficient's central interval, or a one-sided limit where it peaks at an edge and `central` is unset.
+
+        `verdict.marks` says which are limits, and which of them a prior sets.
+        """
+        return bounds.bounds(self, level, central)
 
     def intervals(self, level: float = 0.95) -> dict[str, list[Interval]]:
         """Each coefficient's highest-density region, as (low, high, mass): empty if it is unconstrained."""

@@ -5,7 +5,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayesfit.analysis.scope import free_samples, require_joint
 from bayesfit.arrays import Array
 from bayesfit.numerics.minimise import descend
 from bayesfit.result.result import Result
@@ -27,7 +26,7 @@ _found: WeakKeyDictionary[Result, BestFit] = WeakKeyDictionary()  # most tables 
 
 
 def best_fit(result: Result) -> BestFit:
-    require_joint(result, "joint best fit")
+    result.distribution.require_joint("joint best fit")
     if result not in _found:
         _found[result] = _search(result)
     return _found[result]
@@ -35,11 +34,11 @@ def best_fit(result: Result) -> BestFit:
 
 def _search(result: Result) -> BestFit:
     problem, notes = result.problem, []
-    if (stored := result.arrays.get(f"{result.method}/best_fit")) is not None:
-        point = stored[: len(problem.free)]
+    point = result.distribution.best_point
+    if point is not None:
         chi2 = problem.chi2(point)[0]
     else:
-        samples = free_samples(result)
+        samples = result.distribution.points
         known = result.arrays["chi2"] if "chi2" in result.arrays else problem.chi2(samples)
         order = np.argsort(known + problem.prior.chi2(samples))
         if any(term.function is None for term in problem.external):

@@ -1,47 +1,23 @@
 """Bounds on each coefficient, for every fit method."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import SEPARATE, checked_level, gaussian
-from bayesfit.arrays import Array
-from bayesfit.methods.linear import FLAT
-from bayesfit.result.curves import parents, stored_marginals
-from bayesfit.result.marginal import Interval, Marginal, SampleMarginal
+from bayesfit.analysis.scope import checked_level
+from bayesfit.result.marginal import Interval, Marginal
+from bayesfit.result.marks import quoted_interval
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
-
-
-class GaussianMarginal(Marginal):
-    """Its quantiles and intervals are exact."""
-
-    def __init__(self, mean: float, sigma: float) -> None:
-        self.mean, self.sigma = mean, sigma
-
-    def _curve(self) -> tuple[Array, Array]:
-        z = np.linspace(-6, 6, 601)
-        return self.mean + (self.sigma or 1e-9 * (abs(self.mean) or 1)) * z, np.exp(-(z**2) / 2)
-
-    def cdf(self, values: ArrayLike) -> Array:
-        offsets = np.asarray(values) - self.mean
-        return ndtr(offsets / self.sigma) if self.sigma else 1.0 * (offsets >= 0)
-
-    def quantile(self, probabilities: ArrayLike) -> Array:
-        return self.mean + self.sigma * ndtri(np.clip(probabilities, 1e-16, 1 - 1e-16))
-
-    def highest_density(self, level: float) -> list[Interval]:
-        return [Interval(*self.central(level), level)]
 
 
 @dataclass(frozen=True)
 class Bound:
     """All that is quoted of one coefficient. Where it is unconstrained, the limits are infinite and the rest NaN.
 
-    `intervals` is the highest-density region, `pull` is mean / std, and `reach` is in TeV, from the 95% interval.
+    `low` and `high` are as in `bounds`, and `intervals` is the highest-density region. `sm` is its value in the SM.
     """
 
     level: float
@@ -54,6 +30,7 @@ class Bound:
     pull: float = np.nan
     reach: float = np.nan
     marks: tuple[str, ...] = ()
+    sm: float = 0.0
 
     @property
     def constrained(self) -> bool:
@@ -61,106 +38,68 @@ class Bound:
 
     @property
     def spans_gap(self) -> bool:
-        """Whether the central interval holds values that lie between two solutions."""
-        gaps = zip(self.intervals, self.intervals[1:], strict=False)
-        return any(self.low < after.low and before.high < self.high for before, after in gaps)
+        """Whether the interval from `low` to `high` holds values that lie between two solutions."""
+        return any(self.low < after.low and before.high < self.high for before, after in pairwise(self.intervals))
 
 
 def marginals(result: Result) -> dict[str, Marginal]:
-    """Each coefficient's distribution. For pairwise fits it is the widest among the coefficient's pairs.
+    return result.distribution.marginals
 
-    Some have none, and are absent: those with a part in a flat direction of a linear, iterative or replica fit, and in
-    individual and pairwise fits those derived from several free ones.
+
+def bounds(result: Result, level: float = 0.95, central: bool = False) -> dict[str, tuple[float, float]]:
+    """The interval that holds `level` of each distribution, or infinities for a name that has none.
+
+    With F the distribution function, it runs from F = (1 - level) / 2 to F = (1 + level) / 2. Where the density peaks
+    at an edge it starts at that edge instead, unless `central` is set: an upper limit is at F = level.
     """
-    if (fit := gaussian(result)) is None:
-        if result.samples is None:
-            return stored_marginals(result.problem.parameters, result.group(result.method))
-        columns, flat = zip(result.names, result.samples.T, strict=True), result.verdict.marked(FLAT)
-        return {name: SampleMarginal(column) for name, column in columns if name not in flat}
-    found: dict[str, Marginal] = {}
-    for name, mean, sigma in zip(result.names, fit["best_fit"], fit["sigma"], strict=True):
-        if np.isfinite(sigma):
-            # Where the data measure the expression itself, its tangent is nearer the truth than its parents' Gaussian.
-            curved = name in result.problem.parameters.nonlinear and (result.problem.is_linear or not sigma)
-            found[name] = _curved(result, name) if curved else GaussianMarginal(mean, sigma)
+    checked_level(level)
+    distribution = result.distribution
+    found = dict.fromkeys(distribution.names, (-np.inf, np.inf))
+    for name, marginal in distribution.marginals.items():
+        marks = () if central else result.verdict.marks.get(name, ())
+        found[name] = quoted_interval(result.problem.parameters, name, marginal, marks, level)
     return found
 
 
-def bounds(result: Result, level: float = 0.95) -> dict[str, tuple[float, float]]:
-    """The central interval that holds `level` of each distribution: infinite along a flat direction."""
-    checked_level(level)
-    found = marginals(result)
-    return {n: found[n].central(level) if n in found else (-np.inf, np.inf) for n in _bounded(result, found)}
-
-
 def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
-    return summaries(result, [level])[0]
+    """Each coefficient's bounds, with pull = (mean - SM) / std and reach = h^(-1 / (dimension - 4)) TeV.
+
+    Here h is half the width of the 95% interval.
+    """
+    checked_level(level)
+    return {name: _bound(result, name, level) for name in result.distribution.names}
 
 
 def summaries(result: Result, levels: list[float]) -> list[dict[str, Bound]]:
-    """`summary` at several levels, which share the work."""
-    found, marks = marginals(result), result.verdict.marks
-    return [
-        {n: _bound(found.get(n), level, tuple(marks.get(n, ()))) for n in _bounded(result, found)}
-        for level in map(checked_level, levels)
-    ]
+    return [summary(result, level) for level in levels]
 
 
 def best_values(result: Result) -> dict[str, float]:
     """The best fit of each coefficient: the joint one, or that of its own individual or widest pairwise fit."""
-    if result.method not in SEPARATE:
-        return best_fit(result).values
-    parameters, own = result.problem.parameters, result.arrays[f"{result.method}/best_fit"]
-    points = np.diag(own)
-    moved = parents(parameters).argmax(axis=1)
-    values = parameters.values(points)[moved, np.arange(len(moved))]
-    found = marginals(result)
-    return {name: float(value) for name, value in zip(result.names, values, strict=True) if name in found}
+    return result.distribution.separate_best_values or best_fit(result).values
 
 
-def moments(marginal: Marginal) -> tuple[float, float]:
-    """The mean and the standard deviation."""
-    if isinstance(marginal, GaussianMarginal):
-        return float(marginal.mean), float(marginal.sigma)
-    if isinstance(marginal, SampleMarginal):
-        return float(marginal.sorted.mean()), float(marginal.sorted.std(ddof=1))
-    grid, density = marginal.curve
-    mean = np.trapezoid(grid * density, grid)
-    return float(mean), float(np.sqrt(np.trapezoid((grid - mean) ** 2 * density, grid)))
-
-
-def _bounded(result: Result, found: dict[str, Marginal]) -> list[str]:
-    return list(found) if result.method in SEPARATE else result.names
-
-
-def _bound(marginal: Marginal | None, level: float, marks: tuple[str, ...]) -> Bound:
+def _bound(result: Result, name: str, level: float) -> Bound:
+    parameters, marks = result.problem.parameters, tuple(result.verdict.marks.get(name, ()))
+    marginal = result.distribution.marginals.get(name)
     if marginal is None or UNCONSTRAINED in marks:
         return Bound(level, -np.inf, np.inf, marks=marks)
-    mean, std = moments(marginal)
-    median = float(marginal.quantile(0.5))
-    mean, median = (
-        0.0 if abs(value) < 1e-9 * std else value for value in (mean, median)
-    )  # symmetric, but for rounding
-    half = float(np.ptp(marginal.central(0.95))) / 2
+    mean, std = marginal.moments()
+    mean, median = _without_rounding(mean, std), _without_rounding(float(marginal.quantile(0.5)), std)
+    low, high = quoted_interval(parameters, name, marginal, marks, 0.95)
     return Bound(
         level,
-        *marginal.central(level),
+        *quoted_interval(parameters, name, marginal, marks, level),
         intervals=tuple(marginal.highest_density(level)),
         median=median,
         mean=mean,
         std=std,
         pull=mean / std if std else np.nan,
-        reach=half**-0.5 if half else np.nan,
+        reach=((high - low) / 2) ** -0.5 if high > low else np.nan,
         marks=marks,
     )
 
 
-def _curved(result: Result, name: str) -> Marginal:
-    """A non-linear function of Gaussian parameters has no closed form, so it is sampled."""
-    if result.samples is not None:
-        return SampleMarginal(result.samples[:, result.names.index(name)])
-    fit = result.group(result.method)
-    size, rank = fit["factor"].shape
-    noise = np.random.default_rng(result.seed).standard_normal((result.problem.settings.samples, rank))
-    values = result.problem.parameters.values(fit["best_fit"][:size] + noise @ fit["factor"].T, [name])
-    return SampleMarginal(values[np.isfinite(values)])
+def _without_rounding(value: float, std: float) -> float:
+    """The centre of a symmetric distribution is zero, not 1e-17."""
+    return 0.0 if abs(value) < 1e-9 * std else value

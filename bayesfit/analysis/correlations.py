@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesfit.analysis.scope import gaussian, require_joint
 from bayesfit.arrays import Array
-from bayesfit.methods.linear import FLAT
 from bayesfit.result.result import Result
 
 
@@ -19,16 +17,11 @@ class Correlations:
 
 
 def covariance(result: Result) -> Array:
-    """Of `result.names`. It is exact for a linear fit."""
-    require_joint(result, "correlations")
-    if (fit := gaussian(result)) is not None:
-        return fit["covariance"]
-    assert result.samples is not None
-    known = np.where(np.isin(result.names, result.verdict.marked(FLAT)), np.nan, 1)
-    return np.cov(result.samples - result.samples[0], rowvar=False) * np.outer(known, known)
+    return result.distribution.covariance()
 
 
 def correlations(result: Result) -> Correlations:
-    matrix = covariance(result)
+    """rho_ij = V_ij / sqrt(V_ii V_jj), with V the distribution's covariance."""
+    matrix = result.distribution.covariance()
     sigma = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), np.nan))
     return Correlations(tuple(result.names), np.clip(matrix / np.outer(sigma, sigma), -1, 1))

@@ -5,20 +5,17 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import NoMeaning, checked_level, free_samples, gaussian, left_out
+from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.data import Measurements
-from bayesfit.model.problem import Problem
 from bayesfit.model.whitening import Whitening
+from bayesfit.result.distribution import Evidences
 from bayesfit.result.result import Result
 
 By = Literal["dataset", "group"]
-_BAND_ENTRIES = 2**22
-_BAND_SAMPLES = 8000  # the ends of a 95% band are then good to 0.03 sigma
 
 
 @dataclass(frozen=True)
@@ -110,11 +107,7 @@ def predictions(result: Result, level: float = 0.68) -> Predictions:
     probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
     problem, data, best = result.problem, result.problem.data, best_fit(result)
     fitted = problem.predict(best.point)[0]
-    if (fit := gaussian(result)) is not None:
-        sigma = np.linalg.norm(problem.jacobian(best.point, problem.prediction)[0] @ fit["factor"], axis=1)
-        low, median, high = fitted + ndtri(probabilities)[:, None] * sigma
-    else:
-        low, median, high = _bands(problem, free_samples(result)[:_BAND_SAMPLES], probabilities)
+    low, median, high = result.distribution.prediction_quantiles(probabilities)
     return Predictions(
         level=level,
         datasets=tuple(np.repeat(data.datasets, data.sizes).tolist()),
@@ -130,24 +123,14 @@ def predictions(result: Result, level: float = 0.68) -> Predictions:
     )
 
 
-def _bands(problem: Problem, samples: Array, probabilities: Array) -> Array:
-    variables, step, parts = problem.variables(samples), _BAND_ENTRIES // len(samples), []
-    for first in range(0, len(problem.prediction), step):
-        rows = problem.prediction[first : first + step]
-        pieces = np.array_split(variables, 1 + len(variables) * len(rows.monomials) // _BAND_ENTRIES)
-        parts.append(np.quantile(np.hstack([rows(piece).T for piece in pieces]), probabilities, axis=1))
-    return np.hstack(parts)
-
-
 def bayes_factor(result: Result) -> BayesFactor:
-    problem, own = result.problem, result.group(result.method)
+    problem, separate = result.problem, result.distribution.evidences
     if result.log_evidence is not None:
-        labels, log_z = ["all"], np.array([result.log_evidence])
-        error = np.array([result.log_evidence_error])
-    elif "log_evidence" in own:
-        members = own.get("pairs", np.arange(len(problem.free))[:, None])
-        labels = [", ".join(problem.free[i] for i in row) for row in members]
-        log_z, error = own["log_evidence"], np.zeros(len(labels))
+        labels, log_z, error = Evidences(
+            ("all",), np.array([result.log_evidence]), np.array([result.log_evidence_error])
+        )
+    elif separate is not None:
+        labels, log_z, error = separate
     else:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
     origin = np.zeros((1, len(problem.free)))

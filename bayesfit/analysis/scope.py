@@ -3,35 +3,25 @@
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.result.gaussian import Gaussian
 from bayesfit.result.result import Result
+
+__all__ = ["NoMeaning", "checked_level", "left_out"]
 
 SEPARATE = {"individual": "one coefficient", "pairwise": "two coefficients"}
 
 
-class NoMeaning(InputError):
-    """The analysis has no meaning for this kind of result. The message says why."""
-
-
 def require_joint(result: Result, what: str) -> None:
-    if varied := SEPARATE.get(result.method):
-        raise NoMeaning(
-            f"{result.method} fits vary {varied} at a time, with the others at zero, so they have no {what}. "
-            "Make a nested or a linear fit for that."
-        )
+    result.distribution.require_joint(what)
 
 
 def gaussian(result: Result) -> Arrays | None:
-    """The `best_fit`, `sigma` and `covariance` of a linear or iterative fit, in the order of `result.names`.
-
-    A coefficient with a part in a flat direction has an infinite sigma, and NaN for its covariances.
-    """
-    return result.group(result.method) if result.method in ("linear", "iterative") else None
+    return result.distribution.arrays if isinstance(result.distribution, Gaussian) else None
 
 
 def free_samples(result: Result) -> Array:
-    if result.samples is None:
-        raise NoMeaning(f"this {result.method} fit has no joint distribution, and so no samples.")
-    return result.samples[:, : len(result.problem.free)]
+    return result.distribution.points
 
 
 def checked_level(level: float) -> float:

@@ -8,7 +8,8 @@ from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import require_live_terms
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import lines
-from bayesfit.result.curves import curve_marks, packed
+from bayesfit.result.curves import packed
+from bayesfit.result.marks import curve_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Check, Verdict
 

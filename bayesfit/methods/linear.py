@@ -11,9 +11,8 @@ from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import Decomposition, linear_part, spelled
 from bayesfit.result.curves import parents
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import UNCONSTRAINED, Check, Verdict
+from bayesfit.result.verdict import FLAT, NEARLY_FLAT, UNCONSTRAINED, Check, Verdict
 
-FLAT, NEARLY_FLAT = "in a flat direction", "in a nearly flat direction"
 _PRIOR_WIDTH = 0.85  # a sigma this much of a Gaussian prior's is that prior's
 _NAMED = 5
 

@@ -1,8 +1,6 @@
 """Each pair's posterior and evidence with all other free parameters at zero, by quadrature.
 
-The result holds each pair's bounds, marks and evidence, and each parameter's widest marginal. The 2D densities are
-not stored, as they follow from the stored problem: `pair_samples(result.problem, x, y)` gives (n, 2) equally
-weighted points of one pair's exact posterior, for a kernel estimate or a plot.
+The result holds each pair's bounds, marks and evidence, and each parameter's widest marginal.
 """
 
 from itertools import combinations
@@ -11,21 +9,20 @@ import numpy as np
 
 from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import refuse_external
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import Planes
-from bayesfit.result.curves import PAIR_MARKS, curve_marks, packed
+from bayesfit.result.curves import PAIR_MARKS, packed
 from bayesfit.result.marginal import Marginal
-from bayesfit.result.marks import prior_marks, solution_marks
+from bayesfit.result.marks import curve_marks, prior_marks, solution_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED, Check, Verdict
 
 _CHUNK = 16
 _AGREEMENT = 1e-3  # of ln Z between the two orders of integration
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
@@ -49,30 +46,6 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     return Result(problem, "pairwise", seed, verdict, arrays={f"pairwise/{k}": v for k, v in own.items()})
 
 
-def pair_samples(problem: Problem, x: str, y: str, count: int = 20_000) -> Array:
-    """Points of the posterior of two free parameters with the others at zero: evenly spread, and shuffled."""
-    for name in (x, y):
-        if name not in problem.free:
-            raise InputError(
-                f"pairwise fits vary free coefficients, and {name!r} is none. {suggest(name, problem.free)}"
-            )
-    if x == y:
-        raise InputError(f"a pair needs two coefficients, and {x!r} is given twice.")
-    planes = Planes(problem, np.array([[problem.free.index(x), problem.free.index(y)]]))
-    points = _samples(planes, 0, Marginal(*planes.marginals().density(0)), count)
-    return np.random.default_rng(0).permutation(points)
-
-
-def _samples(planes: Planes, plane: int, marginal: Marginal, count: int) -> Array:
-    steps = np.arange(count) + 0.5
-    x = marginal.quantile(steps / count)
-    parts = [
-        planes.across(np.full(len(part), plane), x[part], 1e-3).quantiles(steps[part] * _GOLDEN % 1)
-        for part in np.array_split(np.arange(count), -(-count // 2000))
-    ]
-    return np.column_stack([x, np.concatenate(parts)])
-
-
 def _fit_pairs(problem: Problem, pairs: Array) -> Arrays:
     both = np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
     found = Planes(problem, both).marginals()
@@ -82,7 +55,7 @@ def _fit_pairs(problem: Problem, pairs: Array) -> Arrays:
         marks = prior_marks(marginal, problem.prior, index)
         marks += [] if UNCONSTRAINED in marks else solution_marks(marginal)
         bounds.append([marginal.central(0.68), marginal.central(0.95)])
-        flags.append([mark in marks for mark in PAIR_MARKS])
+        flags.append([mark in marks for mark in PAIR_MARKS[:3]])
     log_integrals = found.log_integral.reshape(-1, 2)
     return {
         "bounds": np.reshape(bounds, (-1, 2, 2, 2)),
@@ -98,7 +71,7 @@ def _describe(problem: Problem, pairs: Array) -> Arrays:
     found = planes.marginals()
     curves, best = [found.density(line) for line in range(len(pairs))], []
     for plane, curve in enumerate(curves):
-        points = _samples(planes, plane, Marginal(*curve), 500)
+        points = planes.spread(plane, curve, 500)
         rows = planes.points(np.full(len(points), plane), *points.T)
         starts = points[np.argsort(problem.chi2(rows) + problem.prior.chi2(rows))[:3]]
         minima, values = planes.descend(np.full(len(starts), plane), *starts.T)

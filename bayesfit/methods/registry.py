@@ -4,18 +4,17 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
+from bayesfit.config.methods import METHODS
 from bayesfit.execution.executor import Executor
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.version import __version__
 
-# Each module has `fit(problem, seed, executor)`. It is imported only if used, as some are slow to load.
 _LIBRARIES = ("numpy", "scipy", "numba", "ultranest", "h5py")
 
 
 def fit(problem: Problem, seed: int, executor: Executor, **options: Any) -> Result:
-    method = problem.settings.method
-    module = import_module(f"bayesfit.methods.{method}")
+    module = import_module(METHODS[problem.settings.method].module)
     return finished(module.fit(problem, seed, executor, **options))
 
 

@@ -14,12 +14,20 @@ from bayesfit.numerics.svd import columns
 
 _POWERS = np.array([(0, 2), (1, 1), (0, 1), (2, 0), (1, 0), (0, 0)])  # of x and y, in the order of the QR
 _NONE = -1  # in place of x, for a line
+_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def lines(problem: Problem, indices: Array, tolerance: float = 1e-10) -> Integrals:
     """The integral along each of these parameters."""
     planes = Planes(problem, np.column_stack([np.full(len(indices), _NONE), indices]), cells=512)
     return planes.across(np.arange(len(indices)), np.zeros(len(indices)), tolerance)
+
+
+def pair_points(problem: Problem, first: int, second: int, count: int) -> Array:
+    """Points of the posterior of these two parameters, evenly spread and shuffled: (count, free)."""
+    planes = Planes(problem, np.array([[first, second]]))
+    x, y = planes.spread(0, planes.marginals().density(0), count).T
+    return np.random.default_rng(0).permutation(planes.points(np.zeros(count, dtype=int), x, y))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +68,18 @@ class Planes:
             return ((a * y + b) * y + e) ** 2 + (c * y + f) ** 2 + (d * y + g) ** 2 + rest
 
         return integrate(quartic, self._edges(1, 4)[plane], tolerance)
+
+    def spread(self, plane: int, marginal: tuple[Array, Array], count: int) -> Array:
+        """Evenly spread (x, y) of one plane's posterior, from the grid and the density of x."""
+        grid, density = marginal
+        cumulative = np.r_[0, np.cumsum(np.diff(grid) * (density[1:] + density[:-1]) / 2)]
+        steps = np.arange(count) + 0.5
+        x, y = np.interp(steps / count, cumulative / cumulative[-1], grid), np.empty(count)
+        for first in range(0, count, 2000):
+            part = slice(first, first + 2000)
+            along_y = self.across(np.full(len(x[part]), plane), x[part], 1e-3)
+            y[part] = along_y.quantiles(steps[part] * _GOLDEN % 1)
+        return np.column_stack([x, y])
 
     def points(self, plane: Array, x: Array, y: Array) -> Array:
         """As rows of all the free parameters."""

@@ -1,48 +1,151 @@
-"""One density for each free parameter, as individual and pairwise fits store them."""
+"""The distributions of individual and pairwise fits: one density for each free coefficient."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
+from bayesfit.numerics.subspace import pair_points
+from bayesfit.result.distribution import Distribution, Evidences, NoMeaning, PairBound
 from bayesfit.result.marginal import Marginal, SampleMarginal
-from bayesfit.result.marks import prior_marks, solution_marks
+from bayesfit.result.regions import sampled_contours
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
-PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS)  # the last axis of pairwise/marks
+# The last axis of pairwise/marks. Format 1 has the first three.
+PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS)
 _PROBABILITIES = (np.arange(40_000) + 0.5) / 40_000
+_PAIR_POINTS = 6000  # evenly spread, so worth many more random ones
+
+
+class Curves(Distribution):
+    """Each free coefficient's posterior with the others as in the SM, and those of what follows from one alone."""
+
+    joint = False
+    _varied = "one coefficient"
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.marginals)
+
+    def _marginals(self) -> dict[str, Marginal]:
+        return stored_marginals(self.problem.parameters, self.arrays)
+
+    def require_joint(self, what: str) -> None:
+        raise self._without(what)
+
+    def _without(self, what: str) -> NoMeaning:
+        return NoMeaning(
+            f"{self.method_name} fits vary {self._varied} at a time, with the others as in the SM, "
+            f"so they have no {what}. Make a nested or a linear fit for that."
+        )
+
+    @property
+    def points(self) -> Array:
+        raise NoMeaning(f"this {self.method_name} fit has no joint distribution, and so no samples.")
+
+    def covariance(self) -> Array:
+        raise self._without("correlations")
+
+    def quantiles(self, combinations: Array, probabilities: Array) -> Array:
+        raise self._without("bounds on combinations of coefficients")
+
+    def prediction_quantiles(self, probabilities: Array) -> Array:
+        raise self._without("band of predictions")
+
+    def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
+        raise NoMeaning(f"{self.method_name} fits have no contours. Make a pairwise or a nested fit for them.")
+
+    @property
+    def best_point(self) -> Array | None:
+        return self.arrays.get("best_point")
+
+    @property
+    def separate_best_values(self) -> dict[str, float]:
+        parameters, best = self.problem.parameters, self.arrays["best_fit"]
+        values = dict(zip(parameters.free, best.tolist(), strict=False))
+        for name, parent in only_parents(parameters).items():
+            values[name] = float(_along(parameters, parent, best[[parent]], name)[0])
+        return values
+
+    @property
+    def evidences(self) -> Evidences | None:
+        if "log_evidence" not in self.arrays:  # imported fits have none
+            return None
+        log_evidence = self.arrays["log_evidence"]
+        return Evidences(self._labels(), log_evidence, np.zeros(len(log_evidence)))
+
+    def _labels(self) -> tuple[str, ...]:
+        return tuple(self.problem.free[: len(self.arrays["sizes"])])
+
+
+class PairCurves(Curves):
+    """Each coefficient's widest marginal among its pairs. A pair's own density follows from the stored problem."""
+
+    _varied = "two coefficients"
+
+    def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
+        parameters = self.problem.parameters
+        moved = parameters.ancestors([x, y])
+        pair = [index for index, name in enumerate(self.problem.free) if name in moved]
+        if len(pair) != 2:
+            raise NoMeaning(f"{x} and {y} follow from {len(pair)} free coefficients, and pairwise fits vary two.")
+        samples = parameters.values(pair_points(self.problem, pair[0], pair[1], _PAIR_POINTS))
+        return sampled_contours(parameters, samples, x, y, levels)
+
+    @property
+    def partners(self) -> dict[str, str]:
+        free = self.problem.free
+        return {free[index]: free[partner] for index, partner in enumerate(self.arrays["partner"])}
+
+    @property
+    def pair_bounds(self) -> list[PairBound]:
+        free, rows = self.problem.free, []
+        for pair, limits, flags in zip(self.arrays["pairs"], self.arrays["bounds"], self.arrays["marks"], strict=True):
+            for side in (0, 1):
+                marks = tuple(PAIR_MARKS[index] for index in np.flatnonzero(flags[side]))
+                rows.append(PairBound(free[pair[side]], free[pair[1 - side]], limits[side], marks))
+        return sorted(rows, key=lambda row: free.index(row.name))
+
+    def _labels(self) -> tuple[str, ...]:
+        free = self.problem.free
+        return tuple(f"{free[first]}, {free[second]}" for first, second in self.arrays["pairs"])
 
 
 def packed(curves: list[tuple[Array, Array]]) -> Arrays:
     """Grids of different lengths, end to end."""
     grids, densities = zip(*curves, strict=True)
-    return {"grid": np.concatenate(grids), "density": np.concatenate(densities), "sizes": np.array([*map(len, grids)])}
+    sizes = np.array([len(grid) for grid in grids])
+    return {"grid": np.concatenate(grids), "density": np.concatenate(densities), "sizes": sizes}
 
 
 def stored_marginals(parameters: Parameters, stored: Arrays) -> dict[str, Marginal]:
-    """Those of the free parameters, and of each coefficient that is derived from one alone."""
-    grids, densities = (np.split(stored[key], np.cumsum(stored["sizes"])[:-1]) for key in ("grid", "density"))
-    found = dict(zip(parameters.free, map(Marginal, grids, densities), strict=True))
+    """Those of the free coefficients, and of each coefficient that is derived from one alone."""
+    ends = np.cumsum(stored["sizes"])[:-1]
+    grids, densities = np.split(stored["grid"], ends), np.split(stored["density"], ends)
+    found = {parameters.free[index]: Marginal(grids[index], densities[index]) for index in range(len(grids))}
     for name, parent in only_parents(parameters).items():
-        curved = name in parameters.nonlinear
-        grid = found[parameters.free[parent]].quantile(_PROBABILITIES) if curved else grids[parent]
-        values = parameters.values(np.outer(grid, np.arange(len(grids)) == parent), [name])[:, 0]
-        order = np.argsort(values)
-        found[name] = SampleMarginal(values) if curved else Marginal(values[order], densities[parent][order])
+        if name in parameters.nonlinear:
+            evenly_spread = found[parameters.free[parent]].quantile(_PROBABILITIES)
+            found[name] = SampleMarginal(_along(parameters, parent, evenly_spread, name))
+        else:
+            values = _along(parameters, parent, grids[parent], name)
+            order = np.argsort(values)
+            found[name] = Marginal(values[order], densities[parent][order])
     return found
 
 
-def curve_marks(parameters: Parameters, stored: Arrays) -> dict[str, list[str]]:
-    found = stored_marginals(parameters, stored)
-    marks = {name: prior_marks(found[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
-    marks |= {name: list(marks[parameters.free[parent]]) for name, parent in only_parents(parameters).items()}
-    for name, marginal in found.items():
-        marks[name] += [] if {UNCONSTRAINED, SEVERAL_SOLUTIONS} & set(marks[name]) else solution_marks(marginal)
-    return {name: given for name, given in marks.items() if given}
+def _along(parameters: Parameters, parent: int, values: Array, name: str) -> Array:
+    """A derived coefficient at these values of its only parent."""
+    points = np.zeros((len(values), len(parameters.free)))
+    points[:, parent] = values
+    return parameters.values(points, [name])[:, 0]
 
 
 def parents(parameters: Parameters) -> Array:
     """Whether each of the names depends on each free parameter."""
-    return np.abs(parameters.gradients(parameters.prior.draw(8, np.random.default_rng(0)))).max(axis=0) != 0
+    points = parameters.prior.draw(8, np.random.default_rng(0))
+    return np.nan_to_num(parameters.gradients(points)).any(axis=0)
 
 
 def only_parents(parameters: Parameters) -> dict[str, int]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
 
 from bayesfit.arrays import Array
 
@@ -45,6 +46,12 @@ class Marginal:
     def central(self, level: float) -> tuple[float, float]:
         low, high = self.quantile([(1 - level) / 2, (1 + level) / 2])
         return float(low), float(high)
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation."""
+        grid, density = self.curve
+        mean = np.trapezoid(grid * density, grid)
+        return float(mean), float(np.sqrt(np.trapezoid((grid - mean) ** 2 * density, grid)))
 
     def highest_density(self, level: float) -> list[Interval]:
         """The smallest region that holds `level` of the mass, as disjoint intervals."""
@@ -89,6 +96,31 @@ class Marginal:
         return np.r_[0, np.cumsum(np.diff(grid) * (density[1:] + density[:-1]) / 2)]
 
 
+class GaussianMarginal(Marginal):
+    """Its quantiles and intervals are exact."""
+
+    def __init__(self, mean: float, sigma: float) -> None:
+        self.mean, self.sigma = float(mean), float(sigma)
+
+    def _curve(self) -> tuple[Array, Array]:
+        z = np.linspace(-6, 6, 601)
+        width = self.sigma or 1e-9 * (abs(self.mean) or 1)
+        return self.mean + width * z, np.exp(-(z**2) / 2)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        offsets = np.asarray(values) - self.mean
+        return ndtr(offsets / self.sigma) if self.sigma else np.heaviside(offsets, 1.0)
+
+    def quantile(self, probabilities: ArrayLike) -> Array:
+        return self.mean + self.sigma * ndtri(np.clip(probabilities, 1e-16, 1 - 1e-16))
+
+    def moments(self) -> tuple[float, float]:
+        return self.mean, self.sigma
+
+    def highest_density(self, level: float) -> list[Interval]:
+        return [Interval(*self.central(level), level)]
+
+
 class SampleMarginal(Marginal):
     """Quantiles straight from equally weighted samples, and a kernel estimate of the density."""
 
@@ -101,6 +133,9 @@ class SampleMarginal(Marginal):
     def quantile(self, probabilities: ArrayLike) -> Array:
         ranks = np.arange(len(self.sorted))
         return np.interp(np.asarray(probabilities) * ranks[-1], ranks, self.sorted)
+
+    def moments(self) -> tuple[float, float]:
+        return float(self.sorted.mean()), float(self.sorted.std(ddof=1))
 
     def _curve(self) -> tuple[Array, Array]:
         curves = [_smoothed(part) for part in _separated(self.sorted, max(20, len(self.sorted) // 1000))]

@@ -1,10 +1,13 @@
 """Mark the coefficients whose bounds are not plain measurements."""
 
+from collections.abc import Collection
+
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.prior import Prior
+from bayesfit.result.curves import only_parents, stored_marginals
 from bayesfit.result.marginal import Marginal, SampleMarginal
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
@@ -57,3 +60,18 @@ def _follows(ranks: Array, parent: Array) -> bool:
     low, high = np.quantile(parent, [0.05, 0.95])
     offsets = [ranks[parent <= low] - 0.5, ranks[parent >= high] - 0.5]
     return any(abs(offset.mean()) > 0.1 or np.abs(offset).mean() > 0.31 for offset in offsets)
+
+
+def curve_marks(parameters: Parameters, stored: Arrays) -> dict[str, list[str]]:
+    found = stored_marginals(parameters, stored)
+    marks = {name: prior_marks(found[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
+    marks |= {name: list(marks[parameters.free[parent]]) for name, parent in only_parents(parameters).items()}
+    for name, marginal in found.items():
+        marks[name] += [] if {UNCONSTRAINED, SEVERAL_SOLUTIONS} & set(marks[name]) else solution_marks(marginal)
+    return {name: given for name, given in marks.items() if given}
+
+
+def quoted_interval(
+    parameters: Parameters, name: str, marginal: Marginal, marks: Collection[str], level: float
+) -> tuple[float, float]:
+    return marginal.central(level)

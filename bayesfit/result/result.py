@@ -1,10 +1,16 @@
 """The outcome of any fit method."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.config.methods import IMPORTED, METHODS, Method
 from bayesfit.model.problem import Problem
-from bayesfit.result.verdict import Verdict
+from bayesfit.result.curves import Curves, PairCurves
+from bayesfit.result.distribution import Distribution
+from bayesfit.result.gaussian import Gaussian, TruncatedGaussian
+from bayesfit.result.samples import Samples
+from bayesfit.result.verdict import FLAT, LIMITS_IGNORED, Verdict
 
 
 @dataclass(eq=False, repr=False)
@@ -28,6 +34,38 @@ class Result:
     def names(self) -> list[str]:
         """The free parameters in config order, then the derived ones."""
         return list(self.problem.parameters.names)
+
+    @property
+    def kind(self) -> Method:
+        """What the registry says of the method."""
+        return METHODS.get(self.method, IMPORTED)
+
+    @cached_property
+    def distribution(self) -> Distribution:
+        """What analyses ask for marginals, moments and contours. Its kind follows from what the method stored."""
+        problem, method, own = self.problem, self.method, self.group(self.method)
+        if "pairs" in own:
+            return PairCurves(problem, method, own)
+        if "grid" in own:
+            return Curves(problem, method, own)
+        if "factor" in own and "exact" not in own:
+            return Gaussian(problem, method, own, self.samples, self.seed)
+        assert self.samples is not None
+        if "exact" in own:
+            return TruncatedGaussian(problem, method, own, self.samples)
+        # A posterior fills a flat direction up to the priors' limits, but best fits just stay where they started.
+        unbounded = [] if self.kind.is_posterior else self.verdict.marked(FLAT)
+        return Samples(problem, method, own, self.samples, unbounded)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences that every table, figure and export of this result must carry."""
+        found = []
+        if not self.verdict.trusted:
+            found.append(self.verdict.headline)
+        if self.problem.settings.ignore_limits:
+            found.append(LIMITS_IGNORED)
+        return found
 
     def group(self, name: str) -> Arrays:
         """The arrays under one HDF5 group, by their paths within it."""

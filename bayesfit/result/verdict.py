@@ -1,10 +1,37 @@
 """Whether a fit can be trusted, in plain words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 UNCONSTRAINED = "unconstrained"
 CUT_BY_PRIOR = "cut by prior"
+SET_BY_PRIOR_OF = "set by prior of"  # the other coefficient's name follows
+UPPER_LIMIT = "upper limit"
+LOWER_LIMIT = "lower limit"
 SEVERAL_SOLUTIONS = "several solutions"
+SOLUTION_BEYOND = "solution beyond limit"
+FLAT = "in a flat direction"
+NEARLY_FLAT = "in a nearly flat direction"
+AT_CURVE_EDGE = "at a curve's edge"
+
+LIMITS_IGNORED = "This fit ignores the priors' limits (fit.ignore_limits)."
+
+_REMARKS = {
+    UNCONSTRAINED: "The data do not constrain {}: no bound is a measurement.",
+    CUT_BY_PRIOR: "The prior's limit cuts the interval of {}: widen it, unless the limit is physical.",
+    SET_BY_PRIOR_OF: "Another coefficient's prior sets the bounds of {}: they change with it.",
+    UPPER_LIMIT: "The posterior of {} peaks at its lower edge: the interval starts there, and gives an upper limit.",
+    LOWER_LIMIT: "The posterior of {} peaks at its upper edge: the interval ends there, and gives a lower limit.",
+    SEVERAL_SOLUTIONS: "There are several solutions in {}: quote the disjoint intervals.",
+    SOLUTION_BEYOND: "A competing solution lies just beyond a limit of {}: widen it, unless the limit is physical.",
+    NEARLY_FLAT: "The data hardly tell {} from other coefficients: any bound from them rests on the tables' digits.",
+    AT_CURVE_EDGE: "The posterior of {} reaches the edge of a tabulated likelihood, beyond which nothing is known.",
+}
+
+
+def rests_on_prior(marks: Iterable[str]) -> bool:
+    """Whether a prior, the coefficient's own or another's, shapes a bound with these marks."""
+    return any(mark.startswith((UNCONSTRAINED, CUT_BY_PRIOR, SET_BY_PRIOR_OF)) for mark in marks)
 
 
 @dataclass(frozen=True)
@@ -35,16 +62,23 @@ class Verdict:
         return f"Do not trust this fit. It failed on: {failed}." if failed else "This fit can be trusted."
 
     def marked(self, mark: str) -> list[str]:
-        return [name for name, marks in self.marks.items() if mark in marks]
+        """The coefficients with this mark."""
+        return [name for name, marks in self.marks.items() if any(own.startswith(mark) for own in marks)]
+
+    def with_checks(self, *checks: Check) -> "Verdict":
+        return Verdict(self.checks + checks, self.marks)
+
+    def with_mark(self, mark: str, names: Iterable[str]) -> "Verdict":
+        """With `mark` added to each of the names that lacks it."""
+        marks = dict(self.marks)
+        for name in names:
+            if mark not in marks.get(name, []):
+                marks[name] = [*marks.get(name, []), mark]
+        return Verdict(self.checks, marks)
 
     def remarks(self) -> list[str]:
         """A sentence for each kind of mark in use."""
-        meanings = {
-            UNCONSTRAINED: "The data do not constrain {}: no bound is a measurement.",
-            CUT_BY_PRIOR: "The prior's limit cuts the interval of {}: widen it, unless the limit is physical.",
-            SEVERAL_SOLUTIONS: "There are several solutions in {}: quote the disjoint intervals.",
-        }
-        return [text.format(", ".join(names)) for mark, text in meanings.items() if (names := self.marked(mark))]
+        return [text.format(", ".join(self.marked(mark))) for mark, text in _REMARKS.items() if self.marked(mark)]
 
     def __str__(self) -> str:
         checks = [f"  {'ok  ' if check.passed else 'FAIL'} {check.name}: {check.text}" for check in self.checks]
