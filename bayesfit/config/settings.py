@@ -16,7 +16,7 @@ class FitSettings(Section):
     live_points: int | None = Field(default=None, ge=1, le=10**7)
     runs: int | None = Field(default=None, ge=1, le=10**4)
     sweeps: int | None = Field(default=None, ge=1, le=10**4)
-    samples: int = Field(default=32_000, ge=1000, le=10**7)
+    samples: int = Field(default=32_000, ge=1000, le=10**8)
     replicas: int = Field(default=1000, ge=2, le=10**7)
     starts: int | None = Field(default=None, ge=1, le=10**4)
     ignore_limits: bool = False
