@@ -1,7 +1,7 @@
 import copy
 import json
-import logging
-import sys
+import warnings
+from importlib.metadata import PackageNotFoundError
 
 import numpy as np
 import pytest
@@ -9,17 +9,23 @@ from conftest import ROOT, command
 
 import bayesfit
 from bayesfit import InputError
-from bayesfit.running.basis import evolution
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.running import equations as equations_module
+from bayesfit.running import folding
+from bayesfit.running.equations import equations
 from bayesfit.running.smefit_basis import smefit_definitions
+from bayesfit.running.standard_model import COUPLINGS, parts
 
 RANGE = {"min": -10.0, "max": 10.0}
 FIXED = {"from_scale": 5000.0, "to_scale": 100.0}
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("BAYESFIT_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+@pytest.fixture(scope="module")
+def wilson():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        import wilson
+    return wilson
 
 
 def coupling(name, scale):
@@ -40,13 +46,13 @@ def run(project, running, coefficients=None, **config):
 
 
 def test_each_point_runs_to_its_own_scale_up_or_down(project):
-    scales = np.geomspace(60, 4000, 70)  # more rows than are rewritten at once
+    scales = np.geomspace(60, 4000, 70)
     table = {"OWWW": [2.0] * 70, "OWWW*OWWW": [0.5] * 70}
     project.dataset(data=[0.0] * 70, sm=[1.0] * 70, table=table, theory={"scales": scales.tolist()})
     problem = run(project, {"from_scale": 1000, "to_scale": "dynamic"})
     low = 3 * triple_w(1000, scales)
     assert problem.is_polynomial
-    assert problem.predict([3.0])[0] == pytest.approx(1 + 2 * low + 0.5 * low**2, rel=1e-6)
+    assert problem.predict([3.0])[0] == pytest.approx(1 + 2 * low + 0.5 * low**2, rel=1e-8)
 
 
 def test_options_against_closed_forms(project):
@@ -70,19 +76,55 @@ def test_generated_operators_count_and_fixed_ones_run(project):
     assert not none.prediction.linear.any()
 
 
-def test_warsaw_basis_with_imaginary_parts_against_wilson(project):
-    evolution()
-    from wilson import Wilson
-
+def test_warsaw_basis_with_imaginary_parts_against_wilson(project, wilson):
     names = ["uG_33", "Im_uG_33", "phiGtilde", "phiq1_23", "Im_phiq1_23", "qq1_1331"]
     project.dataset(data=[0.0] * 6, table=dict(zip(names, np.eye(6).tolist(), strict=True)))
     coefficients = dict.fromkeys(["Im_uG_33", "qu1_3333", "uG_33"], RANGE)
     ours = run(project, FIXED | {"basis": "Warsaw", "yukawa": "full"}, coefficients).predict([1.0, 2.0, 0.5])[0]
     # So small that wilson's shifts of the SM parameters do not matter.
-    start = Wilson({"uG_33": 1e-9 * (0.5 + 1j), "qu1_3333": 2e-9}, 5000, "SMEFT", "Warsaw")
+    start = wilson.Wilson({"uG_33": 1e-9 * (0.5 + 1j), "qu1_3333": 2e-9}, 5000, "SMEFT", "Warsaw")
     end = start.match_run(100, "SMEFT", "Warsaw").dict
     theirs = [1e9 * (end[n[3:]].imag if n.startswith("Im_") else end[n].real) for n in names]
     assert ours == pytest.approx(theirs, rel=0.01, abs=3e-4)
+
+
+@pytest.mark.parametrize("all_yukawas", [False, True])
+def test_the_equations_are_wilsons_at_a_random_point(wilson, all_yukawas):
+    from wilson.run.smeft.beta import beta
+    from wilson.util import smeftutil
+
+    rng, system = np.random.default_rng(1), equations(all_yukawas)
+    couplings = np.zeros(len(COUPLINGS), dtype=complex)
+    for place, name in enumerate(COUPLINGS):
+        if all_yukawas and name[:2] in ("Gu", "Gd"):
+            couplings[place] = complex(*rng.normal(size=2))
+        elif "_" not in name or name == "Gu_33" or (all_yukawas and name[-1] == name[-2]):
+            couplings[place] = rng.normal()
+    values = dict(zip(system.names.tolist(), rng.normal(size=len(system.names)), strict=True))
+    given = {name: complex(value, values.get(f"Im_{name}", 0)) for name, value in values.items() if name[:3] != "Im_"}
+    zeros = {key: np.zeros(shape) for key, shape in smeftutil.C_keys_shape.items()}
+    slopes = beta(zeros | smeftutil.wcxf2arrays_symmetrized(given) | parts(couplings) | {"m2": 0.0})
+    theirs = smeftutil.arrays2wcxf_nonred(slopes)
+    expected = [theirs[name[3:]].imag if name[:3] == "Im_" else theirs[name].real for name in values]
+
+    products = system.products_of(couplings)
+    assert 16 * np.pi**2 * system.gamma(products) @ list(values.values()) == pytest.approx(expected, abs=1e-9)
+    for key, slope in parts(16 * np.pi**2 * system.coupling_slopes(products)).items():
+        assert slope == pytest.approx(slopes[key], abs=1e-10)
+
+
+@pytest.mark.parametrize("quadratic", [False, True])
+def test_folding_is_substitution_row_by_row(quadratic, monkeypatch):
+    monkeypatch.setattr(folding, "_AT_ONCE", 50)  # several blocks of rows
+    rng, names = np.random.default_rng(2), "abcd"
+    keys = [(), *((a,) for a in names), *((a, b) for a in names for b in names if quadratic and a <= b)]
+    rows = Polynomial.from_terms({key: rng.normal(size=11) * (rng.random(11) < 0.5) for key in keys})
+    maps, which, x = rng.normal(size=(3, 5, 3)), rng.integers(3, size=11), rng.normal(size=2)
+    maps[:, 0] = [1, 0, 0]
+    expected = [rows((maps[k] @ [1, *x])[None, 1:])[0, row] for row, k in enumerate(which)]
+    folded = folding.Folding(rows, which, 3)(("x", "y"), maps)
+    assert folded(x[None])[0] == pytest.approx(expected)
+    assert folded.is_linear != quadratic
 
 
 def test_a_file_of_definitions(project, tmp_path):
@@ -98,12 +140,21 @@ def test_a_file_of_definitions(project, tmp_path):
             run(project, FIXED | {"basis": "basis.json"}, {"c": RANGE})
 
 
-def test_names_outside_the_basis(project, caplog):
+@pytest.mark.parametrize("outside", [RANGE, {"expression": "OWWW"}, {"value": 1.0}])
+def test_a_tables_coefficient_that_the_basis_lacks(project, outside):
+    project.dataset(table={"OWWW": [1.0], "OQb1": [3.0], "OWWW*OQb1": [5.0]})
+    coefficients, low = {"OWWW": RANGE, "OQb1": outside}, triple_w(5000, 100)
+    with pytest.raises(InputError, match=r"have OQb1, .* outside_basis"):
+        run(project, FIXED, coefficients)
+    for choice, expected in {"drop": low, "unrun": low + 3 + 5 * low}.items():
+        problem = run(project, FIXED | {"outside_basis": choice}, coefficients)
+        assert problem.predict(np.ones(len(problem.free)))[0] == pytest.approx([expected])
+
+
+def test_other_names_outside_the_basis(project):
     project.dataset(table={"OWWW": [1.0], "OQb1": [1.0]})
-    with caplog.at_level(logging.WARNING):
-        problem = run(project, FIXED, {"g": RANGE, "OWWW": {"expression": "g"}, "OQb1": {"expression": "g"}})
+    problem = run(project, FIXED, {"g": RANGE, "OWWW": {"expression": "g"}, "OQb1": {"value": 0.0}})
     assert problem.predict([1.0])[0] == pytest.approx([triple_w(5000, 100)])
-    assert caplog.text.rstrip().endswith(": OQb1")
     with pytest.raises(InputError, match=r"OWW is free.*not in the basis.*'OWWW'"):
         run(project, FIXED, {"OWW": RANGE})
 
@@ -125,45 +176,44 @@ def test_bad_settings(project, change, message):
         run(project.dataset(table={"OWWW": [1.0]}), FIXED | change)
 
 
-def test_the_cache_is_used_and_never_needed(project, cache, monkeypatch):
-    project.dataset(table={"OWWW": [1.0]})
-    solved, evolve = [], evolution().evolve
-    monkeypatch.setattr(evolution(), "evolve", lambda *arguments: solved.append(1) or evolve(*arguments))
+def test_the_cache_is_used_and_never_needed(tmp_path, monkeypatch):
+    derived, arrays = [], {key: getattr(equations(False), key) for key in equations(False).__dataclass_fields__}
+    monkeypatch.setattr(equations_module, "_derive", lambda _: derived.append(1) or arrays)
+    monkeypatch.setenv("BAYESFIT_CACHE", str(tmp_path))
 
-    def slope(**change):
-        return run(project, FIXED | change).prediction.linear.item()
+    def weights():
+        return equations.__wrapped__(False).mixing_weights.tobytes()
 
-    first = slope()
-    assert (slope(), len(solved)) == (first, 1)
-    [path] = cache.iterdir()
+    first = weights()
+    assert (weights(), len(derived)) == (first, 1)
+    [path] = tmp_path.iterdir()
     whole = path.read_bytes()
-    for damaged in (b"", whole[:-30], whole.replace(np.load(path)["array"].tobytes(), bytes(16))):
+    for damaged in (b"", whole[:-30], whole.replace(first, bytes(len(first)))):
         path.write_bytes(damaged)
-        assert slope() == first
-    assert len(solved) == 4
-    assert slope(from_scale=4000) == pytest.approx(triple_w(4000, 100))
+        assert weights() == first
+    assert len(derived) == 4
     monkeypatch.setenv("BAYESFIT_CACHE", str(path / "a file is in the way"))
-    assert slope() == first
+    assert weights() == first
 
 
-def test_wilson_is_left_as_it_was(project):
-    evolution()
-    import ckmutil.ckm
+def test_wilson_is_left_as_it_was(wilson):
     from wilson.run.smeft import beta, smpar
 
     def state():
-        return copy.deepcopy(smpar.p), [dict(vars(module)) for module in (beta, smpar, ckmutil.ckm)]
+        return copy.deepcopy(smpar.p), [dict(vars(module)) for module in (beta, smpar)]
 
     before = state()
-    run(project.dataset(table={"OWWW": [1.0]}), FIXED | {"yukawa": "none", "electroweak": False})
+    equations_module._derive(False)
     assert state() == before
 
 
-def test_without_wilson(project, monkeypatch):
-    monkeypatch.delitem(sys.modules, evolution().__name__)
-    monkeypatch.setitem(sys.modules, "wilson", None)
+def test_without_wilson(monkeypatch):
+    def absent(name):
+        raise PackageNotFoundError(name)
+
+    monkeypatch.setattr(equations_module, "version", absent)
     with pytest.raises(InputError, match=r"bayesfit-eft\[running\]"):
-        run(project.dataset(table={"OWWW": [1.0]}), FIXED)
+        equations.__wrapped__(False)
 
 
 def test_check_tells_what_running_does(project):

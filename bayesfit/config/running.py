@@ -30,12 +30,16 @@ def _basis(value: Any) -> Any:
 
 
 class Running(Section):
-    """Scales are in GeV. `scale_factor` multiplies the end scales, to vary them."""
+    """Scales are in GeV. `scale_factor` multiplies the end scales, to vary them.
+
+    `outside_basis` says what becomes of a coefficient that a table has and the basis lacks.
+    """
 
     from_scale: Annotated[float | str, BeforeValidator(_start)]
     to_scale: Annotated[float | Literal["dynamic"], BeforeValidator(_end)]
     yukawa: Literal["top", "none", "full"] = "top"
     basis: Annotated[Literal["smefit", "Warsaw"] | Path, BeforeValidator(_basis)] = "smefit"
+    outside_basis: Literal["refuse", "drop", "unrun"] = "refuse"
     electroweak: bool = True
     leading_log: bool = False
     scale_factor: float = Field(1.0, gt=0)

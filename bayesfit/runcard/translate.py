@@ -116,7 +116,7 @@ class Translation:
             "scale_factor": rge.scale_variation if rge.obs_scale == "dynamic" else 1.0,
         }
         usual = {"electroweak": True, "leading_log": False, "scale_factor": 1.0}
-        return running | {"yukawa": rge.yukawa} | _changed(options, usual)
+        return running | {"yukawa": rge.yukawa, "outside_basis": "drop"} | _changed(options, usual)
 
     def _coefficients(self) -> dict[str, Any]:
         kept = {name: coefficient for name, coefficient in self.card.coefficients.items() if self.keeps(name)}

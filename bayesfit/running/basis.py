@@ -1,11 +1,8 @@
 """A basis of coefficients, defined both ways by the Warsaw basis."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,6 +12,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.expression import Expression
 from bayesfit.parsed import entry, numbers
+from bayesfit.running.equations import warsaw_names
 from bayesfit.running.smefit_basis import Definitions, smefit_definitions
 
 LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sense
@@ -35,19 +33,8 @@ class Basis:
                 return _checked(cls(_definitions(content, "to_warsaw"), _definitions(content, "from_warsaw")))
         if name == "smefit":
             return cls(*smefit_definitions())
-        identity: Definitions = {name: {name: 1.0} for name in evolution().warsaw_places()}
+        identity: Definitions = {name: {name: 1.0} for name in warsaw_names()}
         return cls(identity, identity)
-
-
-def evolution() -> ModuleType:
-    """The solver. It is slow to import, and needs an optional package."""
-    try:
-        with warnings.catch_warnings():
-            # wilson loads rundec, whose SWIG wrapper crashes the interpreter where this warning is an error.
-            warnings.filterwarnings("ignore", "builtin type .* has no __module__", DeprecationWarning)
-            return import_module("bayesfit.running.evolution")
-    except ModuleNotFoundError as error:
-        raise InputError(f"running needs {error.name}. Install it: pip install 'bayesfit-eft[running]'") from None
 
 
 def terms(definitions: Definitions, names: Sequence[str]) -> list[str]:
@@ -57,17 +44,29 @@ def terms(definitions: Definitions, names: Sequence[str]) -> list[str]:
 
 def factors(definitions: Definitions, names: Sequence[str], warsaw: Sequence[str], scales: Array) -> Array:
     """The definitions as matrices, with gs at each scale: (scales, names, warsaw)."""
-    gs = (1 / (4 * np.pi * 0.118) + 14 / (4 * np.pi) ** 2 * np.log(scales / 91.1876)) ** -0.5  # one loop, six flavours
-    column = {term: index for index, term in enumerate(warsaw)}
+    rows, columns, values = entries(definitions, names, warsaw, scales)
     matrices = np.zeros((len(scales), len(names), len(warsaw)))
-    for row, name in enumerate(names):
-        for term, factor in definitions[name].items():
-            matrices[:, row, column[term]] = Expression(factor)({"gs": gs}) if isinstance(factor, str) else factor
+    matrices[:, rows, columns] = values
     return matrices
 
 
+def entries(
+    definitions: Definitions, names: Sequence[str], warsaw: Sequence[str], scales: Array
+) -> tuple[Array, Array, Array]:
+    """Those matrices' entries that are not zero: their rows, their columns, and their values (scales, entries)."""
+    gs = (1 / (4 * np.pi * 0.118) + 14 / (4 * np.pi) ** 2 * np.log(scales / 91.1876)) ** -0.5  # one loop, six flavours
+    column = {term: index for index, term in enumerate(warsaw)}
+    pairs = [(row, term) for row, name in enumerate(names) for term in definitions[name]]
+    values = np.zeros((len(scales), len(pairs)))
+    for index, (row, term) in enumerate(pairs):
+        factor = definitions[names[row]][term]
+        values[:, index] = Expression(factor)({"gs": gs}) if isinstance(factor, str) else factor
+    rows = np.array([row for row, _ in pairs], dtype=int)
+    return rows, np.array([column[term] for _, term in pairs], dtype=int), values
+
+
 def _definitions(content: dict[str, Any], key: str) -> Definitions:
-    definitions, known = entry(content, key), evolution().warsaw_places()
+    definitions, known = entry(content, key), set(warsaw_names())
     if not isinstance(definitions, dict) or not all(isinstance(part, dict) for part in definitions.values()):
         raise InputError(f'{key} should be like {{"ctW": {{"uW_33": -1.0}}}}.')
     for name, definition in definitions.items():
@@ -84,13 +83,16 @@ def _definitions(content: dict[str, Any], key: str) -> Definitions:
 
 def _checked(basis: Basis) -> Basis:
     """With no running at all, each coefficient must come back as itself."""
-    for name in sorted(basis.to_warsaw.keys() - basis.from_warsaw.keys()):
-        raise InputError(f"{name!r} is in to_warsaw, but not in from_warsaw. Add it.")
+    if unread := sorted(basis.to_warsaw.keys() - basis.from_warsaw.keys()):
+        raise InputError(f"{unread[0]!r} is in to_warsaw, but not in from_warsaw. Add it.")
     names = list(basis.to_warsaw)
     warsaw = sorted({*terms(basis.to_warsaw, names), *terms(basis.from_warsaw, names)})
-    [into], [back] = (factors(way, names, warsaw, np.array([1e3])) for way in (basis.to_warsaw, basis.from_warsaw))
+    [into] = factors(basis.to_warsaw, names, warsaw, np.array([1e3]))
+    [back] = factors(basis.from_warsaw, names, warsaw, np.array([1e3]))
     returned = back @ into.T
-    for read, given in np.argwhere(~np.isclose(returned, np.eye(len(names)), atol=1e-4))[:1]:
+    wrong = np.argwhere(~np.isclose(returned, np.eye(len(names)), atol=1e-4))
+    if len(wrong):
+        read, given = wrong[0]
         raise InputError(
             f"from_warsaw does not undo to_warsaw: {names[given]} = 1 comes back with "
             f"{names[read]} = {returned[read, given]:.6g}. Correct one of the two."

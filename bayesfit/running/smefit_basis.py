@@ -3,6 +3,7 @@
 In a Warsaw name, `i` is summed over the two light generations and `j` over all three.
 """
 
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -15,6 +16,7 @@ _LEPTONS = {1: "e", 2: "mu", 3: "ta"}
 _SUMS = {"i": "12", "j": "123"}
 
 
+@cache
 def smefit_definitions() -> tuple[Definitions, Definitions]:
     """The Warsaw coefficients that each operator turns on, and how it is read back from them.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 from scipy import sparse
@@ -13,35 +12,92 @@ from bayesfit.errors import InputError
 from bayesfit.model.data import Dataset
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.variables import Variables
-from bayesfit.running.basis import HIGHEST, LOWEST, Basis, evolution, factors, terms
-from bayesfit.running.cache import cached
-from bayesfit.version import __version__
+from bayesfit.running.basis import HIGHEST, LOWEST, Basis, entries, factors, terms
+from bayesfit.running.evolution import evolve
+from bayesfit.running.folding import Folding, trimmed
 
-_ROWS = 64  # rewritten at once
+_CANCELLED = 1e-13  # what is left of an exact cancellation must not look like a constraint
 
 
 def with_running(
     datasets: Sequence[Dataset], variables: Variables, basis: Basis, start: float, settings: Running
 ) -> list[Dataset]:
-    """Operators that the running generates count, listed or not. Those that the basis does not define are zero."""
-    _check_scales(np.array([start]), "model.running.from_scale")
-    ends = [_ends(dataset, settings) for dataset in datasets]
-    scales = np.unique(np.concatenate(ends))
-    used = {name for dataset in datasets for name in dataset.prediction.used}
-    operators = sorted(used & basis.from_warsaw.keys())
-    maps = _maps(operators, variables, basis, start, scales, settings)
-    maps = np.pad(maps, ((0, 0), (0, 1), (0, 0)))  # a last row of zeros, for all other operators
-    place = {name: index for index, name in enumerate(operators)}
-    rewritten = []
-    for dataset, end in zip(datasets, ends, strict=True):
-        own = maps[:, [place.get(name, -1) for name in dataset.prediction.names]]
-        prediction = _rewritten(dataset.prediction, variables.names, own, np.searchsorted(scales, end))
-        rewritten.append(replace(dataset, prediction=prediction))
+    """The datasets, each with its prediction in terms of the variables at `start`."""
+    rows = RunningRows(datasets, basis, settings).at(start, variables)
+    rewritten, first = [], 0
+    for dataset in datasets:
+        end = first + len(dataset.prediction)
+        rewritten.append(replace(dataset, prediction=trimmed(rows.with_table(rows.table[first:end]))))
+        first = end
     return rewritten
 
 
+class RunningRows:
+    """The rows of these datasets' predictions, one below the other, ready to be run from any scale.
+
+    Operators that the running generates count, listed or not.
+    """
+
+    def __init__(self, datasets: Sequence[Dataset], basis: Basis, settings: Running) -> None:
+        self.basis, self.settings = basis, settings
+        ends = np.concatenate([_ends(dataset, settings) for dataset in datasets])
+        self.scales, which = np.unique(ends, return_inverse=True)
+        rows = Polynomial.stack([dataset.prediction for dataset in datasets])
+        self.operators, self.used = rows.names, set(rows.used)
+        self.folding = Folding(rows, which, len(self.scales))
+        # An operator is a sum of factors times Warsaw coefficients, and zero if the basis does not define it.
+        definitions = {name: basis.from_warsaw.get(name, {}) for name in self.operators}
+        self.wanted = terms(definitions, self.operators)
+        operator, term, factor = entries(definitions, self.operators, self.wanted, self.scales)
+        scale = np.arange(len(self.scales))[:, None]
+        places = (scale * len(self.operators) + operator).ravel(), (scale * len(self.wanted) + term).ravel()
+        shape = len(self.scales) * len(self.operators), len(self.scales) * len(self.wanted)
+        self.from_warsaw = sparse.csr_array((factor.ravel(), places), shape=shape)
+
+    def at(self, start: float, variables: Variables) -> Polynomial:
+        """The rows in terms of the variables, which give the coefficients at `start`, in GeV."""
+        _check_scales(np.array([start]), "model.running.from_scale")
+        unrun = self._unrun(variables)
+        maps = np.zeros((len(self.scales), 1 + len(self.operators), 1 + len(variables.names)))
+        maps[:, 0, 0] = 1
+        maps[:, 1:] = self._operators(start, variables)
+        for name in unrun:
+            maps[:, 1 + self.operators.index(name)] += variables.rows[name]
+        return self.folding(variables.names, maps)
+
+    def _operators(self, start: float, variables: Variables) -> Array:
+        """At each scale, the operators in terms of (1, *variables): (scales, operators, 1 + variables)."""
+        given = tuple(name for name in variables.rows if name in self.basis.to_warsaw)
+        turned_on = terms(self.basis.to_warsaw, given)
+        [into] = factors(self.basis.to_warsaw, given, turned_on, np.array([start]))
+        # The equations are solved once for each variable, however many coefficients follow from it.
+        values = into.T @ variables.matrix(given)
+        width = values.shape[1]
+        evolved = evolve(turned_on, values, self.wanted, start, self.scales, self.settings)
+        operators = self.from_warsaw @ evolved.reshape(-1, width)
+        operators[np.abs(operators) <= _CANCELLED * np.abs(values).max(axis=0, initial=0)] = 0
+        return operators.reshape(len(self.scales), len(self.operators), width)
+
+    def _unrun(self, variables: Variables) -> list[str]:
+        """The coefficients that enter the tables as they are."""
+        outside = [name for name in variables.rows if name in self.used and name not in self.basis.to_warsaw]
+        outside = [name for name in outside if variables.rows[name].any()]
+        if outside and self.settings.outside_basis == "refuse":
+            raise InputError(
+                f"the tables have {', '.join(outside)}, which the running's basis does not define. Under "
+                '[model.running], set outside_basis = "unrun" to keep such coefficients without running them, or '
+                '"drop" to take them out of the tables.'
+            )
+        return outside if self.settings.outside_basis == "unrun" else []
+
+
 def _ends(dataset: Dataset, settings: Running) -> Array:
-    if settings.to_scale != "dynamic":
+    if dataset.expressions:
+        raise InputError(
+            f"dataset {dataset.name!r} has the key {dataset.expressions[0]!r}, and only operators can be run. "
+            "Remove the dataset, or [model.running]."
+        )
+    if settings.to_scale != "dynamic" and not dataset.own_scales:
         ends, what = np.full(len(dataset.prediction), settings.to_scale), "model.running.to_scale"
     elif dataset.scales is None:
         raise InputError(
@@ -55,44 +111,6 @@ def _ends(dataset: Dataset, settings: Running) -> Array:
 
 
 def _check_scales(scales: Array, what: str) -> None:
-    for scale in scales[~((scales >= LOWEST) & (scales <= HIGHEST))]:
-        raise InputError(f"{what} is {scale:g}, but running needs {LOWEST:g} to {HIGHEST:g} GeV. Give it in GeV.")
-
-
-def _maps(
-    operators: list[str], variables: Variables, basis: Basis, start: float, scales: Array, settings: Running
-) -> Array:
-    """At each scale, the operators in terms of (1, *variables): (scales, operators, 1 + variables)."""
-    given = tuple(name for name in variables.rows if name in basis.to_warsaw)
-    turned_on, wanted = terms(basis.to_warsaw, given), terms(basis.from_warsaw, operators)
-    [into] = factors(basis.to_warsaw, given, turned_on, np.array([start]))
-    # The equations are solved once for each variable, however many coefficients follow from it.
-    columns = (variables.matrix(given).T @ into).tolist()
-    starts = [{term: value for term, value in zip(turned_on, column, strict=True) if value} for column in columns]
-    options = settings.yukawa, settings.electroweak, settings.leading_log
-    key = repr((__version__, _wilson_version(), starts, wanted, start, scales.tolist(), options))
-    evolved = cached(key, lambda: evolution().evolve(starts, wanted, start, scales, settings))
-    maps = factors(basis.from_warsaw, operators, wanted, scales) @ evolved
-    # What is left of an exact cancellation must not look like a constraint.
-    return np.where(np.abs(maps) > 1e-13 * np.array([max(map(abs, column), default=0) for column in columns]), maps, 0)
-
-
-def _wilson_version() -> str:
-    try:
-        return version("wilson")
-    except PackageNotFoundError:
-        return ""
-
-
-def _rewritten(polynomial: Polynomial, names: tuple[str, ...], maps: Array, which: Array) -> Polynomial:
-    """Row k by the map `which[k]`. Each row gets its own copy of the operators, so one substitution does all."""
-    parts, count = [], len(polynomial.names)
-    for first in range(0, len(polynomial), _ROWS):
-        block = polynomial.with_table(polynomial.table[first : first + _ROWS])
-        row, i, j, value = block.entries()
-        monomials = np.column_stack([np.where(index > 0, index + row * count, 0) for index in (i, j)])
-        table = sparse.csr_array((value, (row, np.arange(len(row)))), shape=(len(block), len(row)))
-        matrix = np.concatenate(maps[which[first : first + _ROWS]])
-        copies = Polynomial(polynomial.names * len(block), monomials, table)
-        parts.append(copies.substitute(names, matrix[:, 1:], matrix[:, 0]))
-    return parts[0] if len(parts) == 1 else Polynomial.stack(parts)
+    beyond = scales[~((scales >= LOWEST) & (scales <= HIGHEST))]
+    if len(beyond):
+        raise InputError(f"{what} is {beyond[0]:g}, but running needs {LOWEST:g} to {HIGHEST:g} GeV. Give it in GeV.")
