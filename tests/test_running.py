@@ -20,6 +20,12 @@ RANGE = {"min": -10.0, "max": 10.0}
 FIXED = {"from_scale": 5000.0, "to_scale": 100.0}
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYESFIT_CACHE", str(tmp_path))
+    return tmp_path
+
+
 @pytest.fixture(scope="module")
 def wilson():
     with warnings.catch_warnings():
@@ -176,17 +182,16 @@ def test_bad_settings(project, change, message):
         run(project.dataset(table={"OWWW": [1.0]}), FIXED | change)
 
 
-def test_the_cache_is_used_and_never_needed(tmp_path, monkeypatch):
+def test_the_cache_is_used_and_never_needed(cache, monkeypatch):
     derived, arrays = [], {key: getattr(equations(False), key) for key in equations(False).__dataclass_fields__}
     monkeypatch.setattr(equations_module, "_derive", lambda _: derived.append(1) or arrays)
-    monkeypatch.setenv("BAYESFIT_CACHE", str(tmp_path))
 
     def weights():
         return equations.__wrapped__(False).mixing_weights.tobytes()
 
     first = weights()
     assert (weights(), len(derived)) == (first, 1)
-    [path] = tmp_path.iterdir()
+    [path] = cache.iterdir()
     whole = path.read_bytes()
     for damaged in (b"", whole[:-30], whole.replace(first, bytes(len(first)))):
         path.write_bytes(damaged)
@@ -226,7 +231,7 @@ def test_check_tells_what_running_does(project):
 
 def test_the_built_in_basis_is_smefits(shared):
     reference = json.loads((shared / "reference/smefit_basis.json").read_text())
-    for ours, key in zip(smefit_definitions(), ("to_warsaw", "from_warsaw"), strict=True):
+    for ours, key in zip(copy.deepcopy(smefit_definitions()), ("to_warsaw", "from_warsaw"), strict=True):
         assert ours.pop("OtG") == reference[key].pop("OtG")  # in terms of gs
         assert ours == {name: pytest.approx(terms, rel=1e-12) for name, terms in reference[key].items()}
 

@@ -34,9 +34,9 @@ def evolve(given: list[str], values: Array, wanted: list[str], start: float, end
         states = initial + np.multiply.outer(logs, system.gamma(system.products_of(couplings)) @ initial)
     else:
         states = _integrate(system, couplings, initial, logs)
-    reached = [index for index, name in enumerate(wanted) if name in system.places]
+    reached = np.flatnonzero([name in system.places for name in wanted])
     rows = [system.places[wanted[index]] for index in reached]
-    evolved[np.ix_(range(len(ends)), reached, sets)] = states[:, rows] * sizes[sets]
+    evolved[np.ix_(np.arange(len(ends)), reached, sets)] = states[:, rows] * sizes[sets]
     return evolved
 
 

@@ -70,7 +70,7 @@ def _symbolic_couplings(all_yukawas: bool) -> Array:
 
 def _factor_indices(products: list[Product]) -> Array:
     """Each product as places in (1, *couplings, *their conjugates), filled up with the place of 1."""
-    places = {}
+    places: dict[str, int] = {}
     for place, name in enumerate(COUPLINGS, 1):
         places |= {name: place, f"{name}+": place, f"{name}-": place + len(COUPLINGS)}
     indices = np.zeros((len(products), max(map(len, products))), dtype=np.int32)
