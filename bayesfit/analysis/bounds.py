@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level
+from bayesfit.result.edges import quoted_interval
 from bayesfit.result.marginal import Interval, Marginal
-from bayesfit.result.marks import quoted_interval
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
 

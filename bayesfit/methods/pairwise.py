@@ -16,8 +16,9 @@ from bayesfit.methods.demands import refuse_external
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import Planes
 from bayesfit.result.curves import PAIR_MARKS, packed
-from bayesfit.result.marginal import Marginal
-from bayesfit.result.marks import curve_marks, prior_marks, solution_marks
+from bayesfit.result.edges import quoted_interval
+from bayesfit.result.marginal import GridMarginal
+from bayesfit.result.marks import curve_marks, prior_marks, shape_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED, Check, Verdict
 
@@ -51,11 +52,13 @@ def _fit_pairs(problem: Problem, pairs: Array) -> Arrays:
     found = Planes(problem, both).marginals()
     bounds, flags = [], []
     for line, (index, _) in enumerate(both):
-        marginal = Marginal(*found.density(line))
+        marginal = GridMarginal(*found.density(line))
         marks = prior_marks(marginal, problem.prior, index)
-        marks += [] if UNCONSTRAINED in marks else solution_marks(marginal)
-        bounds.append([marginal.central(0.68), marginal.central(0.95)])
-        flags.append([mark in marks for mark in PAIR_MARKS[:3]])
+        marks += [] if UNCONSTRAINED in marks else shape_marks(marginal)
+        bounds.append(
+            [quoted_interval(problem.parameters, problem.free[index], marginal, marks, level) for level in (0.68, 0.95)]
+        )
+        flags.append([mark in marks for mark in PAIR_MARKS])
     log_integrals = found.log_integral.reshape(-1, 2)
     return {
         "bounds": np.reshape(bounds, (-1, 2, 2, 2)),

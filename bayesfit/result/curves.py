@@ -8,12 +8,12 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
 from bayesfit.numerics.subspace import pair_points
 from bayesfit.result.distribution import Distribution, Evidences, NoMeaning, PairBound
-from bayesfit.result.marginal import Marginal, SampleMarginal
+from bayesfit.result.marginal import GridMarginal, Marginal, SampleMarginal
 from bayesfit.result.regions import sampled_contours
-from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
+from bayesfit.result.verdict import CUT_BY_PRIOR, LOWER_LIMIT, SEVERAL_SOLUTIONS, UNCONSTRAINED, UPPER_LIMIT
 
 # The last axis of pairwise/marks. Format 1 has the first three.
-PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS)
+PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT)
 _PROBABILITIES = (np.arange(40_000) + 0.5) / 40_000
 _PAIR_POINTS = 6000  # evenly spread, so worth many more random ones
 
@@ -123,7 +123,9 @@ def stored_marginals(parameters: Parameters, stored: Arrays) -> dict[str, Margin
     """Those of the free coefficients, and of each coefficient that is derived from one alone."""
     ends = np.cumsum(stored["sizes"])[:-1]
     grids, densities = np.split(stored["grid"], ends), np.split(stored["density"], ends)
-    found = {parameters.free[index]: Marginal(grids[index], densities[index]) for index in range(len(grids))}
+    found: dict[str, Marginal] = {}
+    for name, grid, density in zip(parameters.free, grids, densities, strict=False):
+        found[name] = GridMarginal(grid, density)
     for name, parent in only_parents(parameters).items():
         if name in parameters.nonlinear:
             evenly_spread = found[parameters.free[parent]].quantile(_PROBABILITIES)
@@ -131,7 +133,7 @@ def stored_marginals(parameters: Parameters, stored: Arrays) -> dict[str, Margin
         else:
             values = _along(parameters, parent, grids[parent], name)
             order = np.argsort(values)
-            found[name] = Marginal(values[order], densities[parent][order])
+            found[name] = GridMarginal(values[order], densities[parent][order])
     return found
 
 

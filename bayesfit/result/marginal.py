@@ -1,5 +1,6 @@
 """One coefficient's distribution: its quantiles, its density and its highest-density intervals."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,12 +9,15 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from bayesfit.arrays import Array
+from bayesfit.result.density import estimated_density
 
 _DIP = 0.6  # two peaks are one solution unless the density between them falls to this share of the lower
 _SPECK = 0.004  # an interval with less mass is noise in a tail
-_GAP = 0.03  # of the range: samples either side of a wider gap get their own bandwidths
-_BINS = 512
-_UNDER_KERNEL = 150  # samples; where there are fewer, the kernel widens
+_SLACK = 0.002  # in the mass of a highest-density region
+_MIDPOINTS = (np.arange(2000) + 0.5) / 2000
+_VOID = 0.3  # a gap with less than this share of the density at its ends is real, however few the samples
+_INDEPENDENT = 3000  # what a walk's samples are worth at most in a long tail, which it explores slowly
+_SIGMAS = 4.0
 
 
 class Interval(NamedTuple):
@@ -22,7 +26,99 @@ class Interval(NamedTuple):
     mass: float
 
 
-class Marginal:
+class Marginal(ABC):
+    """A distribution on a line."""
+
+    @abstractmethod
+    def cdf(self, values: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def quantile(self, probabilities: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation."""
+
+    @abstractmethod
+    def _curve(self) -> tuple[Array, Array]: ...
+
+    @cached_property
+    def curve(self) -> tuple[Array, Array]:
+        """An ascending grid, and the normalised density on it."""
+        grid, density = self._curve()
+        return grid, density / np.trapezoid(density, grid)
+
+    def central(self, level: float) -> tuple[float, float]:
+        low, high = self.quantile([(1 - level) / 2, (1 + level) / 2])
+        return float(low), float(high)
+
+    def highest_density(self, level: float) -> list[Interval]:
+        """The smallest region that holds `level` of the mass, {x: p(x) > h}, as disjoint intervals."""
+        least, most = self._ends
+        if least == most:
+            return [Interval(least, most, 1.0)]
+        # The height is a quantile of the density at the distribution's own points.
+        low, high = 1 - level, 1.0
+        found = self._above(low)
+        for _ in range(12):  # bridging a shallow dip adds its mass, which a greater height takes back
+            if _mass(found) < level + _SLACK:
+                break
+            middle = (low + high) / 2
+            trial = self._above(middle)
+            if _mass(trial) < level - _SLACK:
+                high = middle
+            else:
+                low, found = middle, trial
+        found = [interval for interval in found if interval.mass > _SPECK * level] or found
+        if len(found) == 1 and found[0].mass > level + _SLACK:  # a bump in the tail held the interval open
+            return [self._shortest(level)]
+        return found
+
+    def _shortest(self, level: float) -> Interval:
+        below = np.linspace(0, 1 - level, 101)
+        lows, highs = self.quantile(below), self.quantile(below + level)
+        best = np.argmin(highs - lows)
+        return Interval(float(lows[best]), float(highs[best]), level)
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        return self.central(1.0)
+
+    @cached_property
+    def _heights(self) -> Array:
+        return np.sort(np.interp(self.quantile(_MIDPOINTS), *self.curve))
+
+    def _above(self, share: float) -> list[Interval]:
+        """Where the density is higher than it is for `share` of the mass, with false gaps bridged."""
+        grid, density = self.curve
+        height = float(np.interp(share, _MIDPOINTS, self._heights))
+
+        def crossing(inside: int, outside: int) -> float:
+            pair = [min(max(outside, 0), len(grid) - 1), inside]
+            return float(np.clip(np.interp(height, density[pair], grid[pair]), *self._ends))
+
+        above = np.r_[False, density >= height * (1 - 1e-12), False]
+        found: list[Interval] = []
+        for first, end in np.flatnonzero(np.diff(above)).reshape(-1, 2):
+            interval = self._interval(crossing(first, first - 1), crossing(end - 1, end))
+            if found and not self._parted(found[-1], interval, height):
+                interval = self._interval(found.pop().low, interval.high)
+            found.append(interval)
+        return found
+
+    def _interval(self, low: float, high: float) -> Interval:
+        below, up_to = self.cdf([low, high])
+        return Interval(low, high, float(up_to - below))
+
+    def _parted(self, left: Interval, right: Interval, height: float) -> bool:
+        """Whether two neighbouring intervals, which end at this `height`, are separate solutions."""
+        grid, density = self.curve
+        a, b, c, d = np.searchsorted(grid, [left.low, left.high, right.low, right.high])
+        lower_peak = min(density[a : b + 1].max(initial=height), density[c : d + 1].max(initial=height))
+        return bool(density[b : c + 1].min(initial=height) <= _DIP * lower_peak)
+
+
+class GridMarginal(Marginal):
     """A density that is linear between the points of an ascending grid."""
 
     def __init__(self, grid: Array, density: Array) -> None:
@@ -31,64 +127,16 @@ class Marginal:
     def _curve(self) -> tuple[Array, Array]:
         return self._given
 
-    @cached_property
-    def curve(self) -> tuple[Array, Array]:
-        """The grid, and the normalised density on it."""
-        grid, density = self._curve()
-        return grid, density / np.trapezoid(density, grid)
-
     def cdf(self, values: ArrayLike) -> Array:
         return np.interp(np.asarray(values), self.curve[0], self._cumulative)
 
     def quantile(self, probabilities: ArrayLike) -> Array:
         return np.interp(np.asarray(probabilities), self._cumulative, self.curve[0])
 
-    def central(self, level: float) -> tuple[float, float]:
-        low, high = self.quantile([(1 - level) / 2, (1 + level) / 2])
-        return float(low), float(high)
-
     def moments(self) -> tuple[float, float]:
-        """The mean and the standard deviation."""
         grid, density = self.curve
         mean = np.trapezoid(grid * density, grid)
         return float(mean), float(np.sqrt(np.trapezoid((grid - mean) ** 2 * density, grid)))
-
-    def highest_density(self, level: float) -> list[Interval]:
-        """The smallest region that holds `level` of the mass, as disjoint intervals."""
-        if np.ptp(ends := self.quantile([0, 1])) == 0:
-            return [Interval(float(ends[0]), float(ends[0]), 1.0)]
-        grid, density = self.curve
-        heights = np.interp(self.quantile(np.linspace(0, 1, 4001)[1::2]), grid, density)
-        low, high = 1 - level, 1.0
-        found = self._above(np.quantile(heights, low))
-        for _ in range(12):  # bridging a shallow dip adds its mass, which a higher threshold takes back
-            if sum(interval.mass for interval in found) < level + 0.002:
-                break
-            trial = self._above(np.quantile(heights, middle := (low + high) / 2))
-            if sum(interval.mass for interval in trial) < level - 0.002:
-                high = middle
-            else:
-                low, found = middle, trial
-        return [interval for interval in found if interval.mass > _SPECK * level] or found
-
-    def _above(self, height: float) -> list[Interval]:
-        """Where the density exceeds `height`, with shallow dips bridged."""
-        (grid, density), ends = self.curve, self.quantile([0, 1])
-        above = np.r_[False, density >= height * (1 - 1e-12), False]
-        runs: list[list[int]] = []
-        for first, end in np.flatnonzero(np.diff(above)).reshape(-1, 2):
-            lower_peak = min(density[slice(*runs[-1])].max(), density[first:end].max()) if runs else np.inf
-            if runs and density[runs[-1][1] : first].min() > _DIP * lower_peak:
-                runs[-1][1] = end
-            else:
-                runs.append([first, end])
-
-        def crossing(inside: int, outside: int) -> float:
-            pair = [np.clip(outside, 0, len(grid) - 1), inside]
-            return float(np.clip(np.interp(height, density[pair], grid[pair]), *ends))
-
-        limits = [(crossing(first, first - 1), crossing(end - 1, end)) for first, end in runs]
-        return [Interval(*pair, float(np.ptp(self.cdf(pair)))) for pair in limits]
 
     @cached_property
     def _cumulative(self) -> Array:
@@ -127,47 +175,38 @@ class SampleMarginal(Marginal):
     def __init__(self, samples: Array) -> None:
         self.sorted = np.sort(samples)
 
+    def _curve(self) -> tuple[Array, Array]:
+        return estimated_density(self.sorted)
+
     def cdf(self, values: ArrayLike) -> Array:
         return np.searchsorted(self.sorted, np.asarray(values), side="right") / len(self.sorted)
 
     def quantile(self, probabilities: ArrayLike) -> Array:
-        ranks = np.arange(len(self.sorted))
-        return np.interp(np.asarray(probabilities) * ranks[-1], ranks, self.sorted)
+        last = len(self.sorted) - 1
+        ranks = np.clip(probabilities, 0, 1) * last
+        below = np.floor(ranks).astype(int)
+        lower, upper = self.sorted[below], self.sorted[np.minimum(below + 1, last)]
+        return lower + (ranks - below) * (upper - lower)
 
     def moments(self) -> tuple[float, float]:
         return float(self.sorted.mean()), float(self.sorted.std(ddof=1))
 
-    def _curve(self) -> tuple[Array, Array]:
-        curves = [_smoothed(part) for part in _separated(self.sorted, max(20, len(self.sorted) // 1000))]
-        return np.concatenate([grid for grid, _ in curves]), np.concatenate([density for _, density in curves])
+    def _parted(self, left: Interval, right: Interval, height: float) -> bool:
+        """A dip must also be deeper than the samples' noise, which in a long tail makes many."""
+        if not super()._parted(left, right, height):
+            return False
+        gap = self._interval(left.high, right.low)
+        if gap.mass <= _VOID * height * (gap.high - gap.low):
+            return True
+        return self._denser(left, gap) and self._denser(right, gap)
+
+    def _denser(self, interval: Interval, gap: Interval) -> bool:
+        """Whether the interval has significantly more of the two's samples than its share of their length."""
+        length, mass = interval.high - interval.low, interval.mass + gap.mass
+        share = length / (length + gap.high - gap.low)
+        binomial_error = np.sqrt(mass * share * (1 - share) / min(len(self.sorted), _INDEPENDENT))
+        return bool(interval.mass - share * mass > _SIGMAS * binomial_error)
 
 
-def _separated(values: Array, least: int) -> list[Array]:
-    gaps = np.diff(values[least - 1 : len(values) - least + 1])
-    if not len(gaps) or gaps.max() <= _GAP * np.ptp(values):
-        return [values]
-    return [part for side in np.split(values, [least + gaps.argmax()]) for part in _separated(side, least)]
-
-
-def _smoothed(values: Array) -> tuple[Array, Array]:
-    """Samples per unit length, reflected at both ends so that it is right against a prior's limit."""
-    low, high = values[0], max(values[-1], values[0] + 1e-9 * (abs(values[0]) or 1))
-    spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or high - low
-    bandwidth = 0.9 * spread * len(values) ** -0.2  # Silverman's rule
-    bins = _BINS * 2 ** int(np.clip(np.log2(8 * (high - low) / bandwidth / _BINS), 0, 6))
-    counts, edges = np.histogram(values - low, bins, (0, high - low))
-    edges, step = low + edges, edges[1]
-    # Each sample takes the narrowest kernel that covers enough others, or a long tail would break up into peaks.
-    width, left, density = max(bandwidth / step, 1.5), counts.astype(float), np.zeros(bins)
-    while left.any():
-        covered = _blurred(counts, width) * width * np.sqrt(2 * np.pi)
-        taken = left * ((covered >= min(_UNDER_KERNEL, len(values) / 20)) | (width > bins))
-        density, left, width = density + _blurred(taken, width) / step, left - taken, 2 * width
-    grid = np.r_[np.nextafter(low, -np.inf), low, edges[1:] - step / 2, high, np.nextafter(high, np.inf)]
-    return grid, np.r_[0, density[0], density, density[-1], 0]
-
-
-def _blurred(counts: Array, width: float) -> Array:
-    spectrum = np.fft.rfft(np.r_[counts, counts[::-1]])
-    kernel = np.exp(-2 * (np.pi * width * np.fft.rfftfreq(2 * len(counts))) ** 2)
-    return np.maximum(np.fft.irfft(spectrum * kernel)[: len(counts)], 0)
+def _mass(intervals: list[Interval]) -> float:
+    return sum(interval.mass for interval in intervals)

@@ -1,58 +1,91 @@
 """Mark the coefficients whose bounds are not plain measurements."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.prior import Prior
 from bayesfit.result.curves import only_parents, stored_marginals
+from bayesfit.result.edges import edge_marks
 from bayesfit.result.marginal import Marginal, SampleMarginal
-from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
+from bayesfit.result.verdict import CUT_BY_PRIOR, SET_BY_PRIOR_OF, SEVERAL_SOLUTIONS, UNCONSTRAINED
 
+Marks = dict[str, list[str]]
+
+PRIOR_WIDTH = 0.85  # a posterior this much of a Gaussian prior's width owes its bounds to that prior
+LEANING = 0.3  # a bound rests on a prior if it moves by this share of any relative change in that prior's width
 _SAME = 0.02  # the largest difference of two CDFs that counts as none
 _EDGE = 0.002  # the mass next to a limit when it cuts a Gaussian at 2.7 sigma
-_PRIOR_WIDTH = 0.85  # a posterior this much of a Gaussian prior's width owes its bounds to that prior
 _PROBABILITIES = np.linspace(0.02, 0.98, 49)
+_NARROWING = 0.2  # of a prior, as a trial
+_TAIL = 0.025
+
+
+def sample_marks(parameters: Parameters, samples: Array) -> Marks:
+    """For every free and derived coefficient of a joint distribution."""
+    marginals = dict(zip(parameters.names, map(SampleMarginal, samples.T), strict=True))
+    marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
+    for name in parameters.derived:
+        marks[name] = _inherited(parameters, samples, name, marginals[name], marks)
+    for name, other in _set_by_other_priors(parameters, samples, marginals, marks).items():
+        marks[name].append(f"{SET_BY_PRIOR_OF} {other}")
+    return _with_shapes(marks, marginals)
+
+
+def curve_marks(parameters: Parameters, stored: Arrays) -> Marks:
+    """For individual and pairwise fits."""
+    marginals = stored_marginals(parameters, stored)
+    marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
+    for name, parent in only_parents(parameters).items():
+        marks[name] = list(marks[parameters.free[parent]])
+    return _with_shapes(marks, marginals)
 
 
 def prior_marks(marginal: Marginal, prior: Prior, index: int) -> list[str]:
     """Whether the prior, rather than the data, sets the bounds of free parameter `index`."""
-    prior_quantiles = prior.quantile(_PROBABILITIES[:, None])[:, index]
-    if np.abs(marginal.cdf(prior_quantiles) - _PROBABILITIES).max() < _SAME:
+    own = Prior(*(column[[index]] for column in (prior.low, prior.high, prior.mean, prior.sigma)))
+    if np.abs(marginal.cdf(own.quantile(_PROBABILITIES[:, None])[:, 0]) - _PROBABILITIES).max() < _SAME:
         return [UNCONSTRAINED]
     low, high = marginal.central(0.95)
-    about_as_wide = _PRIOR_WIDTH < (high - low) / prior.width[index] < 1 / _PRIOR_WIDTH
+    about_as_wide = PRIOR_WIDTH < (high - low) / prior.width[index] < 1 / PRIOR_WIDTH
     if prior.gaussian[index] and about_as_wide and low < prior.mean[index] < high:
         return [UNCONSTRAINED]
+    return [CUT_BY_PRIOR] if any(_cutting(marginal, prior, index)) else []
+
+
+def shape_marks(marginal: Marginal) -> list[str]:
+    """Whether it peaks at an edge, and whether it has several solutions."""
+    marks = edge_marks(marginal)
+    if len(marginal.highest_density(0.95)) > 1:
+        marks.append(SEVERAL_SOLUTIONS)
+    return marks
+
+
+def _with_shapes(marks: Marks, marginals: dict[str, Marginal] | dict[str, SampleMarginal]) -> Marks:
+    found = {}
+    for name, own in marks.items():
+        found[name] = own if UNCONSTRAINED in own else own + shape_marks(marginals[name])
+    return {name: own for name, own in found.items() if own}
+
+
+def _cutting(marginal: Marginal, prior: Prior, index: int) -> tuple[bool, bool]:
+    """Whether the lower limit and the upper one have mass next to them."""
+    low, high = marginal.central(0.95)
     # Of the way from each bound to the limit, the last fifth. This also catches a long, low tail.
     below, above = marginal.cdf([0.8 * prior.low[index] + 0.2 * low, 0.8 * prior.high[index] + 0.2 * high])
-    return [CUT_BY_PRIOR] if max(below, 1 - above) > _EDGE else []
+    return bool(below > _EDGE), bool(1 - above > _EDGE)
 
 
-def solution_marks(marginal: Marginal) -> list[str]:
-    return [SEVERAL_SOLUTIONS] if len(marginal.highest_density(0.95)) > 1 else []
-
-
-def sample_marks(parameters: Parameters, samples: Array) -> dict[str, list[str]]:
-    """For every free and derived coefficient of a joint distribution."""
-    marginals = dict(zip(parameters.names, map(SampleMarginal, samples.T), strict=True))
-    marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
-    free = samples[:, : len(parameters.free)]
-    for column, name in enumerate(parameters.derived, len(parameters.free)):
-        parents = np.flatnonzero(np.isin(parameters.free, list(parameters.ancestors([name]))))
-        inherited = [marks[parameters.free[parent]] for parent in parents]
-        ranks = marginals[name].cdf(samples[:, column])
-        # A combination may be measured though its parts are not: it is marked only if it follows them.
-        follows = [bool(m) and _follows(ranks, free[:, i]) for i, m in zip(parents, inherited, strict=True)]
-        if not any(follows):
-            marks[name] = []
-        else:
-            marks[name] = [UNCONSTRAINED if all(UNCONSTRAINED in m for m in inherited) else CUT_BY_PRIOR]
-    for name, marginal in marginals.items():
-        marks[name] += [] if UNCONSTRAINED in marks[name] else solution_marks(marginal)
-    return {name: found for name, found in marks.items() if found}
+def _inherited(parameters: Parameters, samples: Array, name: str, marginal: Marginal, marks: Marks) -> list[str]:
+    """A combination may be measured though its parts are not: it is marked only if it follows a marked parent."""
+    parents = parameters.ancestors([name])
+    marked = [index for index, parent in enumerate(parameters.free) if parent in parents and marks[parent]]
+    if not marked:
+        return []
+    ranks = marginal.cdf(samples[:, parameters.names.index(name)])
+    if not any(_follows(ranks, samples[:, index]) for index in marked):
+        return []
+    return [UNCONSTRAINED if all(UNCONSTRAINED in marks[parent] for parent in parents) else CUT_BY_PRIOR]
 
 
 def _follows(ranks: Array, parent: Array) -> bool:
@@ -62,16 +95,48 @@ def _follows(ranks: Array, parent: Array) -> bool:
     return any(abs(offset.mean()) > 0.1 or np.abs(offset).mean() > 0.31 for offset in offsets)
 
 
-def curve_marks(parameters: Parameters, stored: Arrays) -> dict[str, list[str]]:
-    found = stored_marginals(parameters, stored)
-    marks = {name: prior_marks(found[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
-    marks |= {name: list(marks[parameters.free[parent]]) for name, parent in only_parents(parameters).items()}
-    for name, marginal in found.items():
-        marks[name] += [] if {UNCONSTRAINED, SEVERAL_SOLUTIONS} & set(marks[name]) else solution_marks(marginal)
-    return {name: given for name, given in marks.items() if given}
+def _set_by_other_priors(
+    parameters: Parameters, samples: Array, marginals: dict[str, SampleMarginal], marks: Marks
+) -> dict[str, str]:
+    """For each unmarked name whose 95% bounds follow the prior of another, the one that they follow most.
+
+    Each prior that shapes its own coefficient's bounds is narrowed in turn, by reweighting the samples.
+    """
+    culprits = [index for index, name in enumerate(parameters.free) if marks[name]]
+    if not culprits:
+        return {}
+    weights = np.column_stack(
+        [_narrowed(samples[:, i], marginals[parameters.free[i]], parameters.prior, i) for i in culprits]
+    )
+    weights /= np.maximum(weights.sum(axis=0), 1e-300)
+    # The noise of a tail's reweighted mass, if four samples are worth one.
+    noise = np.sqrt(4 * _TAIL * ((weights - 1 / len(samples)) ** 2).sum(axis=0))
+    found = {}
+    for column, name in zip(samples.T, parameters.names, strict=True):
+        low, high = marginals[name].central(0.95)
+        if marks[name] or low == high:
+            continue
+        tails = np.array([weights[column < low].sum(axis=0), weights[column > high].sum(axis=0)])
+        # A tail that loses mass moves its bound inwards, to where the old tail held that much more.
+        shares = _TAIL**2 / np.maximum(tails, _TAIL / 4)
+        moves = np.abs([marginals[name].quantile(shares[0]) - low, marginals[name].quantile(1 - shares[1]) - high])
+        significant = np.abs(tails - _TAIL) > 4 * noise
+        leanings = np.where(significant, moves, 0).max(axis=0) / ((high - low) / 2) / _NARROWING
+        if leanings.max() > LEANING:
+            found[name] = parameters.free[culprits[leanings.argmax()]]
+    return found
 
 
-def quoted_interval(
-    parameters: Parameters, name: str, marginal: Marginal, marks: Collection[str], level: float
-) -> tuple[float, float]:
-    return marginal.central(level)
+def _narrowed(values: Array, marginal: Marginal, prior: Prior, index: int) -> Array:
+    """The samples' weights if the prior of parameter `index` were narrower."""
+    low, high = marginal.central(0.95)
+    step = _NARROWING * (high - low) / 2
+    cuts_below, cuts_above = _cutting(marginal, prior, index)
+    pulls = (values - prior.mean[index]) / prior.sigma[index]
+    excess = pulls**2 / 2 * ((1 - _NARROWING) ** -2 - 1)
+    weights = np.exp(excess.min() - excess)
+    if cuts_below:
+        weights[values < prior.low[index] + step] = 0
+    if cuts_above:
+        weights[values > prior.high[index] - step] = 0
+    return weights
