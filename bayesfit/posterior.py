@@ -44,12 +44,9 @@ class Posterior(Result):
             return np.full(len(self.samples), parameters.fixed[name])
         return self.samples[:, self.names.index(name)]
 
-    def bounds(self, level: float = 0.95, central: bool = False) -> dict[str, tuple[float, float]]:
-        """Each coefficient's central interval, or a one-sided limit where it peaks at an edge and `central` is unset.
-
-        `verdict.marks` says which are limits, and which of them a prior sets.
-        """
-        return bounds.bounds(self, level, central)
+    def bounds(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """Each coefficient's central interval. `verdict.marks` says which of them a prior sets."""
+        return bounds.bounds(self, level)
 
     def intervals(self, level: float = 0.95) -> dict[str, list[Interval]]:
         """Each coefficient's highest-density region, as (low, high, mass): empty if it is unconstrained."""

@@ -7,17 +7,19 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level
-from bayesfit.result.edges import quoted_interval
+from bayesfit.model.parameters import Parameters
+from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import Interval, Marginal
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import UNCONSTRAINED
+from bayesfit.result.verdict import UNCONSTRAINED, UPPER_LIMIT
 
 
 @dataclass(frozen=True)
 class Bound:
     """All that is quoted of one coefficient. Where it is unconstrained, the limits are infinite and the rest NaN.
 
-    `low` and `high` are as in `bounds`, and `intervals` is the highest-density region. `sm` is its value in the SM.
+    `low` and `high` are the central interval, and `intervals` the highest-density region. Where the density peaks at
+    an edge, `one_sided` is the interval from that edge, and `limit` its other end. `sm` is the value in the SM.
     """
 
     level: float
@@ -31,6 +33,14 @@ class Bound:
     reach: float = np.nan
     marks: tuple[str, ...] = ()
     sm: float = 0.0
+    one_sided: tuple[float, float] | None = None
+
+    @property
+    def limit(self) -> float:
+        """The upper or the lower limit, as the marks say, or NaN."""
+        if self.one_sided is None:
+            return np.nan
+        return self.one_sided[1] if UPPER_LIMIT in self.marks else self.one_sided[0]
 
     @property
     def constrained(self) -> bool:
@@ -38,7 +48,7 @@ class Bound:
 
     @property
     def spans_gap(self) -> bool:
-        """Whether the interval from `low` to `high` holds values that lie between two solutions."""
+        """Whether the central interval holds values that lie between two solutions."""
         return any(self.low < after.low and before.high < self.high for before, after in pairwise(self.intervals))
 
 
@@ -46,26 +56,20 @@ def marginals(result: Result) -> dict[str, Marginal]:
     return result.distribution.marginals
 
 
-def bounds(result: Result, level: float = 0.95, central: bool = False) -> dict[str, tuple[float, float]]:
-    """The interval that holds `level` of each distribution, or infinities for a name that has none.
+def bounds(result: Result, level: float = 0.95) -> dict[str, tuple[float, float]]:
+    """The central interval that holds `level` of each distribution, or infinities for a name that has none.
 
-    With F the distribution function, it runs from F = (1 - level) / 2 to F = (1 + level) / 2. Where the density peaks
-    at an edge it starts at that edge instead, unless `central` is set: an upper limit is at F = level.
+    With F the distribution function, F(low) = (1 - level) / 2 and F(high) = (1 + level) / 2.
     """
     checked_level(level)
-    distribution = result.distribution
-    found = dict.fromkeys(distribution.names, (-np.inf, np.inf))
-    for name, marginal in distribution.marginals.items():
-        marks = () if central else result.verdict.marks.get(name, ())
-        found[name] = quoted_interval(result.problem.parameters, name, marginal, marks, level)
+    found = dict.fromkeys(result.distribution.names, (-np.inf, np.inf))
+    for name, marginal in result.distribution.marginals.items():
+        found[name] = marginal.central(level)
     return found
 
 
 def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
-    """Each coefficient's bounds, with pull = (mean - SM) / std and reach = h^(-1 / (dimension - 4)) TeV.
-
-    Here h is half the width of the 95% interval.
-    """
+    """Each coefficient's bounds, with pull = (mean - SM) / std, and the reach of its 95% interval."""
     checked_level(level)
     return {name: _bound(result, name, level) for name in result.distribution.names}
 
@@ -79,6 +83,14 @@ def best_values(result: Result) -> dict[str, float]:
     return result.distribution.separate_best_values or best_fit(result).values
 
 
+def reach(parameters: Parameters, name: str, low: float, high: float) -> float:
+    """The scale in TeV that an interval probes, for a coupling of one: ((high - low) / 2)^(-1 / (dimension - 4)).
+
+    It is NaN for a parameter that is no Wilson coefficient.
+    """
+    return ((high - low) / 2) ** -0.5 if high > low else np.nan
+
+
 def _bound(result: Result, name: str, level: float) -> Bound:
     parameters, marks = result.problem.parameters, tuple(result.verdict.marks.get(name, ()))
     marginal = result.distribution.marginals.get(name)
@@ -86,17 +98,17 @@ def _bound(result: Result, name: str, level: float) -> Bound:
         return Bound(level, -np.inf, np.inf, marks=marks)
     mean, std = marginal.moments()
     mean, median = _without_rounding(mean, std), _without_rounding(float(marginal.quantile(0.5)), std)
-    low, high = quoted_interval(parameters, name, marginal, marks, 0.95)
     return Bound(
         level,
-        *quoted_interval(parameters, name, marginal, marks, level),
+        *marginal.central(level),
         intervals=tuple(marginal.highest_density(level)),
         median=median,
         mean=mean,
         std=std,
         pull=mean / std if std else np.nan,
-        reach=((high - low) / 2) ** -0.5 if high > low else np.nan,
+        reach=reach(parameters, name, *marginal.central(0.95)),
         marks=marks,
+        one_sided=one_sided(parameters, name, marginal, marks, level),
     )
 
 

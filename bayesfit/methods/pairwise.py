@@ -16,13 +16,14 @@ from bayesfit.methods.demands import refuse_external
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import Planes
 from bayesfit.result.curves import PAIR_MARKS, packed
-from bayesfit.result.edges import quoted_interval
+from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import GridMarginal
 from bayesfit.result.marks import curve_marks, prior_marks, shape_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED, Check, Verdict
 
 _CHUNK = 16
+_LEVELS = (0.68, 0.95)
 _AGREEMENT = 1e-3  # of ln Z between the two orders of integration
 
 
@@ -50,18 +51,19 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
 def _fit_pairs(problem: Problem, pairs: Array) -> Arrays:
     both = np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
     found = Planes(problem, both).marginals()
-    bounds, flags = [], []
+    bounds, from_edge, flags = [], [], []
     for line, (index, _) in enumerate(both):
         marginal = GridMarginal(*found.density(line))
         marks = prior_marks(marginal, problem.prior, index)
         marks += [] if UNCONSTRAINED in marks else shape_marks(marginal)
-        bounds.append(
-            [quoted_interval(problem.parameters, problem.free[index], marginal, marks, level) for level in (0.68, 0.95)]
-        )
+        bounds.append([marginal.central(level) for level in _LEVELS])
+        sided = [one_sided(problem.parameters, problem.free[index], marginal, marks, level) for level in _LEVELS]
+        from_edge.append([limit or (np.nan, np.nan) for limit in sided])
         flags.append([mark in marks for mark in PAIR_MARKS])
     log_integrals = found.log_integral.reshape(-1, 2)
     return {
         "bounds": np.reshape(bounds, (-1, 2, 2, 2)),
+        "one_sided": np.reshape(from_edge, (-1, 2, 2, 2)),
         "marks": np.reshape(flags, (len(pairs), 2, -1)),
         "log_evidence": log_integrals.mean(axis=1) + problem.prior.log_normalisation[pairs].sum(axis=1),
         "log_evidence_error": np.ptp(log_integrals, axis=1) + (0 if found.resolved else np.inf),

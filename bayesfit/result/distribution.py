@@ -25,12 +25,16 @@ class Evidences(NamedTuple):
 
 
 class PairBound(NamedTuple):
-    """One coefficient in its fit with `partner`. `limits` has a row (low, high) for 68% and one for 95%."""
+    """One coefficient in its fit with `partner`. `limits` has a row (low, high) for 68% and one for 95%.
+
+    `one_sided` has the same for the intervals from an edge at which the density peaks, or is NaN.
+    """
 
     name: str
     partner: str
     limits: Array
     marks: tuple[str, ...]
+    one_sided: Array
 
 
 class Distribution(ABC):

@@ -28,15 +28,15 @@ def edge_marks(marginal: Marginal) -> list[str]:
     return []
 
 
-def quoted_interval(
+def one_sided(
     parameters: Parameters, name: str, marginal: Marginal, marks: Collection[str], level: float
-) -> tuple[float, float]:
-    """The central interval, or the one from the edge if the marks say that it is a limit."""
+) -> tuple[float, float] | None:
+    """The interval from the edge that holds `level` of the mass, if the marks say that the density peaks there."""
     if UPPER_LIMIT in marks:
         return _edge(parameters, name, marginal, 0), float(marginal.quantile(level))
     if LOWER_LIMIT in marks:
         return float(marginal.quantile(1 - level)), _edge(parameters, name, marginal, 1)
-    return marginal.central(level)
+    return None
 
 
 def _edge(parameters: Parameters, name: str, marginal: Marginal, side: int) -> float:

@@ -17,11 +17,11 @@ AT_CURVE_EDGE = "at a curve's edge"
 LIMITS_IGNORED = "This fit ignores the priors' limits (fit.ignore_limits)."
 
 _REMARKS = {
-    UNCONSTRAINED: "The data do not constrain {}: no bound is a measurement.",
+    UNCONSTRAINED: "The data do not constrain {}: the prior alone would set any bound there.",
     CUT_BY_PRIOR: "The prior's limit cuts the interval of {}: widen it, unless the limit is physical.",
     SET_BY_PRIOR_OF: "Another coefficient's prior sets the bounds of {}: they change with it.",
-    UPPER_LIMIT: "The posterior of {} peaks at its lower edge: the interval starts there, and gives an upper limit.",
-    LOWER_LIMIT: "The posterior of {} peaks at its upper edge: the interval ends there, and gives a lower limit.",
+    UPPER_LIMIT: "The posterior of {} peaks at its lower edge: quote the upper limit.",
+    LOWER_LIMIT: "The posterior of {} peaks at its upper edge: quote the lower limit.",
     SEVERAL_SOLUTIONS: "There are several solutions in {}: quote the disjoint intervals.",
     SOLUTION_BEYOND: "A competing solution lies just beyond a limit of {}: widen it, unless the limit is physical.",
     NEARLY_FLAT: "The data hardly tell {} from other coefficients: any bound from them rests on the tables' digits.",
