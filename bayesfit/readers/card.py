@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from bayesfit.config.fields import listed, named
 
@@ -13,6 +13,7 @@ HARMLESS = {
     *("nlive", "lepsilon", "target_evidence_unc", "target_post_unc", "frac_remain", "cluster_num_live_points"),
     *("n_samples", "store_raw", "vectorized", "maxiter", "toll", "efr", "ceff", "has_posterior", "rg_matrix"),
     *("use_bounds", "mc_minimiser", "chi2_threshold", "restarts", "restart_temp_ratio", "initial_temp", "replica"),
+    "float64",
 }
 
 
@@ -57,6 +58,10 @@ class CardCoefficient(_Part):
     def uses(self) -> set[str]:
         return {name for product in self.constrain or () for name in product}
 
+    @property
+    def divisors(self) -> set[str]:
+        return {name for product in self.constrain or () for name, (_, power) in product.items() if power <= 0}
+
     def definition(self, zero: Container[str] = ()) -> dict[str, Any]:
         """As a config has it. Products with a name that is in `zero` are dropped."""
         if self.constrain is None:
@@ -69,8 +74,11 @@ def _term(product: Product) -> str:
     factor, powers = 1.0, []
     for name, (number, power) in product.items():
         factor *= number
-        powers += [name if power == 1 else f"{name}**{_number(power)}"] * (power != 0)
-    return " * ".join([_number(factor)] * (factor != 1 or not powers) + powers)
+        if power != 0:
+            powers.append(name if power == 1 else f"{name}**{_number(power)}")
+    if factor == 1 and powers:
+        return " * ".join(powers)
+    return " * ".join([_number(factor), *powers])
 
 
 def _number(value: float) -> str:
@@ -89,14 +97,28 @@ class CardRunning(_Part):
     smeft_accuracy: Literal["integrate", "leadinglog"] = "integrate"
     yukawa: Literal["top", "none", "full"] = "top"
     adm_QCD: bool = True  # without the key, SMEFiT 4.0.0 turns the electroweak couplings off
-    scale_variation: float = 1.0
+    scale_variation: float = Field(1.0, gt=0)
+
+    @property
+    def scale_factor(self) -> float:
+        return self.scale_variation if self.obs_scale == "dynamic" else 1.0
 
 
 class CardExternal(_Part):
     path: str
 
 
+class CardCounts(_Part):
+    """The options of the database's Drell-Yan classes. They take none from the card itself."""
+
+    order: str = "LO"
+    use_quad: bool = True
+    use_projection_L0: bool = False
+
+
 class Card(_Part):
+    """`poly_mode`, `external_coefficients` and `order` are keys of the database's kappa cards."""
+
     data_path: str
     theory_path: str | None = None
     datasets: list[Annotated[CardDataset, BeforeValidator(named)]] = Field(min_length=1)
@@ -105,13 +127,17 @@ class Card(_Part):
     use_theory_covmat: bool
     use_t0: bool = False
     use_multiplicative_prescription: bool = False
-    default_order: str = "LO"
+    default_order: str = Field("LO", validation_alias=AliasChoices("default_order", "order"))
     cutoff_scale: float | None = None
     rot_to_fit_basis: str | None = None
     rge: CardRunning | None = None
     external_chi2: dict[str, CardExternal] | None = None
     single_parameter_fits: bool = False
     pairwise_fits: bool = False
+    poly_mode: bool = False
+    external_coefficients: Annotated[dict[str, str], BeforeValidator(lambda given: given or {})] = Field(
+        default_factory=dict
+    )
 
     def unknown_keys(self) -> Iterator[str]:
         for part in filter(None, (self, self.rge, *self.datasets, *self.coefficients.values())):

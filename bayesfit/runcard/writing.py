@@ -5,6 +5,8 @@ from typing import Any
 
 import tomli_w
 
+_SHORT = 60  # characters of a list that stays on one line
+
 
 def readable_toml(config: dict[str, dict[str, Any]], remarks: Iterable[str]) -> str:
     comments = ["# " + "".join(c if c.isprintable() else " " for c in remark) for remark in remarks]
@@ -13,7 +15,9 @@ def readable_toml(config: dict[str, dict[str, Any]], remarks: Iterable[str]) -> 
 
 def _tables(tables: dict[str, dict[str, Any]], parent: str = "") -> Iterator[str]:
     for name, table in tables.items():
-        nested = {k: v for k, v in table.items() if isinstance(v, dict) and not parent and name in ("model", "extra")}
+        nested = {}
+        if not parent and name in ("model", "extra"):
+            nested = {key: value for key, value in table.items() if isinstance(value, dict)}
         if own := [_pair(key, value) for key, value in table.items() if key not in nested]:
             yield from ["", f"[{parent}{_key(name)}]", *own]
         yield from _tables(nested, f"{name}.")
@@ -31,5 +35,8 @@ def _value(value: Any) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(_pair(str(key), item) for key, item in value.items()) + " }"
     if isinstance(value, list):
-        return "[\n" + "".join(f"  {_value(item)},\n" for item in value) + "]"
+        items = [_value(item) for item in value]
+        if sum(map(len, items)) <= _SHORT:
+            return f"[{', '.join(items)}]"
+        return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     return tomli_w.dumps({"key": value}).removeprefix("key = ").rstrip()
