@@ -58,12 +58,12 @@ def _fit_pairs(problem: Problem, pairs: Array) -> Arrays:
         marks += [] if UNCONSTRAINED in marks else shape_marks(marginal)
         bounds.append([marginal.central(level) for level in _LEVELS])
         sided = [one_sided(problem.parameters, problem.free[index], marginal, marks, level) for level in _LEVELS]
-        from_edge.append([limit or (np.nan, np.nan) for limit in sided])
+        from_edge.append([limit or central for limit, central in zip(sided, bounds[-1], strict=True)])
         flags.append([mark in marks for mark in PAIR_MARKS])
     log_integrals = found.log_integral.reshape(-1, 2)
     return {
         "bounds": np.reshape(bounds, (-1, 2, 2, 2)),
-        "one_sided": np.reshape(from_edge, (-1, 2, 2, 2)),
+        "quoted": np.reshape(from_edge, (-1, 2, 2, 2)),
         "marks": np.reshape(flags, (len(pairs), 2, -1)),
         "log_evidence": log_integrals.mean(axis=1) + problem.prior.log_normalisation[pairs].sum(axis=1),
         "log_evidence_error": np.ptp(log_integrals, axis=1) + (0 if found.resolved else np.inf),

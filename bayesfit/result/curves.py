@@ -101,12 +101,13 @@ class PairCurves(Curves):
     @property
     def pair_bounds(self) -> list[PairBound]:
         free, own, rows = self.problem.free, self.arrays, []
-        one_sided = own.get("one_sided", np.full(own["bounds"].shape, np.nan))  # format 1 has none
         for number, pair in enumerate(own["pairs"]):
             for side in (0, 1):
                 marks = tuple(PAIR_MARKS[index] for index in np.flatnonzero(own["marks"][number, side]))
                 name, partner = free[pair[side]], free[pair[1 - side]]
-                rows.append(PairBound(name, partner, own["bounds"][number, side], marks, one_sided[number, side]))
+                at_edge = UPPER_LIMIT in marks or LOWER_LIMIT in marks
+                one_sided = own["quoted"][number, side] if at_edge else np.full((2, 2), np.nan)
+                rows.append(PairBound(name, partner, own["bounds"][number, side], marks, one_sided))
         return sorted(rows, key=lambda row: free.index(row.name))
 
     def _labels(self) -> tuple[str, ...]:
