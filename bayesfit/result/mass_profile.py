@@ -1,0 +1,51 @@
+"""What a mass scan holds: chi2 against the mass, and the masses that it allows. It has no posterior."""
+
+from collections.abc import Sequence
+
+from bayesfit.arrays import Array
+from bayesfit.result.distribution import Distribution, NoMeaning
+from bayesfit.result.marginal import Marginal
+
+
+class MassProfile(Distribution):
+    """`column` is the mass's place among the free parameters. `allowed` has a row (level, low, high) for each interval.
+
+    An interval that reaches the lightest scanned mass starts at -inf, as no limit is known there.
+    """
+
+    joint = False
+
+    @property
+    def names(self) -> list[str]:
+        return [self.problem.free[int(self.arrays["column"])]]
+
+    def allowed(self, name: str, level: float) -> list[tuple[float, float]]:
+        rows = self.arrays["allowed"].tolist()
+        intervals = [(low, high) for own, low, high in rows if own == level]
+        if not intervals:
+            levels = " and ".join(dict.fromkeys(f"{row[0]:g}" for row in rows))
+            raise NoMeaning(f"this mass scan has limits at the levels {levels}. Scan again with --level {level:g}.")
+        return intervals
+
+    def _marginals(self) -> dict[str, Marginal]:
+        return {}
+
+    @property
+    def points(self) -> Array:
+        raise _without("samples")
+
+    def covariance(self) -> Array:
+        raise _without("correlations")
+
+    def quantiles(self, combinations: Array, probabilities: Array) -> Array:
+        raise _without("bounds on combinations of coefficients")
+
+    def prediction_quantiles(self, probabilities: Array) -> Array:
+        raise _without("band of predictions")
+
+    def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
+        raise _without("contours")
+
+
+def _without(what: str) -> NoMeaning:
+    return NoMeaning(f"a mass scan has no posterior, and so no {what}. Fix the mass, and fit the couplings for that.")
