@@ -8,6 +8,7 @@ import numpy as np
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level
 from bayesfit.model.parameters import Parameters
+from bayesfit.result.distribution import Distribution
 from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import Interval, Marginal
 from bayesfit.result.result import Result
@@ -62,10 +63,7 @@ def bounds(result: Result, level: float = 0.95) -> dict[str, tuple[float, float]
     With F the distribution function, F(low) = (1 - level) / 2 and F(high) = (1 + level) / 2.
     """
     checked_level(level)
-    found = dict.fromkeys(result.distribution.names, (-np.inf, np.inf))
-    for name, marginal in result.distribution.marginals.items():
-        found[name] = marginal.central(level)
-    return found
+    return {name: _ends(result.distribution, name, level) for name in result.distribution.names}
 
 
 def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
@@ -91,8 +89,20 @@ def reach(parameters: Parameters, name: str, low: float, high: float) -> float:
     return ((high - low) / 2) ** -0.5 if high > low else np.nan
 
 
+def _ends(distribution: Distribution, name: str, level: float) -> tuple[float, float]:
+    allowed = distribution.allowed(name, level)
+    if allowed is not None:
+        return (allowed[0][0], allowed[-1][1]) if allowed else (np.nan, np.nan)
+    marginal = distribution.marginals.get(name)
+    return (-np.inf, np.inf) if marginal is None else marginal.central(level)
+
+
 def _bound(result: Result, name: str, level: float) -> Bound:
     parameters, marks = result.problem.parameters, tuple(result.verdict.marks.get(name, ()))
+    allowed = result.distribution.allowed(name, level)
+    if allowed is not None:
+        intervals = tuple(Interval(low, high, np.nan) for low, high in allowed)
+        return Bound(level, *_ends(result.distribution, name, level), intervals, marks=marks)
     marginal = result.distribution.marginals.get(name)
     if marginal is None or UNCONSTRAINED in marks:
         return Bound(level, -np.inf, np.inf, marks=marks)

@@ -12,7 +12,6 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.data import Measurements
 from bayesfit.model.whitening import Whitening
-from bayesfit.result.distribution import Evidences
 from bayesfit.result.result import Result
 
 By = Literal["dataset", "group"]
@@ -87,6 +86,8 @@ class BayesFactor:
     log_factor: Array
     error: Array
     notes: tuple[str, ...]
+    log_evidence: Array
+    members: tuple[tuple[str, ...], ...]  # the coefficients that each fit varies
 
 
 def chi2(result: Result, by: By = "dataset") -> Chi2:
@@ -126,11 +127,11 @@ def predictions(result: Result, level: float = 0.68) -> Predictions:
 def bayes_factor(result: Result) -> BayesFactor:
     problem, separate = result.problem, result.distribution.evidences
     if result.log_evidence is not None:
-        labels, log_z, error = Evidences(
-            ("all",), np.array([result.log_evidence]), np.array([result.log_evidence_error])
-        )
+        members, labels = (tuple(problem.free),), ["all"]
+        log_z, error = np.array([result.log_evidence]), np.array([result.log_evidence_error])
     elif separate is not None:
-        labels, log_z, error = separate
+        members, log_z, error = separate
+        labels = [", ".join(names) for names in members]
     else:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
     origin = np.zeros((1, len(problem.free)))
@@ -145,4 +146,4 @@ def bayes_factor(result: Result) -> BayesFactor:
         "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
         "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
     )
-    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note,))
+    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note,), log_z, members)

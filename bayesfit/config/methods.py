@@ -28,4 +28,11 @@ METHODS = {
     "pairwise": Method("bayesfit.methods.pairwise", "pairwise fits: each coefficient's widest"),
     "replicas": Method("bayesfit.methods.replicas", "the replicas' best fits", is_posterior=False),
 }
-IMPORTED = Method("", "the imported samples")  # of a result that another program made
+# What else makes result files, but cannot be chosen as `fit.method`.
+_OTHERS = {"mass_scan": Method("", "the masses that chi2 allows", is_posterior=False)}
+_IMPORTED = Method("", "the imported samples")
+
+
+def method_named(name: str) -> Method:
+    """The method of a result. One that is not known was made by another program."""
+    return (METHODS | _OTHERS).get(name, _IMPORTED)

@@ -73,10 +73,10 @@ class Curves(Distribution):
         if "log_evidence" not in self.arrays:  # imported fits have none
             return None
         log_evidence = self.arrays["log_evidence"]
-        return Evidences(self._labels(), log_evidence, np.zeros(len(log_evidence)))
+        return Evidences(self._members(), log_evidence, np.zeros(len(log_evidence)))
 
-    def _labels(self) -> tuple[str, ...]:
-        return tuple(self.problem.free[: len(self.arrays["sizes"])])
+    def _members(self) -> tuple[tuple[str, ...], ...]:
+        return tuple((name,) for name in self.problem.free[: len(self.arrays["sizes"])])
 
 
 class PairCurves(Curves):
@@ -110,9 +110,9 @@ class PairCurves(Curves):
                 rows.append(PairBound(name, partner, own["bounds"][number, side], marks, one_sided))
         return sorted(rows, key=lambda row: free.index(row.name))
 
-    def _labels(self) -> tuple[str, ...]:
+    def _members(self) -> tuple[tuple[str, ...], ...]:
         free = self.problem.free
-        return tuple(f"{free[first]}, {free[second]}" for first, second in self.arrays["pairs"])
+        return tuple((free[first], free[second]) for first, second in self.arrays["pairs"])
 
 
 def packed(curves: list[tuple[Array, Array]]) -> Arrays:

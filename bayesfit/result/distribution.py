@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.config.methods import IMPORTED, METHODS
+from bayesfit.config.methods import method_named
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import Marginal
@@ -17,9 +17,9 @@ class NoMeaning(InputError):
 
 
 class Evidences(NamedTuple):
-    """ln Z of each of several fits."""
+    """ln Z of each of several fits, and the coefficients that each varies."""
 
-    labels: tuple[str, ...]
+    members: tuple[tuple[str, ...], ...]
     log_evidence: Array
     error: Array
 
@@ -47,7 +47,7 @@ class Distribution(ABC):
 
     def __init__(self, problem: Problem, method: str, arrays: Arrays) -> None:
         self.problem, self.arrays = problem, arrays
-        self.method_name, self.method = method, METHODS.get(method, IMPORTED)
+        self.method_name, self.method = method, method_named(method)
 
     @property
     def names(self) -> list[str]:
@@ -86,6 +86,10 @@ class Distribution(ABC):
     def require_joint(self, what: str) -> None:
         """Refuse to give `what` unless the parameters vary together."""
         return
+
+    def allowed(self, name: str, level: float) -> list[tuple[float, float]] | None:
+        """The ranges that are not excluded at this level, where there is a chi2 curve in place of a density."""
+        return None
 
     @property
     def best_point(self) -> Array | None:

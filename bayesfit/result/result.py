@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.config.methods import IMPORTED, METHODS, Method
+from bayesfit.config.methods import Method, method_named
 from bayesfit.model.problem import Problem
 from bayesfit.result.curves import Curves, PairCurves
 from bayesfit.result.distribution import Distribution
@@ -38,7 +38,7 @@ class Result:
     @property
     def kind(self) -> Method:
         """What the registry says of the method."""
-        return METHODS.get(self.method, IMPORTED)
+        return method_named(self.method)
 
     @cached_property
     def distribution(self) -> Distribution:
