@@ -9,6 +9,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.curves import Curves, PairCurves
 from bayesfit.result.distribution import Distribution
 from bayesfit.result.gaussian import Gaussian, TruncatedGaussian
+from bayesfit.result.mass_profile import MassProfile
 from bayesfit.result.samples import Samples
 from bayesfit.result.verdict import FLAT, LIMITS_IGNORED, Verdict
 
@@ -44,6 +45,8 @@ class Result:
     def distribution(self) -> Distribution:
         """What analyses ask for marginals, moments and contours. Its kind follows from what the method stored."""
         problem, method, own = self.problem, self.method, self.group(self.method)
+        if "masses" in own:
+            return MassProfile(problem, method, own)
         if "pairs" in own:
             return PairCurves(problem, method, own)
         if "grid" in own:
