@@ -17,9 +17,11 @@ import bayesfit
 from bayesfit import plots
 from bayesfit.cli.figures import Kind
 from bayesfit.plots.labels import label
-from bayesfit.plots.saving import labels_parsed_once, save
+from bayesfit.plots.saving import save
 from bayesfit.readers.smefit_results import read_smefit_results
 from bayesfit.result.verdict import Check, Verdict
+from bayesfit.tables.cells import Name
+from bayesfit.tables.labels import check_labels, usual_symbol
 
 
 def fitted(*problem, method="nested", **options):
@@ -71,8 +73,7 @@ def words(figure):
 @pytest.mark.parametrize("kind", plots.__all__)
 def test_no_text_is_clipped_too_small_or_on_top_of_another(kind, linear, synthetic, single, monkeypatch):
     for fits in [[linear, synthetic]] + [single] * (kind not in ("spider", "contours")):
-        with labels_parsed_once():
-            texts = drawn_texts(figure := getattr(plots, kind)(fits), monkeypatch)
+        texts = drawn_texts(figure := getattr(plots, kind)(fits), monkeypatch)
         boxes = {text: text.get_window_extent().padded(-1) for text in texts}
         assert min(text.get_fontsize() for text in texts) > 6
         for text, box in boxes.items():
@@ -94,7 +95,7 @@ def test_contours_of_two_toys_have_their_radii_whatever_the_limits_and_the_legen
 def test_title_lines_and_table_agree(single):
     low, high = single.bounds(0.95)["c"]
     [ax] = plots.corner(single).axes
-    assert [text.get_text() for text in ax.texts] == [f"[{low:.3g}, {high:.3g}]".replace("-", "\N{MINUS SIGN}")]
+    assert [text.get_text() for text in ax.texts] == [f"[{low:.2f}, {high:.2f}]".replace("-", "\N{MINUS SIGN}")]
     assert [segment[0, 0] for segment in ax.collections[-1].get_segments()] == [low, high]
     assert (low, high) == pytest.approx((-1.96, 1.96), abs=0.08)
 
@@ -144,12 +145,12 @@ def test_the_ratio_panel_divides_by_the_sm():
     result = fitted({"SM": [2.0, 4.0], "c": [1.0, 1.0]}, data=[3.0, 5.0], errors=[1.0, 1.0], method="linear")
     below = plots.data(result).axes[1]
     assert below.containers[0].lines[0].get_ydata().tolist() == [1.5, 1.25]
-    assert [segment[0, 1] for segment in below.collections[0].get_segments()] == pytest.approx([1.5, 1.25])
+    assert [segment[0, 1] for segment in below.collections[2].get_segments()] == pytest.approx([1.5, 1.25])
 
 
 def test_the_default_corner_plot_shows_the_second_solution(synthetic):
     labels = [text for ax in plots.corner(synthetic).axes if (text := ax.get_xlabel())]
-    assert len(labels) == 6 and label("Otp") in labels
+    assert len(labels) == 6 and usual_symbol("Otp") in labels
 
 
 def test_a_fit_that_failed_its_checks_says_so(single):
@@ -186,10 +187,9 @@ def test_several_panels_take_the_place_of_the_given_axes(kind, marked):
 
 
 def test_labels_come_from_the_config_then_from_the_usual_names(tmp_path):
-    assert label("OtG", "$x$") == "$x$"
-    assert (label("OtG"), label("O81qq"), label("Oll1221")) == ("$c_{tG}$", "$c_{Qq}^{1,8}$", "$c_{ll}^{1221}$")
-    with pytest.raises(bayesfit.InputError, match=r"coefficients\.OtG\.label .* not valid mathtext"):
-        label("OtG", r"$\nonsense$")
+    labelled = {"OtG": {"min": -9, "max": 9, "label": "$x$"}, **dict.fromkeys(["O81qq", "Oll1221"], (-9, 9))}
+    figure = plots.bounds(fitted(dict.fromkeys(labelled, 1.0), labelled, method="individual"))
+    assert {"$x$", "$c_{Qq}^{1,8}$", "$c_{ll}^{1221}$"} <= set(words(figure))
     name = r"_a$\b$%<"
     save(figure := plots.bounds({name: fitted({name: 1.0}, {name: (-9, 9)}, method="linear")}), tmp_path / "a.svg")
     assert r"_a\$\b\$%<" in words(figure)
@@ -197,9 +197,18 @@ def test_labels_come_from_the_config_then_from_the_usual_names(tmp_path):
 
 def test_every_name_of_smefits_basis_has_a_symbol_of_its_own(shared):
     names = json.loads((shared / "reference/smefit_basis.json").read_text())["to_warsaw"]
-    assert len({label(name) for name in names}) == len(names)
-    for name in names:
-        assert label(name).startswith("$c_") and MathTextParser("path").parse(label(name)).width > 0
+    symbols = {label(Name(name, usual_symbol(name))) for name in names}
+    assert len(symbols) == len(names)
+    for symbol in symbols:
+        assert symbol.startswith("$c_") and MathTextParser("path").parse(symbol).width > 0
+
+
+def test_a_label_that_cannot_be_drawn_is_refused_but_a_stored_one_gives_way_to_the_name(single, tmp_path):
+    problem = toy(coefficients={"c": {"min": -10, "max": 10, "label": r"$\nonsense$"}})
+    with pytest.raises(bayesfit.InputError, match=r"coefficients\.c\.label .* not valid mathtext"):
+        check_labels(problem.parameters.coefficients)
+    save(figure := plots.bounds(replace(single, problem=problem)), tmp_path / "a.svg")
+    assert "c" in words(figure)
 
 
 def test_a_pdf_is_vector_with_truetype_fonts_and_the_same_each_time(linear, tmp_path):

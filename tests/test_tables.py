@@ -17,7 +17,7 @@ from bayesfit.tables.bounds import bounds_table, intervals_table
 from bayesfit.tables.table import Table
 
 NAMES = ["=1+1", "a_b", "5%", "<b>", "[x]", "*", '\\input{x} & $#~^|, "q"', "@a", "-a"]
-AWKWARD = Table.of("A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"])
+AWKWARD = Table.of("A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"], about=None)
 COMMANDS = [
     *(f"bounds --show {view}" for view in ("central", "intervals", "pairs", "minima")),
     *(f"fisher --show {view} --by group" for view in ("diagonal", "matrix", "cramer-rao")),
@@ -42,12 +42,12 @@ def test_text_stays_text_and_numbers_keep_every_digit():
     assert {float(value) for _, value in rows} == {-1e-7 / 3}
     assert json.loads(AWKWARD.json())["rows"] == [{"name": name, "=value": -1e-7 / 3} for name in NAMES]
     assert "<b>" not in AWKWARD.html() and "<i>" not in AWKWARD.html()
-    assert json.loads(Table.of("", ["a", "a"], [("x", np.inf)]).json())["rows"] == [{"a_": "x", "a": None}]
+    assert json.loads(Table.of("", ["a", "a"], [("x", np.inf)], about=None).json())["rows"] == [{"a_": "x", "a": None}]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles_with_no_package(tmp_path):
-    (tmp_path / "t.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{AWKWARD.latex()}\end{{document}}")
+def test_latex_compiles(tmp_path):
+    (tmp_path / "t.tex").write_text(rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{AWKWARD.latex()}\end{{document}}")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout
 

@@ -1,4 +1,4 @@
-"""What every table, figure and export of a fit must say of it."""
+"""What every table and figure must say of the fits that it shows."""
 
 from collections.abc import Mapping
 
@@ -8,15 +8,15 @@ Fits = Mapping[str, Result]
 
 
 def caveats(result: Result) -> list[str]:
-    """Sentences that a reader needs before believing any number of this fit. An ordinary good fit has none."""
-    found = []
-    if not result.verdict.trusted:
-        found.append(result.verdict.headline)
-    return found
+    return result.caveats
 
 
 def named_caveats(fits: Fits) -> list[str]:
-    """The caveats of several fits, each after its fit's name. One fit needs no name."""
+    """Each caveat once, after the names of the fits that have it. One fit needs no name."""
     if len(fits) == 1:
-        return caveats(*fits.values())
-    return [f"{name}: {caveat}" for name, result in fits.items() for caveat in caveats(result)]
+        return next(iter(fits.values())).caveats
+    whose: dict[str, list[str]] = {}
+    for name, result in fits.items():
+        for caveat in result.caveats:
+            whose.setdefault(caveat, []).append(name)
+    return [f"{', '.join(names)}: {caveat}" for caveat, names in whose.items()]

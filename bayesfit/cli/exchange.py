@@ -63,6 +63,6 @@ def export(
     if output.exists() and output.samefile(file):
         raise InputError(f"{output} is the result itself. Choose another output.")
     written = files.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis)
-    # Few of these formats have a place for the verdict.
-    lines = [result.verdict.headline, *result.verdict.remarks(), f"Wrote {', '.join(map(str, written))}."]
-    print("\n".join(lines), file=sys.stderr)
+    # CSV has no place for the caveats, and few of the formats have one for the marks.
+    lines = dict.fromkeys([result.verdict.headline, *result.caveats, *result.verdict.remarks()])
+    print(*lines, f"Wrote {', '.join(map(str, written))}.", sep="\n", file=sys.stderr)

@@ -3,16 +3,12 @@
 import inspect
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from bayesfit.cli.options import Levels, Names, Overwrite, split_names
-from bayesfit.cli.startup import import_without
+from bayesfit.cli.options import Labels, Levels, Names, Overwrite, loaded, split_names
 from bayesfit.errors import InputError
-
-if TYPE_CHECKING:
-    from bayesfit.result.result import Result
 
 app = typer.Typer()
 
@@ -23,7 +19,6 @@ Kind = StrEnum(
 )
 Results = Annotated[list[Path], typer.Argument(metavar="FILE.h5...", help="Results, or SMEFiT's fit_results.json.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A .pdf, .svg or .png file. Default: KIND.pdf.")]
-Labels = Annotated[list[str] | None, typer.Option("--label", help="A name for each file in turn. Default: its own.")]
 
 
 @app.command()
@@ -32,10 +27,11 @@ def corner(
     coefficients: Names = None,
     output: Output = None,
     label: Labels = None,
+    level: Levels = None,
     overwrite: Overwrite = False,
 ) -> None:
     """A corner plot. Several files overlay."""
-    plot(Kind.corner, files, coefficients, output, label, overwrite=overwrite)
+    plot(Kind.corner, files, coefficients, output, label, level, overwrite=overwrite)
 
 
 @app.command()
@@ -46,6 +42,7 @@ def plot(
     output: Output = None,
     label: Labels = None,
     level: Levels = None,
+    percent: Annotated[bool, typer.Option("--percent", help="For bounds and widths: in percent of the SM.")] = False,
     dataset: Annotated[str | None, typer.Option(help="For data. Default: the one furthest from the SM.")] = None,
     by: Annotated[Literal["dataset", "group"] | None, typer.Option(help="For chi2 and fisher.")] = None,
     normalise: Annotated[
@@ -56,19 +53,22 @@ def plot(
     """One figure, of one fit or of several."""
     from bayesfit import plots
     from bayesfit.execution.output import claimed
-    from bayesfit.plots.saving import format_of, labels_parsed_once, save
+    from bayesfit.plots.saving import format_of, save
 
     draw, output = getattr(plots, kind), output or Path(f"{kind}.pdf")
-    options: dict[str, Any] = {"coefficients": split_names(coefficients), "levels": level, "dataset": dataset}
-    options |= {"by": by, "normalise": normalise}
-    options = {key: value for key, value in options.items() if value}
-    for key in sorted(options.keys() - inspect.signature(draw).parameters.keys()):
-        raise InputError(f"the {kind} figure takes no --{key.replace('levels', 'level')}. Leave it out.")
+    takes = inspect.signature(draw).parameters
+    given: dict[str, Any] = {"coefficients": split_names(coefficients), "percent": percent, "dataset": dataset}
+    given |= {"by": by, "normalise": normalise, "levels" if "levels" in takes else "level": level}
+    options = {key: value for key, value in given.items() if value}
+    if unknown := [key for key in options if key not in takes]:
+        raise InputError(f"the {kind} figure takes no --{unknown[0]}. Leave it out.")
+    if len(options.get("level", ())) > 1:
+        raise InputError(f"the {kind} figure shows one level. Give --level once.")
+    if "level" in options:
+        [options["level"]] = options["level"]
     format_of(output)
-    fits = _loaded(files, label)
-    if kind == "corner":
-        import_without("corner", "arviz")
-    with claimed(output, overwrite), labels_parsed_once():
+    fits = loaded(files, label)
+    with claimed(output, overwrite):
         save(draw(fits, **options), output)
     print(output)
 
@@ -85,25 +85,7 @@ def report(
     from bayesfit.cli.progress import shown_progress
     from bayesfit.report import write_report
 
-    fits = _loaded(files, label)
-    import_without("corner", "arviz")
+    fits = loaded(files, label)
     with shown_progress() as progress:
         index = write_report(fits, output, split_names(coefficients), overwrite=overwrite, progress=progress)
     print(index)
-
-
-def _loaded(files: list[Path], labels: list[str] | None) -> dict[str, "Result"]:
-    from bayesfit.plots.fits import numbered
-    from bayesfit.readers.smefit_results import read_smefit_results
-    from bayesfit.result.hdf5 import read_result
-
-    if labels and len(labels) != len(files):
-        raise InputError(f"there are {len(files)} files and {len(labels)} labels. Give --label once for each file.")
-    stems = [file.stem for file in files]
-    # Files of one name, such as SMEFiT's, are told apart by their folders.
-    names = [
-        file.absolute().parent.name if stems.count(stem) > 1 or stem == "fit_results" else stem
-        for file, stem in zip(files, stems, strict=True)
-    ]
-    results = [(read_smefit_results if file.suffix.lower() == ".json" else read_result)(file) for file in files]
-    return dict(zip(numbered(labels or names), results, strict=True))

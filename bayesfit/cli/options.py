@@ -9,6 +9,7 @@ import typer
 from bayesfit.errors import InputError
 
 if TYPE_CHECKING:
+    from bayesfit.result.result import Result
     from bayesfit.tables.table import Table
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A config file.")]
@@ -26,16 +27,35 @@ Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
 Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
 Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
 Names = Annotated[str | None, typer.Option("--coefficients", "-c", metavar="A,B", help="Names, joined by commas.")]
+Labels = Annotated[list[str] | None, typer.Option("--label", help="A name for each file in turn. Default: its own.")]
 
 
 def split_names(names: str | None) -> list[str]:
     return [name.strip() for name in names.split(",")] if names else []
 
 
+def loaded(files: list[Path], labels: list[str] | None) -> dict[str, "Result"]:
+    """Results by their names. SMEFiT's fit_results.json can stand in for a result file."""
+    from bayesfit.readers.smefit_results import read_smefit_results
+    from bayesfit.result.hdf5 import read_result
+    from bayesfit.tables.names import numbered
+
+    if labels and len(labels) != len(files):
+        raise InputError(f"there are {len(files)} files and {len(labels)} labels. Give --label once for each file.")
+    stems = [file.stem for file in files]
+    # Files of one name, such as SMEFiT's, are told apart by their folders.
+    names = [
+        file.absolute().parent.name if stems.count(stem) > 1 or stem == "fit_results" else stem
+        for file, stem in zip(files, stems, strict=True)
+    ]
+    results = [(read_smefit_results if file.suffix.lower() == ".json" else read_result)(file) for file in files]
+    return dict(zip(numbered(labels or names), results, strict=True))
+
+
 def print_table(table: "Table", format: Formats) -> None:
     sys.stdout.write(table.render(format))
     if format == "csv":  # which has no place for them
-        sys.stderr.writelines(f"{note}\n" for note in table.notes)
+        sys.stderr.writelines(f"{note}\n" for note in table.caveats + table.notes)
 
 
 def parse_point(option: str, assignments: list[str]) -> dict[str, float]:

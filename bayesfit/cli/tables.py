@@ -8,12 +8,15 @@ import typer
 from bayesfit.cli.options import (
     Format,
     Jobs,
+    Labels,
     Level,
     Levels,
     Names,
     Overrides,
     ResultFile,
+    ResultFiles,
     Seed,
+    loaded,
     print_table,
     split_names,
 )
@@ -23,6 +26,8 @@ from bayesfit.errors import InputError, located
 if TYPE_CHECKING:
     from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
+    from bayesfit.result.result import Result
+    from bayesfit.tables.table import Table
 
 app = typer.Typer()
 
@@ -34,31 +39,62 @@ _SHOW = typer.Option(help="Which table to print.")
 
 @app.command()
 def bounds(
-    file: ResultFile,
+    files: ResultFiles,
+    coefficients: Names = None,
     level: Levels = None,
-    show: Annotated[Literal["central", "intervals", "pairs", "minima"], _SHOW] = "central",
+    show: Annotated[Literal["central", "intervals", "pairs", "minima", "nuisances"], _SHOW] = "central",
+    label: Labels = None,
     format: Format = "table",
 ) -> None:
-    """Bounds, best fits, pulls and reach; or highest-density intervals, each pair's bounds, or all minima."""
-    from bayesfit.tables import bounds as tables
+    """Bounds, best fits, pulls and reach. Several files go side by side, by default at 95%."""
+    from bayesfit.tables.bounds import side_by_side
+    from bayesfit.tables.names import chosen
+    from bayesfit.tables.table import stacked
 
-    posterior = _load(file)
     if show == "pairs" and level:
         raise InputError("each pair's bounds are stored at 68% and 95% only. Leave out --level.")
-    with located(file):
-        if show in ("pairs", "minima"):
-            table = (tables.pairs_table if show == "pairs" else tables.minima_table)(posterior)
-        else:
-            table = (tables.bounds_table if show == "central" else tables.intervals_table)(posterior, level or _LEVELS)
-    print_table(table, format)
+    fits, names = loaded(files, label), split_names(coefficients)
+    if len(fits) > 1 and show == "central":
+        print_table(side_by_side(fits, level, names), format)
+        return
+    chosen(fits.values(), names)  # which refuses a name that no fit has
+    tables = {}
+    for file, (fit, result) in zip(files, fits.items(), strict=True):
+        own = [name for name in names if name in result.problem.parameters.coefficients]
+        if own or not names:
+            with located(file):
+                tables[fit] = _bounds_table(result, show, level or _LEVELS, own)
+    title = "; ".join(dict.fromkeys(table.title for table in tables.values()))
+    print_table(stacked(tables, title, fits), format)
+
+
+def _bounds_table(result: "Result", show: str, levels: list[float], names: list[str]) -> "Table":
+    from bayesfit.tables import bounds as tables
+
+    match show:
+        case "intervals":
+            return tables.intervals_table(result, levels, names)
+        case "pairs":
+            return tables.pairs_table(result, names)
+        case "minima":
+            return tables.minima_table(result, names)
+        case "nuisances":
+            return tables.nuisances_table(result, levels, names)
+    return tables.bounds_table(result, levels, names=names)
 
 
 @app.command()
-def chi2(file: ResultFile, by: By = "dataset", format: Format = "table") -> None:
-    """chi2 of the SM and of the best fit, by dataset or by group."""
+def chi2(
+    files: ResultFiles,
+    coefficients: Names = None,
+    by: By = "dataset",
+    label: Labels = None,
+    format: Format = "table",
+) -> None:
+    """chi2 of the SM and of each best fit, by dataset or by group. -c keeps those that the coefficients enter."""
     from bayesfit.tables.goodness import chi2_table
 
-    print_table(chi2_table(_load(file).chi2(by)), format)
+    print_table(chi2_table(loaded(files, label), by, split_names(coefficients)), format)
 
 
 @app.command()
@@ -66,15 +102,34 @@ def predictions(file: ResultFile, level: Level = 0.68, format: Format = "table")
     """The data, the SM, the best fit and the fit's band at each point."""
     from bayesfit.tables.goodness import predictions_table
 
-    print_table(predictions_table(_load(file).predictions(level)), format)
+    posterior = _load(file)
+    print_table(predictions_table(posterior, posterior.predictions(level)), format)
 
 
 @app.command()
-def evidence(file: ResultFile, format: Format = "table") -> None:
-    """The Bayes factor against the SM."""
-    from bayesfit.tables.goodness import bayes_factor_table
+def evidence(files: ResultFiles, coefficients: Names = None, label: Labels = None, format: Format = "table") -> None:
+    """The Bayes factor against the SM. Several fits of the same data are ranked. -c keeps those that vary them."""
+    from bayesfit.tables.goodness import evidence_table
 
-    print_table(bayes_factor_table(_load(file).bayes_factor()), format)
+    print_table(evidence_table(loaded(files, label), split_names(coefficients)), format)
+
+
+@app.command()
+def datasets(source: Source, coefficients: Names = None, overrides: Overrides = None, format: Format = "table") -> None:
+    """The datasets of a fit or of a config. -c keeps those that the coefficients enter."""
+    from bayesfit.tables.contents import datasets_table
+
+    print_table(datasets_table(_open(source, overrides), split_names(coefficients)), format)
+
+
+@app.command()
+def coefficients(
+    source: Source, coefficients: Names = None, overrides: Overrides = None, format: Format = "table"
+) -> None:
+    """The coefficients of a fit or of a config, with their priors."""
+    from bayesfit.tables.contents import coefficients_table
+
+    print_table(coefficients_table(_open(source, overrides), split_names(coefficients)), format)
 
 
 @app.command()
@@ -82,7 +137,8 @@ def correlations(file: ResultFile, format: Format = "table") -> None:
     """Correlations between the coefficients."""
     from bayesfit.tables.information import correlations_table
 
-    print_table(correlations_table(_load(file).correlations()), format)
+    posterior = _load(file)
+    print_table(correlations_table(posterior, posterior.correlations()), format)
 
 
 @app.command()
@@ -91,11 +147,11 @@ def contours(file: ResultFile, coefficients: Names = None, level: Levels = None,
     from bayesfit.tables.bounds import contours_table
 
     posterior = _load(file)
-    if len(names := split_names(coefficients) or posterior.problem.free) != 2:
+    names = split_names(coefficients) or posterior.problem.free
+    if len(names) != 2:
         raise InputError("contours need two coefficients. Name them, as in -c OtG,OtW.")
-    print_table(
-        contours_table(posterior, names[0], names[1], posterior.contours(names[0], names[1], level or _LEVELS)), format
-    )
+    x, y = names
+    print_table(contours_table(posterior, x, y, posterior.contours(x, y, level or _LEVELS)), format)
 
 
 @app.command()
@@ -112,13 +168,14 @@ def fisher(
     """Fisher information: its diagonal by dataset or group, the whole matrix, or the Cramer-Rao estimate."""
     from bayesfit.tables import information as tables
 
-    found = (posterior := _load(file)).fisher()
+    posterior = _load(file)
+    found = posterior.fisher()
     if show == "diagonal":
-        table = tables.fisher_table(found.groups if by == "group" else found.datasets, normalise, part)
+        table = tables.fisher_table(posterior, found.groups if by == "group" else found.datasets, normalise, part)
     elif show == "matrix":
-        table = tables.fisher_matrix_table(found, part)
+        table = tables.fisher_matrix_table(posterior, found, part)
     else:
-        table = tables.cramer_rao_table(found, posterior)
+        table = tables.cramer_rao_table(posterior, found)
     print_table(table, format)
 
 
@@ -135,14 +192,14 @@ def pca(
     from bayesfit.analysis.pca import pca as analyse
     from bayesfit.tables import information as tables
 
-    problem, posterior = _open(source, overrides)
-    found = analyse(posterior or problem, centred)
+    opened = _open(source, overrides)
+    found = analyse(opened, centred)
     if show == "summary":
-        table = tables.pca_table(found, posterior, level)
+        table = tables.pca_table(opened, found, level)
     elif show == "coefficients":
-        table = tables.components_table(found)
+        table = tables.components_table(opened, found)
     else:
-        table = tables.observables_table(found, problem.data.bins)
+        table = tables.observables_table(opened, found)
     print_table(table, format)
 
 
@@ -164,11 +221,12 @@ def scan(
 
     for each in level or ():  # before the work, not after
         analysis.threshold(each)
-    problem, posterior = _open(source, overrides)
+    opened = _open(source, overrides)
     with shown_progress() as progress:
         executor = Executor(jobs or usable_cores(), progress)
-        found = analysis.scan(posterior or problem, split_names(coefficients), seed, executor)
-    print_table(scan_table(found, level or _LEVELS) if show == "intervals" else curves_table(found), format)
+        found = analysis.scan(opened, split_names(coefficients), seed, executor)
+    table = scan_table(opened, found, level or _LEVELS) if show == "intervals" else curves_table(opened, found)
+    print_table(table, format)
 
 
 def _load(file: Path) -> "Posterior":
@@ -177,12 +235,11 @@ def _load(file: Path) -> "Posterior":
     return load(file)
 
 
-def _open(source: Path, overrides: list[str] | None) -> tuple["Problem", "Posterior | None"]:
+def _open(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
     from bayesfit.model.problem import Problem
 
     if source.suffix.lower() == ".toml":
-        return Problem.from_config(source, overrides or ()), None
+        return Problem.from_config(source, overrides or ())
     if overrides:
         raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
-    posterior = _load(source)
-    return posterior.problem, posterior
+    return _load(source)

@@ -12,7 +12,7 @@ from bayesfit.export import packages
 from bayesfit.export.wcxf import wcxf_point
 from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.result.result import Result
-from bayesfit.tables.table import Table
+from bayesfit.tables.table import csv_text
 
 FORMATS = ("csv", "getdist", "netcdf", "smefit", "wcxf")
 _BY_SUFFIX = {".csv": "csv", ".txt": "getdist", ".nc": "netcdf", ".yaml": "wcxf", ".yml": "wcxf"}
@@ -35,7 +35,7 @@ def export(
         raise InputError("--scale and --basis concern only WCxf. Leave them out.")
     match format:
         case "csv":
-            contents = {path: Table("", tuple(result.names), packages.samples(result).tolist()).csv().encode()}
+            contents = {path: csv_text(result.names, packages.samples(result).tolist()).encode()}
         case "getdist":
             root = path.with_suffix("") if path.suffix == ".txt" else path
             contents = {root.with_name(root.name + end): text.encode() for end, text in _getdist(result).items()}
@@ -57,6 +57,8 @@ def _getdist(result: Result) -> dict[str, str]:
     limits = [[name, *("N" if end is None else end for end in ends)] for name, ends in packages.ranges(result).items()]
     parts = {".txt": rows, ".paramnames": zip(*packages.getdist_names(result), strict=True), ".ranges": limits}
     texts = {suffix: "".join(" ".join(map(str, row)) + "\n" for row in lines) for suffix, lines in parts.items()}
+    comments = "".join(f"# {caveat}\n" for caveat in result.caveats)
+    texts[".txt"] = comments + texts[".txt"]
     return texts | {".properties.ini": "sampler = uncorrelated\nburn_removed = T\n"}
 
 
@@ -65,13 +67,14 @@ def _smefit(result: Result) -> dict[str, Any]:
     samples, parameters, best = packages.samples(result), result.problem.parameters, best_fit(result)
     columns = dict(zip(result.names, samples.T.tolist(), strict=True))
     columns |= {name: [value] * len(samples) for name, value in parameters.fixed.items()}
-    return {
+    content = {
         "samples": columns,
         "logz": result.log_evidence,
         "max_loglikelihood": -best.chi2 / 2,
         "best_fit_point": best.values | parameters.fixed,
         "free_parameters": result.problem.free,
     }
+    return content | {"caveats": result.caveats} if result.caveats else content
 
 
 def _wcxf_text(point: dict[str, Any], path: Path) -> str:

@@ -1,11 +1,14 @@
 """Figures. Each takes one result, a list or a dict of them, and optionally `ax`, and returns the figure."""
 
-from bayesfit.plots.agreement import chi2, data
+from bayesfit.plots.agreement import chi2
+from bayesfit.plots.bars import pulls, reach, widths
 from bayesfit.plots.distributions import contours, posteriors
 from bayesfit.plots.heatmaps import correlations, fisher, pca
+from bayesfit.plots.intervals import bounds
+from bayesfit.plots.ratios import spider
 from bayesfit.plots.runs import convergence
 from bayesfit.plots.scans import profiles
-from bayesfit.plots.summary import bounds, pulls, reach, spider, widths
+from bayesfit.plots.spectra import data
 from bayesfit.plots.triangle import corner
 
 __all__ = [

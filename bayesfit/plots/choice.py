@@ -3,42 +3,33 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
-
-from bayesfit.analysis.scope import NoMeaning
+from bayesfit.analysis.highlights import by_tension, correlated_pairs
 from bayesfit.plots.fits import Fit, chosen, having
-from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED
-
-_ALIKE = 0.7  # a coefficient this correlated with one already shown would repeat its panels
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.result.verdict import SEVERAL_SOLUTIONS
 
 
 def telling(fits: Sequence[Fit], count: int, only_free: bool = False) -> list[str]:
     """At most `count` coefficients: those with several solutions, then the most strongly correlated pairs."""
-    names = [n for n in chosen(fits, None) if not only_free or any(n in fit.result.problem.free for fit in fits)]
+    names = [name.text for name in chosen(fits, None)]
+    if only_free:
+        names = [name for name in names if any(name in fit.result.problem.free for fit in fits)]
     if len(names) <= count:
         return names
-    ranked = [name for fit in fits for name in fit.result.verdict.marked(SEVERAL_SOLUTIONS)][: count // 3]
+    several = [name for fit in fits for name in fit.result.verdict.marked(SEVERAL_SOLUTIONS)]
+    ranked = several[: count // 2 if only_free else count // 3]  # profiles have no use for pairs
     with suppress(NoMeaning):
         found = having(fits, lambda fit: fit.correlations)
-        fit = next((fit for fit in found if fit.result.method == "nested"), next(iter(found)))
-        free = fit.result.problem.free
-        strength = np.nan_to_num(np.abs(found[fit].matrix))
-        pairs = np.transpose(np.triu_indices(len(free), 1))
-        taken: list[int] = []
-        for pair in pairs[np.argsort(-strength[*pairs.T], kind="stable")]:
-            if strength[np.ix_(pair, taken)].max(initial=0) < _ALIKE:
-                taken += pair.tolist()
-        ranked += [free[index] for index in taken]
+        fit = next((fit for fit in found if fit.result.kind.has_runs), next(iter(found)))
+        ranked += correlated_pairs(found[fit], [name for name in names if name in fit.result.problem.free])
 
     def missing(name: str) -> int:
-        return sum(name not in fit.result.names or UNCONSTRAINED in fit.marks(name) for fit in fits)
+        return sum(not fit.bound(name).intervals for fit in fits)
 
     best = sorted((name for name in dict.fromkeys(ranked + names) if name in names), key=missing)[:count]
     return [name for name in names if name in best]
 
 
 def tense_datasets(fits: Sequence[Fit]) -> list[str]:
-    """Datasets of several points first, and among them those whose chi2 in the SM is furthest above expectation."""
-    chi2 = next(iter(having(fits, lambda fit: fit.chi2).values()))
-    excess = (chi2.sm - chi2.points) / np.sqrt(2 * chi2.points)
-    return [chi2.labels[index] for index in np.lexsort([-excess, chi2.points == 1])]
+    """Those of the first fit with tables, with the furthest from the SM first."""
+    return by_tension(next(iter(having(fits, lambda fit: fit.chi2).values())))

@@ -9,66 +9,81 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from bayesfit.analysis.contours import Paths
 from bayesfit.analysis.contours import contours as find_contours
-from bayesfit.analysis.contours_kde import Paths
-from bayesfit.analysis.scope import NoMeaning
 from bayesfit.errors import InputError
-from bayesfit.plots.axes import extent, few_ticks, note
+from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
-from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
-from bayesfit.plots.labels import plain
+from bayesfit.plots.drawing import drawing
+from bayesfit.plots.fits import Fit, chosen, having, sm_of
+from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, drawing, panel, whole
-from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED
+from bayesfit.plots.marks import OFF_AXIS
+from bayesfit.plots.scales import extent, few_ticks, scale_setters
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, TALLEST, canvas, panel, whole
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.result.verdict import FLAT, NEARLY_FLAT, SEVERAL_SOLUTIONS
+from bayesfit.tables.bounds import LEVELS, checked_levels
+from bayesfit.tables.names import Names
 
-_WARNINGS = (UNCONSTRAINED, CUT_BY_PRIOR)
+_SHORTER = {FLAT: "flat", NEARLY_FLAT: "nearly flat"}  # for a small panel
 
 
 @drawing
-def posteriors(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
-    """A grid of each coefficient's distribution, scaled to its peak, with the 68% and 95% intervals shaded."""
-    fits = gathered(fits)
-    names = chosen(fits, coefficients)
-    entries = fit_entries(fits) | level_entries(fits, LEVELS) | {"SM": line(**SM_LINE)}
+def posteriors(
+    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+) -> Figure:
+    """A grid of each coefficient's distribution, scaled to its peak, with the intervals shaded."""
+    names, levels = chosen(fits, coefficients), checked_levels(levels)
+    entries = fit_entries(fits) | level_entries(fits, levels) | {"SM": line(**SM_LINE)}
     for place, name in zip(panel_grid(ax, len(names), entries), names, strict=True):
-        draw_marginals(place, fits, name)
+        draw_marginals(place, fits, name.text, levels)
         place.set_yticks([])
         few_ticks(place.xaxis, place.get_xlim(), most=3 if len(names) > 2 else 6)
-        note(place, label_of(fits, name), (0, 1), (3, -2), va="top")
-        warnings = [(fit, mark) for fit in fits for mark in fit.marks(name) if mark in _WARNINGS]
-        for row, (fit, mark) in enumerate(warnings):
-            note(place, mark, (1, 1), (-2, -2 - 7.5 * row), ha="right", va="top", color=fit.colour, fontsize="small")
-        place.set_ylim(0, max(1.5, 1 + 0.3 * len(warnings)) if len(names) > 2 else 1.25)
+        note(place, label(name), (0, 1), (3, -2), va="top")
+        lines = _warning_lines(fits, name.text)
+        for row, (colour, text) in enumerate(lines):
+            note(place, text, (1, 1), (-2, -2 - 7 * row), ha="right", va="top", color=colour, fontsize="x-small")
+        place.set_ylim(0, max(1.5, 1 + 0.28 * len(lines)) if len(names) > 2 else 1.25)
     return whole(place)
 
 
 @drawing
 def contours(
-    fits: Fits, coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """The regions that hold each level of two coefficients' joint distribution."""
-    fits = gathered(fits)
-    if len(names := chosen(fits, coefficients or telling(fits, 2))) != 2:
+    names, levels = chosen(fits, coefficients or telling(fits, 2)), checked_levels(levels)
+    if len(names) != 2:
         error = InputError if coefficients else NoMeaning
-        raise error(f"contours need two coefficients, and there is {', '.join(names)}. Name two.")
-    found = having(fits, lambda fit: regions(fit, names[0], names[1], levels))
+        raise error(f"contours need two coefficients, and there is {', '.join(n.text for n in names)}. Name two.")
+    x, y = (name.text for name in names)
+    found = having(fits, lambda fit: regions(fit, x, y, levels))
     entries = fit_entries(fits, found, "contours") | level_entries(fits, levels) | {"SM": line(**SM_POINT)}
     ax = panel(ax, COLUMN, COLUMN - 0.2 + legend_height(entries, COLUMN))
     for fit, own in found.items():
         draw_regions(ax, fit, own)
-    ax.plot(0, 0, **SM_POINT)
+    ax.plot(sm_of(fits, x), sm_of(fits, y), **SM_POINT)
     for name, axis in zip(names, "xy", strict=True):
-        marks = [(fit, mark) for fit in found for mark in fit.marks(name) if mark in _WARNINGS]
-        warnings = [f"{plain(fit.name)}: {mark}" if len(fits) > 1 else mark for fit, mark in marks]
-        text = "\n".join([label_of(fits, name), *warnings])
-        ax.set(**{f"{axis}lim": extent(list(found), name, max(levels)), f"{axis}label": text})
+        lines = [label(name)]
+        for fit in found:
+            if said := plain(", ".join(warnings(fit, list(found), name.text))):
+                lines.append(f"{fit.label}: {said}" if len(fits) > 1 else said)
+        ax.set(**{f"{axis}lim": extent(list(found), name.text, levels[-1]), f"{axis}label": "\n".join(lines)})
     legend_above(ax, entries, COLUMN)
     return whole(ax)
 
 
-def regions(fit: Fit, x: str, y: str, levels: Sequence[float] = LEVELS) -> dict[float, Paths]:
-    for name in {x, y} - fit.result.problem.parameters.coefficients.keys():
-        raise NoMeaning(f"it has no coefficient {name}.")
+def warnings(fit: Fit, fits: Sequence[Fit], name: str) -> list[str]:
+    """What a drawn distribution does not show of itself."""
+    said = [_SHORTER.get(mark, mark) for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS]
+    return said if fit in scale_setters(fits, name) else [*said, OFF_AXIS]
+
+
+def regions(fit: Fit, x: str, y: str, levels: Sequence[float]) -> dict[float, Paths]:
+    absent = [name for name in (x, y) if name not in fit.result.problem.parameters.coefficients]
+    if absent:
+        raise NoMeaning(f"it has no coefficient {absent[0]}.")
     return find_contours(fit.result, x, y, levels)
 
 
@@ -79,23 +94,26 @@ def draw_regions(ax: Axes, fit: Fit, found: dict[float, Paths]) -> None:
         ax.add_artist(PathPatch(outline, fc=(fit.colour, OPACITY), ec=fit.colour, lw=0.7, ls=fit.dashes))
 
 
-def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str) -> None:
-    ax.set_xlim(limits := extent(fits, name))
-    ax.set_ylim(0, 1.1)
-    ax.plot([0, 0], [0, 1.1], **SM_LINE)
+def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str, levels: Sequence[float]) -> None:
+    left, right = extent(fits, name, levels[-1])
+    ax.set(xlim=(left, right), ylim=(0, 1.1))
+    ax.plot([sm_of(fits, name)] * 2, [0, 1.1], **SM_LINE)
     for fit in fits:
-        if name in (fixed := fit.result.problem.parameters.fixed):
-            ax.plot([fixed[name]] * 2, [0, 1], color=fit.colour, ls=fit.dashes)
+        if name in fit.fixed:
+            ax.plot([fit.fixed[name]] * 2, [0, 1], color=fit.colour, ls=fit.dashes)
         if name not in fit.marginals:
             continue
         grid, density = fit.marginals[name].curve
-        density = density / density[(grid >= limits[0]) & (grid <= limits[1])].max()
+        density = density / density.max()
         ax.plot(grid, density, color=fit.colour, ls=fit.dashes)
         areas = []
-        for low, high in (interval for level in LEVELS for interval in fit.intervals(name, level)):
+        for interval in (interval for level in levels for interval in fit.bound(name, level).intervals):
+            low, high = np.clip(interval, left, right)
             steps = np.linspace(low, high, 80)
-            areas.append([(low, 0), *zip(steps, np.interp(steps, grid, density), strict=True), (high, 0)])
-        ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=OPACITY, lw=0), autolim=False)
+            areas.append(np.vstack([(low, 0), np.column_stack([steps, np.interp(steps, grid, density)]), (high, 0)]))
+        # The shading of a fit that fills the whole panel would hide the others.
+        opacity = OPACITY if fit in scale_setters(fits, name) else OPACITY / 4
+        ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=opacity, lw=0), autolim=False)
 
 
 def panel_grid(
@@ -103,15 +121,27 @@ def panel_grid(
 ) -> list[Axes]:
     """Small panels below a legend. Their margins are fixed, as a layout engine is slow on so many."""
     if count == 1:
-        legend_above(ax := panel(ax, COLUMN, 2.2 + legend_height(entries, COLUMN)), entries, COLUMN)
+        ax = panel(ax, COLUMN, 2.2 + legend_height(entries, COLUMN))
+        legend_above(ax, entries, COLUMN)
         return [ax]
-    columns = min(most, int(np.ceil(count / np.ceil(count / most))))
-    lines, top = -(-count // columns), legend_height(entries, PAGE) + 0.05
-    each = np.clip(0.75 * PAGE / columns, 0.95, 1.9) + below - 0.24
-    figure = canvas(ax, PAGE, height := lines * each + top, layout="none")
+    lines = int(np.ceil(count / most))
+    columns, top = int(np.ceil(count / lines)), legend_height(entries, PAGE) + 0.05
+    roomy = np.clip(0.75 * PAGE / columns, 0.95, 1.9) + below - 0.24
+    each = np.clip((TALLEST - top) / lines, below + 0.5, roomy)
+    height = lines * each + top
+    figure = canvas(ax, PAGE, height, layout="none")
     gaps = {"wspace": left / (PAGE / columns - left), "hspace": below / (each - below)}
     grid = figure.add_gridspec(
         lines, columns, left=left / PAGE, right=0.99, bottom=below / height, top=1 - top / height, **gaps
     )
     legend_above(figure, entries, PAGE)
     return [figure.add_subplot(grid[index]) for index in range(count)]
+
+
+def _warning_lines(fits: Sequence[Fit], name: str) -> list[tuple[str, str]]:
+    """Each warning once: in its fit's colour, or in black if several fits have it."""
+    colours: dict[str, str] = {}
+    for fit in fits:
+        for text in warnings(fit, fits, name):
+            colours[text] = "black" if text in colours else fit.colour
+    return [(colour, plain(text)) for text, colour in colours.items()]

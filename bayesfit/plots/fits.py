@@ -1,7 +1,6 @@
 """The fits that a figure shows: their names and colours, and each analysis of them, made once."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle
@@ -10,21 +9,23 @@ from typing import TypeVar
 import matplotlib
 from matplotlib.colors import to_hex
 
-from bayesfit.analysis import bounds, correlations, fisher, goodness, pca, scan
-from bayesfit.analysis.bounds import Bound
+from bayesfit.analysis import correlations, fisher, goodness, pca, scan
+from bayesfit.analysis.contents import sm_value
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
-from bayesfit.analysis.scope import NoMeaning
-from bayesfit.config.schema import Coefficient
-from bayesfit.errors import InputError, suggest
-from bayesfit.plots.labels import crowded, label, plain
+from bayesfit.analysis.quoted import Quoted, quoted
+from bayesfit.errors import InputError
+from bayesfit.plots.labels import label
 from bayesfit.plots.style import styled
+from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.marginal import Marginal
 from bayesfit.result.result import Result
+from bayesfit.tables import names as naming
+from bayesfit.tables.cells import Name
+from bayesfit.tables.names import Names, fit_name, numbered
 
 T = TypeVar("T")
-LEVELS = (0.68, 0.95)
 
 
 @dataclass(eq=False)
@@ -33,18 +34,24 @@ class Fit:
     result: Result
     colour: str
     dashes: str
+    _quoted: dict[float, dict[str, Quoted]] = field(default_factory=dict)
+    _predictions: dict[float, goodness.Predictions] = field(default_factory=dict)
     _scans: dict[tuple[str, ...], scan.Scan] = field(default_factory=dict)
 
     @property
-    def caveat(self) -> str:
-        """What a reader must know before believing any figure of this fit."""
+    def label(self) -> str:
+        return label(fit_name(self.name))
+
+    @property
+    def warning(self) -> str:
+        """A few words for the legend."""
         if not self.result.verdict.trusted:
             return "failed its checks"
-        return "not a posterior" if self.result.method == "replicas" else ""
+        return "" if self.result.kind.is_posterior else "not a posterior"
 
     @property
     def title(self) -> str:
-        return plain(self.name) + f" ({self.caveat})" * bool(self.caveat)
+        return f"{self.label} ({self.warning})" if self.warning else self.label
 
     @property
     def has_tables(self) -> bool:
@@ -56,21 +63,19 @@ class Fit:
             raise NoMeaning("it holds samples, but no data or theory tables.")
         return self.result
 
-    @cached_property
+    @property
     def marginals(self) -> dict[str, Marginal]:
-        return bounds.marginals(self.result)
+        return self.result.distribution.marginals
 
-    @cached_property
-    def bounds(self) -> dict[float, dict[str, Bound]]:
-        return dict(zip(LEVELS, bounds.summaries(self.result, list(LEVELS)), strict=True))
+    @property
+    def fixed(self) -> dict[str, float]:
+        return self.result.problem.parameters.fixed
 
-    def intervals(self, name: str, level: float) -> list[tuple[float, float]]:
-        """As in the tables: the central interval, or disjoint ones for several solutions, or none if unconstrained."""
-        if (bound := self.bounds[level].get(name)) is None or not bound.constrained:
-            return []
-        if len(self.bounds[0.95][name].intervals) > 1:
-            return [(low, high) for low, high, _ in bound.intervals]
-        return [(bound.low, bound.high)]
+    def bound(self, name: str, level: float = 0.95) -> Quoted:
+        """As the tables quote it. It is empty for a name that the fit lacks."""
+        if level not in self._quoted:
+            self._quoted[level] = quoted(self.result, level)
+        return self._quoted[level].get(name, Quoted())
 
     def marks(self, name: str) -> list[str]:
         return self.result.verdict.marks.get(name, [])
@@ -91,13 +96,15 @@ class Fit:
     def chi2(self) -> goodness.Chi2:
         return goodness.chi2(self.with_tables)
 
-    @cached_property
-    def predictions(self) -> goodness.Predictions:
-        return goodness.predictions(self.with_tables)
+    def predictions(self, level: float = 0.68) -> goodness.Predictions:
+        if level not in self._predictions:
+            self._predictions[level] = goodness.predictions(self.with_tables, level)
+        return self._predictions[level]
 
     def scanned(self, names: Sequence[str]) -> scan.Scan:
         """Of those of the names that are free in this fit."""
-        if not (free := tuple(name for name in names if name in self.result.problem.free)):
+        free = tuple(name for name in names if name in self.result.problem.free)
+        if not free:
             raise NoMeaning(f"only free coefficients are profiled, and it has none among {', '.join(names)}.")
         if free not in self._scans:
             self._scans[free] = scan.scan(self.with_tables, free)
@@ -105,7 +112,6 @@ class Fit:
 
 
 Fits = Result | Sequence[Result] | Mapping[str, Result] | Sequence[Fit]
-Names = Sequence[str] | None
 
 
 @styled()
@@ -113,22 +119,20 @@ def gathered(fits: Fits) -> list[Fit]:
     """One result, several, or a dict of them by the names that legends are to show."""
     if not isinstance(fits, Mapping):
         given = [fits] if isinstance(fits, Result) else list(fits)
-        if given and all(isinstance(fit, Fit) for fit in given):
-            return [fit for fit in given if isinstance(fit, Fit)]
-        if len(results := [fit for fit in given if isinstance(fit, Result)]) < len(given):
-            raise InputError("figures are drawn from results. Open a file with `bayesfit.load`.")
+        ready = [fit for fit in given if isinstance(fit, Fit)]
+        if ready and len(ready) == len(given):
+            return ready
+        results = [_result(fit) for fit in given]
         fits = dict(zip(numbered(map(_described, results)), results, strict=True))
     if not fits:
         raise InputError("there is nothing to draw. Give at least one result.")
-    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])
-    styles = zip(cycle(map(to_hex, colours)), cycle(["-", "--", "-.", ":"]))
-    return [Fit(str(name), result, *style) for (name, result), style in zip(fits.items(), styles, strict=False)]
+    colours = cycle(map(to_hex, matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])))
+    dashes = cycle(["-", "--", "-.", ":"])
+    return [Fit(str(name), _result(result), next(colours), next(dashes)) for name, result in fits.items()]
 
 
-def numbered(names: Iterable[str]) -> list[str]:
-    """Tell equal names apart."""
-    counts = Counter(names := list(names))
-    return [name if counts[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
+def results_of(fits: Sequence[Fit]) -> dict[str, Result]:
+    return {fit.name: fit.result for fit in fits}
 
 
 def having(fits: Sequence[Fit], analysis: Callable[[Fit], T]) -> dict[Fit, T]:
@@ -144,41 +148,28 @@ def having(fits: Sequence[Fit], analysis: Callable[[Fit], T]) -> dict[Fit, T]:
     return found
 
 
-def chosen(fits: Sequence[Fit], names: Names) -> list[str]:
-    """The names asked for; by default every free and derived one, with each group together."""
-    if not names:
-        every = list(dict.fromkeys(name for fit in fits for name in fit.result.names))
-        groups = [group_of(fits, name) for name in every]
-        return sorted(every, key=lambda name: groups.index(group_of(fits, name)))
-    known = dict.fromkeys(name for fit in fits for name in fit.result.problem.parameters.coefficients)
-    for name in (names := [names] if isinstance(names, str) else names):
-        if name not in known:
-            raise InputError(f"there is no coefficient {name!r}. {suggest(name, known)}")
-    return list(dict.fromkeys(names))
+def chosen(fits: Sequence[Fit], names: Names) -> list[Name]:
+    return naming.chosen((fit.result for fit in fits), names)
 
 
-def label_of(fits: Sequence[Fit], name: str) -> str:
-    return label(name, next((own.label for own in _definitions(fits, name) if own.label), None))
+def sm_of(fits: Sequence[Fit], name: str) -> float:
+    """According to the first fit that has the coefficient."""
+    problems = (fit.result.problem for fit in fits)
+    return next((sm_value(problem, name) for problem in problems if name in problem.parameters.coefficients), 0.0)
 
 
-def row_labels(fits: Sequence[Fit], names: Sequence[str]) -> tuple[list[str], float]:
-    """Labels for a row each, and a row's height."""
-    return crowded([label_of(fits, name) for name in names])
-
-
-def group_of(fits: Sequence[Fit], name: str) -> str:
-    return next((own.group for own in _definitions(fits, name) if own.group), "")
-
-
-def _definitions(fits: Sequence[Fit], name: str) -> list[Coefficient]:
-    return [own for fit in fits if (own := fit.result.problem.parameters.coefficients.get(name))]
+def _result(given: object) -> Result:
+    if not isinstance(given, Result):
+        raise InputError("figures are drawn from results. Open a file with `bayesfit.load`.")
+    return given
 
 
 def _described(result: Result) -> str:
-    if not result.problem.data.datasets:
-        return "SMEFiT" + ", individual" * (result.method == "individual")
-    if result.method == "linear":
-        return result.method
-    tables = result.problem.prediction
-    model = "non-linear" if result.problem.parameters.formulas else "linear" if tables.is_linear else "quadratic"
-    return model if result.method == "nested" else f"{model}, {result.method}"
+    """The model, and the method unless it is the usual one or is said already."""
+    problem = result.problem
+    if not problem.data.datasets:
+        return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
+    model = "linear" if problem.prediction.is_linear else "quadratic"
+    if problem.parameters.formulas:
+        model = "non-linear"
+    return model if result.kind.has_runs or result.method == model else f"{model}, {result.method}"

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from bayesfit.plots.fits import Fit
 from bayesfit.plots.labels import plain
 from bayesfit.plots.style import GREY, Style, StyledFigure, text_width
+from bayesfit.tables.cells import percent
 
 Entries = dict[str, Artist]
 OPACITY = 0.25  # of a level's shading; that of a lower level lies on top of it
@@ -28,8 +29,8 @@ def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks
     entries: Entries = {}
     for fit in fits:
         if shown is not None and fit not in shown:
-            entries[f"{plain(fit.name)}: left out, no {lacks}"] = line(ls="none")
-        elif len(fits) > 1 or fit.caveat:
+            entries[f"{fit.label}: left out, no {lacks}"] = line(ls="none")
+        elif len(fits) > 1 or fit.warning:
             entries[fit.title] = line(**{"color": fit.colour, "ls": fit.dashes} | style)
     return entries
 
@@ -37,7 +38,7 @@ def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks
 def level_entries(fits: Sequence[Fit], levels: Sequence[float]) -> Entries:
     colour = fits[0].colour if len(fits) == 1 else GREY
     return {
-        f"{100 * level:.10g}%": Patch(facecolor=colour, alpha=1 - (1 - OPACITY) ** (len(levels) - layer))
+        plain(percent(level)): Patch(facecolor=colour, alpha=1 - (1 - OPACITY) ** (len(levels) - layer))
         for layer, level in enumerate(sorted(levels))
     }
 

@@ -1,12 +1,9 @@
 """Write a figure to PDF, SVG or PNG."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
 
 from bayesfit.errors import InputError
 from bayesfit.files import atomic
@@ -31,25 +28,3 @@ def save(figure: Figure, *paths: Path) -> None:
     for path in paths:
         with atomic(path) as temporary:
             figure.savefig(temporary, format=format_of(path), metadata=_METADATA[format_of(path)])
-
-
-@contextmanager
-def labels_parsed_once() -> Iterator[None]:
-    """Remember parsed mathtext during a block.
-
-    matplotlib remembers 50 labels, for one file. With more coefficients than that it parses every label again for
-    each measurement and each drawing, which takes most of a report's time.
-    """
-    parse, known = MathTextParser.parse, {}
-
-    def remembering(parser: MathTextParser, s: str, dpi: int = 72, prop: Any = None, **options: Any) -> Any:
-        key = *vars(parser).values(), s, dpi, hash(prop), *options.items()
-        if key not in known:
-            known[key] = parse(parser, s, dpi, prop, **options)
-        return known[key]
-
-    MathTextParser.parse = remembering  # type: ignore[method-assign, assignment]
-    try:
-        yield
-    finally:
-        MathTextParser.parse = parse  # type: ignore[method-assign]

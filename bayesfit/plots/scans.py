@@ -1,55 +1,64 @@
 """Profiled chi2 against the marginal distribution."""
 
-import numpy as np
+from collections.abc import Sequence
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesfit.analysis.scan import threshold
-from bayesfit.analysis.scope import NoMeaning, require_joint
-from bayesfit.plots.axes import extent, few_ticks
+from bayesfit.analysis.quoted import marginal_chi2
+from bayesfit.analysis.scan import Curve, threshold
 from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import panel_grid
-from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, having, label_of
+from bayesfit.plots.drawing import drawing
+from bayesfit.plots.fits import Fit, chosen, having
+from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, line
-from bayesfit.plots.style import SM_LINE, Style, drawing, whole
+from bayesfit.plots.scales import extent, few_ticks, scale_setters
+from bayesfit.plots.style import SM_LINE, Style, whole
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.tables.bounds import LEVELS, checked_levels
+from bayesfit.tables.cells import percent
+from bayesfit.tables.names import Names
 
-SHOWN = 4  # by default: each profile is a fit at every node
-_TOP = 9.0
+_SHOWN = 4  # by default: each profile is a fit at every node
 _PROFILE: Style = {"ls": "--", "lw": 1.1}
 
 
 @drawing
-def profiles(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
+def profiles(
+    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+) -> Figure:
     """Delta chi2 minimised over the other coefficients, beside -2 ln of the marginal density.
 
     Where they part, a bound owes something to the volume of the other directions.
     """
-    fits = gathered(fits)
-    names = chosen(fits, coefficients or telling(fits, SHOWN, only_free=True))
-
-    def scanned(fit: Fit) -> dict:
-        require_joint(fit.result, "marginal distribution to set beside a profile")
-        if any(term.function is None for term in fit.result.problem.external):
-            raise NoMeaning("a result file cannot hold its extra likelihood terms, which a profile would need.")
-        return fit.scanned(names).profile
-
-    found = having(fits, scanned)
+    names, levels = chosen(fits, coefficients or telling(fits, _SHOWN, only_free=True)), checked_levels(levels)
+    heights = [threshold(level) ** 2 for level in levels]
+    found = having(fits, lambda fit: _profiles(fit, [name.text for name in names]))
     entries = fit_entries(fits, found, "profile", ls="-") | {"marginal": line(), "profile": line(**_PROFILE)}
-    entries["68% and 95%"] = line(**SM_LINE)
+    entries[plain(" and ".join(map(percent, levels)))] = line(**SM_LINE)
     panels = panel_grid(ax, len(names), entries, most=4, left=0.45, below=0.48)
+    top = max(9.0, 1.1 * heights[-1])
     for place, name in zip(panels, names, strict=True):
-        ends = list(extent(list(found), name))
+        ends = list(extent(list(found), name.text, levels[-1]))
         for fit, curves in found.items():
-            if name in fit.marginals:
-                grid, density = fit.marginals[name].curve
-                place.plot(grid, -2 * np.log(np.maximum(density / density.max(), 1e-30)), color=fit.colour)
-            if name in curves:
-                place.plot(curves[name].values, curves[name].delta_chi2, color=fit.colour, **_PROFILE)
-                ends += [] if not (own := curves[name].intervals(0.99)) else [own[0][0], own[-1][1]]
-        for level in LEVELS:
-            place.axhline(threshold(level) ** 2, **SM_LINE)
-        place.set(xlim=(min(ends), max(ends)), ylim=(0, _TOP), yticks=[0, 4, 8])
+            if name.text in fit.marginals:
+                place.plot(*marginal_chi2(fit.marginals[name.text]), color=fit.colour)
+            if curve := curves.get(name.text):
+                place.plot(curve.values, curve.delta_chi2, color=fit.colour, **_PROFILE)
+                if fit in scale_setters(list(found), name.text):
+                    ends += [end for interval in curve.intervals(0.99) for end in interval]
+        for height in heights:
+            place.axhline(height, **SM_LINE)
+        place.set(xlim=(min(ends), max(ends)), ylim=(0, top), yticks=range(0, int(top) + 1, 4))
         few_ticks(place.xaxis, place.get_xlim(), most=3 if len(names) > 2 else 6)
         place.set_ylabel(r"$\Delta\chi^2$", labelpad=2)
-        place.set_xlabel(label_of(fits, name), labelpad=1)
+        place.set_xlabel(label(name), labelpad=1)
     return whole(panels[0])
+
+
+def _profiles(fit: Fit, names: Sequence[str]) -> dict[str, Curve]:
+    fit.result.distribution.require_joint("marginal distribution to set beside a profile")
+    if any(term.function is None for term in fit.result.problem.external):
+        raise NoMeaning("a result file cannot hold its extra likelihood terms, which a profile would need.")
+    return fit.scanned(names).profile

@@ -2,11 +2,11 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from cycler import cycler
@@ -16,12 +16,13 @@ from matplotlib.figure import Figure, FigureBase
 from bayesfit.errors import InputError
 
 COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
-GREY, FAINT = "0.4", "0.94"
-P = ParamSpec("P")
+TALLEST = 8.9  # which leaves a page room for a caption
+GREY, FAINT, WARNING = "0.4", "0.94", "#B00020"
 Style = dict[str, Any]
 SM_POINT: Style = {"marker": "+", "color": "black", "ls": "none", "ms": 7, "mew": 1}
 SM_LINE: Style = {"color": GREY, "ls": ":", "lw": 0.8}
 
+_WITHOUT_LATEX = "Install what it needs, or set text.usetex to False in your matplotlibrc: figures need no LaTeX."
 _OKABE_ITO = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _FONTS: dict[Any, Any] = {"font.family": ["STIXGeneral"], "mathtext.fontset": "stix"}
 _SETTINGS: dict[Any, Any] = {
@@ -46,24 +47,24 @@ _SETTINGS: dict[Any, Any] = {
 @contextmanager
 def styled(with_fonts: bool = True) -> Iterator[None]:
     """Our style, for the length of a block or, as a decorator, of a call."""
-    untouched = {key for key in _SETTINGS | _FONTS if matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]}
-    own_font = matplotlib.rcParams["font.sans-serif"] != matplotlib.rcParamsDefault["font.sans-serif"]
-    fonts = (
-        _FONTS if with_fonts and untouched >= _FONTS.keys() and not own_font else {}
-    )  # text and mathematics go together
-    with matplotlib.rc_context({key: value for key, value in _SETTINGS.items() if key in untouched} | fonts):
-        yield
+    if matplotlib.rcParams["text.usetex"] and not shutil.which("latex"):
+        raise InputError(f"matplotlib's text.usetex is on, and there is no latex program. {_WITHOUT_LATEX}")
+    settings = {key: value for key, value in _SETTINGS.items() if _untouched(key)}
+    if with_fonts and all(map(_untouched, [*_FONTS, "font.sans-serif"])):  # text and mathematics go together
+        settings |= _FONTS
+    try:
+        with matplotlib.rc_context(settings):
+            yield
+    except RuntimeError as error:
+        if not matplotlib.rcParams["text.usetex"]:
+            raise
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if line.startswith("!")), lines[0])
+        raise InputError(f"matplotlib's text.usetex is on, and LaTeX failed: {cause} {_WITHOUT_LATEX}") from None
 
 
-def drawing(function: Callable[P, Figure]) -> Callable[P, Figure]:
-    """Draw in our style. Axes that the user gives already have a font, so they keep it."""
-
-    @wraps(function)
-    def in_style(*arguments: P.args, **options: P.kwargs) -> Figure:
-        with styled(with_fonts=options.get("ax") is None):
-            return function(*arguments, **options)
-
-    return in_style
+def _untouched(key: Any) -> bool:
+    return matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]
 
 
 def enlargement() -> float:
@@ -111,5 +112,10 @@ def whole(part: Axes | FigureBase) -> Figure:
 
 def text_width(*texts: str) -> float:
     """Roughly that of the longest, in inches at our size. It only budgets room, and is quicker than measuring."""
-    visible = [re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"[{}^_$]", "", t)) if t.count("$") > 1 else t for t in texts]
-    return max((sum(0.082 if letter.isupper() else 0.058 for letter in text) for text in visible), default=0.0)
+    return max(map(_line_width, (line for text in texts for line in text.splitlines())), default=0.0)
+
+
+def _line_width(text: str) -> float:
+    if text.count("$") > 1:
+        text = re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"[{}^_$]", "", text))
+    return sum(0.082 if letter.isupper() else 0.058 for letter in text)

@@ -1,42 +1,50 @@
 """The corner plot. The `corner` package lays it out; the contours and intervals are ours, as in the tables."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
+from warnings import catch_warnings
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import Formatter
 
-from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.plots.axes import extent, few_ticks, note
+from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import draw_marginals, draw_regions, regions
-from bayesfit.plots.fits import LEVELS, Fit, Fits, Names, chosen, gathered, label_of
+from bayesfit.plots.distributions import draw_marginals, draw_regions, regions, warnings
+from bayesfit.plots.drawing import drawing
+from bayesfit.plots.fits import Fit, chosen, sm_of
+from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, drawing, text_width, whole
-from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED
+from bayesfit.plots.scales import extent, few_ticks
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, text_width, whole
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.tables.bounds import LEVELS, checked_levels
+from bayesfit.tables.cells import interval_texts
+from bayesfit.tables.names import Names
 
 _MOST = 25  # the work grows as the square, and a larger plot cannot be read
 _LINE = 0.135  # the height of a line of a title, in inches
 
 
 @drawing
-def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
-    """Distributions on the diagonal, titled with their 95% intervals, and contours below it.
+def corner(
+    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+) -> Figure:
+    """Distributions on the diagonal, titled with their intervals at the highest level, and contours below it.
 
     By default it shows six coefficients at most: those with several solutions, then the most correlated.
     """
-    fits = gathered(fits)
-    if (size := len(names := chosen(fits, coefficients or telling(fits, 6)))) > _MOST:
+    shown, levels = chosen(fits, coefficients or telling(fits, 6)), checked_levels(levels)
+    names, size = [name.text for name in shown], len(shown)
+    if size > _MOST:
         raise InputError(f"a corner plot of {size} coefficients cannot be read. Name {_MOST} at most.")
-    titles = [[(fit, text) for fit in fits for text in _title(fit, name)] for name in names]
-    limits = [extent(fits, name) for name in names]
-    entries = fit_entries(fits) | level_entries(fits, LEVELS) | {"SM": line(**SM_POINT if size > 1 else SM_LINE)}
+    titles = [[(fit, text) for fit in fits for text in _title(fit, fits, name, levels[-1])] for name in names]
+    limits = [extent(fits, name, levels[-1]) for name in names]
+    entries = fit_entries(fits) | level_entries(fits, levels) | {"SM": line(**SM_POINT if size > 1 else SM_LINE)}
 
     margin = 0.48 + 0.042 * max(len(f"{tick:.2g}") for ends in limits for tick in ends)
     width = max(COLUMN, min(PAGE, 1.3 * size + margin), 1.02 * size + margin)
@@ -46,18 +54,18 @@ def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
     top = 0.06 + max(_LINE * len(lines) - row * panels / size for row, lines in enumerate(titles))
     height = margin + panels * (0.7 if size == 1 else 1) + top + (0 if beside else legend_height(entries, width))
     figure = canvas(ax, width, height, layout="none")
-    grid = _laid_out(figure, [label_of(fits, name) for name in names], limits)
+    grid = _laid_out(figure, [label(name) for name in shown], limits)
     room = height - (0 if beside else legend_height(entries, width)) - top
     figure.subplots_adjust(margin / width, margin / height, 1 - 0.1 / width, room / height, 0.06, 0.06)
 
     for i, name in enumerate(names):
-        draw_marginals(grid[i, i], fits, name)
-        _mark_intervals(grid[i, i], fits, name, titles[i])
+        draw_marginals(grid[i, i], fits, name, levels)
+        _mark_intervals(grid[i, i], fits, name, levels[-1], titles[i])
     for j, i in combinations(range(size), 2):
         for fit in fits:
             with suppress(NoMeaning):  # the diagonal's titles say why
-                draw_regions(grid[i, j], fit, regions(fit, names[j], names[i]))
-        grid[i, j].plot(0, 0, **SM_POINT)
+                draw_regions(grid[i, j], fit, regions(fit, names[j], names[i], levels))
+        grid[i, j].plot(sm_of(fits, names[j]), sm_of(fits, names[i]), **SM_POINT)
         grid[i, j].set(xlim=limits[j], ylim=limits[i])
     _set_ticks(grid, limits, away=(margin - 0.29) * size / panels / (0.7 if size == 1 else 1))
     if beside:
@@ -69,7 +77,7 @@ def corner(fits: Fits, coefficients: Names = None, *, ax: Axes | None = None) ->
 
 def _laid_out(figure: FigureBase, labels: list[str], limits: list[tuple[float, float]]) -> Array:
     """`corner`'s panels, labelled and empty."""
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from ArviZ, which it imports if present
+    with catch_warnings(action="ignore", category=FutureWarning):  # from ArviZ, which it imports if present
         from corner import corner as lay_out
 
     size = len(labels)
@@ -99,23 +107,15 @@ def _set_ticks(grid: Array, limits: list[tuple[float, float]], away: float) -> N
         ax.yaxis.set_label_coords(-away, 0.5)
 
 
-def _title(fit: Fit, name: str) -> list[str]:
-    if name in (fixed := fit.result.problem.parameters.fixed):
-        return [Formatter.fix_minus(f"fixed at {fixed[name]:g}")]
-    if UNCONSTRAINED in fit.marks(name):
-        return [UNCONSTRAINED]
-    lines = [Formatter.fix_minus(_interval(*interval)) for interval in fit.intervals(name, 0.95)]
-    return lines + [mark for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS] or ["no bound"]
+def _title(fit: Fit, fits: Sequence[Fit], name: str, level: float) -> list[str]:
+    if name in fit.fixed:
+        return [Formatter.fix_minus(f"fixed at {fit.fixed[name]:g}")]
+    intervals = [Formatter.fix_minus(text) for text in interval_texts(fit.bound(name, level))]
+    return [plain(text) for text in intervals + warnings(fit, fits, name)] or ["no bound"]
 
 
-def _interval(low: float, high: float) -> str:
-    """Three digits, or as many more as it takes to show the width."""
-    digits = 3 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 3
-    return f"[{float(f'{low:.{digits}g}'):.12g}, {float(f'{high:.{digits}g}'):.12g}]"
-
-
-def _mark_intervals(ax: Axes, fits: Sequence[Fit], name: str, title: list[tuple[Fit, str]]) -> None:
+def _mark_intervals(ax: Axes, fits: Sequence[Fit], name: str, level: float, title: list[tuple[Fit, str]]) -> None:
     for fit in fits:
-        ax.vlines(np.ravel(fit.intervals(name, 0.95)), 0, 1.1, color=fit.colour, lw=0.5, ls="--")
+        ax.vlines(np.ravel(fit.bound(name, level).intervals), 0, 1.1, color=fit.colour, lw=0.5, ls="--")
     for row, (fit, text) in enumerate(reversed(title)):
         note(ax, text, (0.5, 1), (0, 3 + 72 * _LINE * row), ha="center", color=fit.colour, fontsize="small")

@@ -10,22 +10,42 @@ import numpy as np
 
 from bayesfit.analysis.contours import contours
 from bayesfit.errors import InputError
-from bayesfit.plots.fits import Fit
+from bayesfit.plots.choice import telling
+from bayesfit.plots.fits import Fit, chosen, sm_of
+from bayesfit.plots.scales import WIDER
+from bayesfit.report.symbols import Symbols
 from bayesfit.result.result import Result
 
-MOST = 150  # coefficients on offer: the time and the page's size grow as its square
+_MOST = 150  # coefficients on offer: the time and the page's size grow as its square
 
 
-def packed_contours(fits: Sequence[Fit], names: Sequence[str]) -> list[dict[str, Any]]:
-    """For each fit, its contours by the pair's places in `names`, such as "0 3"."""
-    packed = []
-    for fit in fits:
-        pairs, own = {}, set(fit.result.names)
-        for (i, x), (j, y) in combinations([(i, name) for i, name in enumerate(names) if name in own], 2):
-            with suppress(InputError):  # the page says that the fit has none
-                pairs[f"{i} {j}"] = _pack(fit.result, x, y)
-        packed.append({"name": fit.name, "colour": fit.colour, "pairs": pairs})
-    return packed
+def picker(fits: Sequence[Fit], asked: Sequence[str] | None, symbols: Symbols) -> dict[str, Any] | None:
+    """All that `pairs.js` needs, unless there is no pair. A fit's `pairs` are by places in `names`, such as "0 3"."""
+    every = chosen(fits, None)
+    first = [name for name in [*(asked or ()), *telling(fits, 2)] if any(name == own.text for own in every)]
+    first = list(dict.fromkeys(first))
+    kept = list(dict.fromkeys([*first, *(name.text for name in every)]))[:_MOST]
+    offered = [name for name in every if name.text in kept]
+    if len(offered) < 2:
+        return None
+    names = [name.text for name in offered]
+    return {
+        "names": names,
+        "first": first[:2],
+        "complete": len(offered) == len(every),
+        "symbols": [symbols.drawn(name) for name in offered],
+        "sm": [sm_of(fits, name) for name in names],
+        "wider": WIDER,
+        "fits": [_of_fit(fit, names) for fit in fits],
+    }
+
+
+def _of_fit(fit: Fit, names: Sequence[str]) -> dict[str, Any]:
+    pairs, own = {}, set(fit.result.names)
+    for (i, x), (j, y) in combinations([(i, name) for i, name in enumerate(names) if name in own], 2):
+        with suppress(InputError):  # the page says that the fit has none
+            pairs[f"{i} {j}"] = _pack(fit.result, x, y)
+    return {"colour": fit.colour, "marks": [fit.marks(name) for name in names], "pairs": pairs}
 
 
 def _pack(result: Result, x: str, y: str) -> dict[str, Any]:

@@ -6,20 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import tomli_w
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayesfit.analysis.scope import NoMeaning
+from bayesfit.analysis.contents import settings_used
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import silent
 from bayesfit.execution.output import claimed
 from bayesfit.files import atomic
-from bayesfit.plots.choice import telling
-from bayesfit.plots.fits import Fit, Fits, Names, chosen, gathered, label_of
-from bayesfit.plots.saving import labels_parsed_once, save
+from bayesfit.plots.fits import Fit, Fits, chosen, gathered
+from bayesfit.plots.saving import save
 from bayesfit.plots.style import styled
-from bayesfit.report import pairs
 from bayesfit.report.contents import Part, sections
-from bayesfit.tables.table import Table, shown
+from bayesfit.report.pairs import picker
+from bayesfit.report.symbols import Symbols
+from bayesfit.result.distribution import NoMeaning
+from bayesfit.tables.html import table_content
+from bayesfit.tables.names import Names, fit_name
+from bayesfit.tables.table import Table
 from bayesfit.version import __version__
 
 _MOST_CELLS = 20_000  # a larger table would slow the page, and is left to its files
@@ -32,7 +36,7 @@ class Item:
 
     part: Part
     stem: str
-    title: str
+    fit: Fit | None = None  # whose it is, among several
     size: list[int] = field(default_factory=list)
     table: Table | None = None
     missing: str = ""
@@ -52,33 +56,20 @@ def write_report(
     `coefficients` are for the corner plot, the contours and the profiles, which otherwise choose their own.
     """
     fits, folder = gathered(fits), Path(folder)
-    names = chosen(fits, coefficients) if coefficients else None
-    labels = {name: label_of(fits, name) for name in chosen(fits, None)}  # a bad one is refused before any work
+    names = [name.text for name in chosen(fits, coefficients)] if coefficients else None
     index = folder / "index.html"
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a report is a folder. Choose another output.")
     if not overwrite and folder.is_dir() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another folder, or write into it with --overwrite.")
-    with claimed(index, overwrite), labels_parsed_once():
+    with claimed(index, overwrite):
         _clear(index)
         contents = sections(fits, names)
         items: dict[str, list[Item]] = {}
         for number, (heading, parts) in enumerate(contents.items()):
             progress("report", number / (len(contents) + 1))
             items[heading] = [item for part in parts for item in _written(part, fits, folder)]
-        first = names if names and len(names) > 1 else telling(fits, 2)
-        offered = [name for name in labels if name in list(dict.fromkeys([*first, *labels]))[: pairs.MOST]]
-        page = _environment().get_template("index.html")
-        text = page.render(
-            fits=fits,
-            sections=items,
-            offered=offered,
-            all_offered=len(offered) == len(labels),
-            first=first,
-            contours=pairs.packed_contours(fits, offered),
-        )
-        with atomic(index) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        _write(index, _page(fits, items, names))
         progress("report", 1.0)
     return index
 
@@ -96,28 +87,41 @@ def _clear(index: Path) -> None:
 
 def _written(part: Part, fits: Sequence[Fit], folder: Path) -> Iterator[Item]:
     for number, fit in enumerate([None] if part.joint else fits, 1):
-        item = Item(part, part.key, part.title)
+        item = Item(part, part.key)
         if fit and len(fits) > 1:
             item.stem += f"-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', fit.name)[:40]}".rstrip("-")
-            item.title += f": {fit.name}"
+            item.fit = fit
         try:
             made = part.make(fit or fits)
         except NoMeaning as reason:
             item.missing = str(reason)
         else:
             if isinstance(made, Table):
-                item.table = made
+                item.table = made.reading or made
                 for suffix, text in (("csv", made.csv()), ("tex", made.latex())):
-                    (folder / "tables" / f"{item.stem}.{suffix}").write_text(text, encoding="utf-8")
+                    _write(folder / "tables" / f"{item.stem}.{suffix}", text)
             else:
                 item.size = [round(_PIXELS * inches) for inches in made.get_size_inches()]
                 save(made, *(folder / "figures" / f"{item.stem}.{suffix}" for suffix in ("svg", "pdf")))
         yield item
 
 
-def _environment() -> Environment:
-    loader = PackageLoader("bayesfit.report", "page")
+def _write(path: Path, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def _page(fits: Sequence[Fit], items: dict[str, list[Item]], names: Sequence[str] | None) -> str:
+    symbols, loader = Symbols(), PackageLoader("bayesfit.report", "page")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["shown"] = shown
-    environment.globals.update(version=__version__, most_cells=_MOST_CELLS)
-    return environment
+    environment.filters["content"] = lambda table: table_content(table, symbols.named)
+    environment.filters["named"] = lambda fit: symbols.named(fit_name(fit.name))
+    environment.filters["settings"] = lambda fit: tomli_w.dumps({"fit": settings_used(fit.result)})
+    return environment.get_template("index.html").render(
+        fits=fits,
+        sections=items,
+        picker=picker(fits, names, symbols),
+        symbols=symbols,
+        version=__version__,
+        most_cells=_MOST_CELLS,
+    )

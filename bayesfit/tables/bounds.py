@@ -1,122 +1,248 @@
 """Tables of bounds. Each shows the marks, and none quotes a limit for an unconstrained coefficient."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayesfit.analysis import bounds
-from bayesfit.analysis.scope import NoMeaning, gaussian
+from bayesfit.analysis.bounds import Bound
+from bayesfit.analysis.caveats import Fits
+from bayesfit.analysis.contents import nuisances
+from bayesfit.analysis.quoted import Quoted, pair_quoted, quoted
+from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
-from bayesfit.result.curves import PAIR_MARKS
+from bayesfit.errors import InputError
+from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
-from bayesfit.tables.table import Table, shown
+from bayesfit.tables.cells import Name, Rounded, percent, rounded
+from bayesfit.tables.names import Names, by_group, chosen, fit_name, labelled
+from bayesfit.tables.table import Table, shared_notes, stacked
 
-_KINDS = {
-    "nested": "the posterior",
-    "linear": "the exact linear fit",
-    "iterative": "the Gaussian approximation at the best fit",
-    "individual": "individual fits, with all other coefficients at zero",
-    "pairwise": "pairwise fits: each coefficient's widest",
-    "replicas": "the replicas' best fits",
-}
+LEVELS = (0.68, 0.95)
 
 
-def percent(level: float) -> str:
-    return f"{100 * level:.10g}%"
+def checked_levels(levels: Sequence[float]) -> list[float]:
+    """In ascending order."""
+    if not len(levels):
+        raise InputError("there are no levels. Give at least one, such as 0.95.")
+    return sorted(set(map(checked_level, levels)))
 
 
 def ends(level: float, prefix: str = "") -> list[str]:
     return [f"{prefix}{percent(level)} low", f"{prefix}{percent(level)} high"]
 
 
-def bounds_table(result: Result, levels: Sequence[float] = (0.68, 0.95), brief: bool = False) -> Table:
-    """Central intervals, and the disjoint ones at the highest level. `brief` leaves out best fit, pull and reach."""
-    summaries = bounds.summaries(result, levels := sorted(set(levels)))
-    last = summaries[-1]
-    columns: dict[str, Any] = {"coefficient": list(last)}
-    notes = []
-    if not brief:
-        best = bounds.best_values(result)
-        columns["best fit"] = [best[name] if bound.constrained else None for name, bound in last.items()]
-    columns["median"] = [bound.median for bound in last.values()]
-    for level, summary in zip(levels, summaries, strict=True):
+def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool = False, names: Names = None) -> Table:
+    """The intervals at each level. `brief` leaves out the best fit, the pull and the reach."""
+    levels = checked_levels(levels)
+    summaries = {level: bounds.summary(result, level) for level in levels}
+    last = summaries[levels[-1]]
+    wanted = chosen([result], names, grouped=False)
+    shown = [name for name in wanted if name.text in last]
+    centres, spreads = _centres(result, last, brief), _spreads(result, last, brief)
+
+    columns = dict(centres)
+    for level, summary in summaries.items():
         low, high = ends(level)
-        columns |= {low: [b.low for b in summary.values()], high: [b.high for b in summary.values()]}
-    if (fit := gaussian(result)) is not None:
-        alone = np.pad(fit["sigma_individual"], (0, len(last) - len(result.problem.free)), constant_values=np.nan)
-        columns |= {"sigma": [bound.std for bound in last.values()], "sigma alone": alone}
-        notes.append("Sigma alone is the uncertainty from the data with all other coefficients fixed.")
-    if result.method == "pairwise":
-        partners = [result.problem.free[index] for index in result.arrays["pairwise/partner"]]
-        columns["fitted with"] = partners + [""] * (len(last) - len(partners))
+        columns[low] = {name: bound.low for name, bound in summary.items()}
+        columns[high] = {name: bound.high for name, bound in summary.items()}
+    columns |= spreads
+    columns["marks"] = {name: _marks(bound) for name, bound in last.items()}
+    if any(len(last[name.text].intervals) > 1 for name in shown):
+        heading = f"{percent(levels[-1])} disjoint intervals (mass)"
+        columns[heading] = {name: _disjoint(bound) for name, bound in last.items()}
+    if any(last[name.text].one_sided for name in shown):
+        for level, summary in summaries.items():
+            columns[f"{percent(level)} limit"] = {name: bound.limit for name, bound in summary.items()}
+
+    title = f"Bounds from {result.kind.title}"
+    notes = [*_explanations(spreads), *_left_out(result, wanted, names)]
     if not brief:
-        columns |= {"pull": [b.pull for b in last.values()], "reach (TeV)": [b.reach for b in last.values()]}
-        notes.append("The pull is mean / sigma. The reach is 1 / sqrt(half the 95% interval), for values in TeV^-2.")
-        notes += result.verdict.remarks() + [result.verdict.headline] * (not result.verdict.trusted)
-        if any(term.function is None for term in result.problem.external) and result.method == "nested":
-            notes.append("The best fit is the best sample, as a result file cannot hold extra likelihood terms.")
-    columns["marks"] = [", ".join(b.marks + ("spans a gap",) * b.spans_gap) for b in last.values()]
-    if any(len(bound.intervals) > 1 for bound in last.values()):
-        columns[f"{percent(levels[-1])} disjoint intervals (mass)"] = [_disjoint(bound) for bound in last.values()]
-    if absent := [name for name in result.names if name not in last]:
-        notes.append(f"These follow from several free coefficients, and so have no bound here: {', '.join(absent)}.")
-    title = f"Central intervals of {_KINDS.get(result.method, result.method)}"
-    return Table.of(title, list(columns), zip(*columns.values(), strict=True), notes)
+        notes += _remarks(result, shown)
+        notes += bounds.best_fit(result).notes if result.distribution.joint else ()
+    table = Table.of(title, ["coefficient", *columns], _rows(shown, columns), notes, about=result)
+
+    columns = centres | spreads | _interval_columns(result, levels)
+    rows = _rows(shown if names else by_group(shown), columns)
+    notes = [*_masses(last, shown), *notes]
+    return table.read_as(Table.of(title, ["coefficient", *columns], rows, notes, about=result))
 
 
-def intervals_table(result: Result, levels: Sequence[float] = (0.68, 0.95)) -> Table:
+def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names = None) -> Table:
+    """People get a column for each fit, by default at 95%. CSV and JSON have each fit's whole table, one by one."""
+    shown = chosen(fits.values(), names)
+    tables, notes = {}, {}
+    spans: list[Name | None] = [None]
+    headings: list[str | Name] = ["coefficient"]
+    cells: list[dict[str, Any]] = []
+    read = checked_levels(levels or [0.95])
+    for fit, result in fits.items():
+        own = [name.text for name in shown if name.text in result.problem.parameters.coefficients]
+        if own:
+            tables[fit] = bounds_table(result, levels or LEVELS, not result.problem.data.datasets, own)
+        notes[fit] = [*_masses(bounds.summary(result, read[-1]), shown), *_remarks(result, shown)]
+        notes[fit] += _left_out(result, [name for name in shown if name.text in own], names)
+        fixed = {name: f"fixed at {value:g}" for name, value in result.problem.parameters.fixed.items()}
+        for heading, column in _interval_columns(result, read).items():
+            spans.append(fit_name(fit))
+            headings.append(heading if len(read) > 1 else fit_name(fit))
+            cells.append(fixed | column)
+    title = f"Bounds at {' and '.join(map(percent, read))}"
+    sources = shared_notes({fit: [f"From {result.kind.title}."] for fit, result in fits.items()})
+    rows = [[name, *(column.get(name.text) for column in cells)] for name in shown]
+    reading = Table.of(
+        title, headings, rows, sources + shared_notes(notes), about=fits, spans=spans if len(read) > 1 else ()
+    )
+    return stacked(tables, "Bounds", fits).read_as(reading)
+
+
+def nuisances_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
+    if not nuisances(result.problem):
+        raise NoMeaning(f"this {result.method} fit has no nuisance parameters.")
+    return bounds_table(result, levels, brief=True, names=names or nuisances(result.problem))
+
+
+def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
     """The highest-density regions, with a row for each disjoint interval."""
-    summaries = bounds.summaries(result, sorted(set(levels)))
-    rows = [
-        (name, bound.level, *interval, ", ".join(bound.marks))
-        for name in summaries[0]
-        for bound in (summary[name] for summary in summaries)
-        for interval in bound.intervals or [(None, None, None)]
-    ]
-    title = f"Highest-density intervals of {_KINDS.get(result.method, result.method)}"
-    notes = result.verdict.remarks() + [result.verdict.headline] * (not result.verdict.trusted)
-    return Table.of(title, ["coefficient", "level", "low", "high", "mass", "marks"], rows, notes)
+    summaries = [bounds.summary(result, level) for level in checked_levels(levels)]
+    shown = [name for name in chosen([result], names, grouped=False) if name.text in summaries[0]]
+    rows: list[tuple] = []
+    for name in shown:
+        for bound in (summary[name.text] for summary in summaries):
+            marks = ", ".join(bound.marks)
+            for low, high, mass in bound.intervals:
+                rows.append((name, bound.level, *interval_cells(low, high), Rounded(mass, 0.1), marks))
+            if not bound.intervals:
+                rows.append((name, bound.level, None, None, None, marks))
+    title = f"Highest-density intervals of {result.kind.title}"
+    notes = _remarks(result, shown)
+    return Table.of(title, ["coefficient", "level", "low", "high", "mass", "marks"], rows, notes, about=result)
 
 
-def pairs_table(result: Result) -> Table:
+def pairs_table(result: Result, names: Names = None) -> Table:
     """Each coefficient's bounds in each of its pairwise fits."""
-    if result.method != "pairwise":
+    pair_bounds = result.distribution.pair_bounds
+    if pair_bounds is None:
         raise NoMeaning(f"only pairwise fits have bounds for each pair, and this fit is {result.method}.")
-    own, names = result.group("pairwise"), result.problem.free
-    rows = []
-    for pair, limits, flags in zip(own["pairs"], own["bounds"], own["marks"], strict=True):
-        for side in (0, 1):
-            marks = [mark for mark, flag in zip(PAIR_MARKS, flags[side], strict=True) if flag]
-            quoted = [None] * 4 if UNCONSTRAINED in marks else limits[side].ravel()
-            rows.append((names[pair[side]], names[pair[1 - side]], *quoted, ", ".join(marks)))
-    rows.sort(key=lambda row: names.index(row[0]))
-    columns = ["coefficient", "fitted with", *ends(0.68), *ends(0.95), "marks"]
-    return Table.of("Central intervals of each pairwise fit", columns, rows)
+    known, rows, read = labelled([result.problem]), [], []
+    for name in chosen([result], names, grouped=False):
+        for pair in (pair for pair in pair_bounds if pair.name == name.text):
+            limits = [None] * 4 if UNCONSTRAINED in pair.marks else pair.limits.ravel()
+            rows.append((name, known[pair.partner], *limits, ", ".join(pair.marks)))
+            narrow, wide = pair_quoted(pair)
+            read.append((name, known[pair.partner], replace(narrow, marks=()), wide))
+    title, columns = "Bounds from each pairwise fit", ["coefficient", "fitted with"]
+    reading = Table.of(title, [*columns, "68%", "95%"], read, about=result)
+    return Table.of(title, [*columns, *ends(0.68), *ends(0.95), "marks"], rows, about=result).read_as(reading)
 
 
-def minima_table(result: Result) -> Table:
-    """The distinct minima that an iterative fit found."""
-    if result.method != "iterative":
+def minima_table(result: Result, names: Names = None) -> Table:
+    """The distinct minima that the fit found."""
+    if result.distribution.minima is None:
         raise NoMeaning(f"only iterative fits list their minima, and this fit is {result.method}.")
-    own = result.group("iterative")
-    rows = [(n, value, *point) for n, (value, point) in enumerate(zip(own["values"], own["minima"], strict=True), 1)]
-    return Table.of("Minima of chi2 plus the Gaussian priors", ["minimum", "chi2 + priors", *result.problem.free], rows)
+    free, widths = result.problem.free, quoted(result)
+    shown = [name for name in chosen([result], names, grouped=False) if name.text in free]
+    rows = []
+    for number, (point, value) in enumerate(zip(*result.distribution.minima, strict=True), 1):
+        cells = [Rounded(point[free.index(name.text)], widths[name.text].finest) for name in shown]
+        rows.append((number, Rounded(value, 1), *cells))
+    return Table.of("Minima of chi2 plus the Gaussian priors", ["minimum", "chi2 + priors", *shown], rows, about=result)
 
 
 def contours_table(result: Result, x: str, y: str, contours: dict[float, list[Array]]) -> Table:
     """A row for each vertex of each closed path."""
-    rows = [
-        (level, number, *vertex)
-        for level, paths in contours.items()
-        for number, path in enumerate(paths, 1)
-        for vertex in path.tolist()
-    ]
+    rows = []
+    for level, paths in contours.items():
+        for number, path in enumerate(paths, 1):
+            across, up = np.ptp(path, axis=0) / 10
+            rows += [(level, number, Rounded(u, across), Rounded(v, up)) for u, v in path.tolist()]
     notes = [f"{name}: {', '.join(marks)}." for name in (x, y) if (marks := result.verdict.marks.get(name))]
-    return Table.of(f"Contours with x = {x} and y = {y}", ["level", "path", "x", "y"], rows, notes)
+    return Table.of(f"Contours with x = {x} and y = {y}", ["level", "path", "x", "y"], rows, notes, about=result)
 
 
-def _disjoint(bound: bounds.Bound) -> str:
-    parts = [f"[{shown(low)}, {shown(high)}] ({mass:.1%})" for low, high, mass in bound.intervals]
-    return " ".join(parts) if len(parts) > 1 else ""
+def interval_cells(low: float, high: float) -> tuple[Rounded, Rounded]:
+    return Rounded(low, high - low), Rounded(high, high - low)
+
+
+Columns = dict[str, dict[str, Any]]  # by heading, then by coefficient
+
+
+def _rows(names: Sequence[Name], columns: Columns) -> list[list[Any]]:
+    return [[name, *(column.get(name.text) for column in columns.values())] for name in names]
+
+
+def _centres(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
+    widths = {name: bound.finest for name, bound in quoted(result).items() if bound.intervals}
+    medians = {name: Rounded(summary[name].median, width) for name, width in widths.items()}
+    if brief:
+        return {"median": medians}
+    best = bounds.best_values(result)
+    return {"best fit": {name: Rounded(best[name], width) for name, width in widths.items()}, "median": medians}
+
+
+def _spreads(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
+    columns: Columns = {}
+    if (alone := result.distribution.sigma_alone) is not None:
+        columns["sigma"] = {name: Rounded(bound.std, bound.std) for name, bound in summary.items()}
+        columns["sigma alone"] = {name: Rounded(s, s) for name, s in zip(result.problem.free, alone, strict=True)}
+    if (partners := result.distribution.partners) is not None:
+        known = labelled([result.problem])
+        columns["fitted with"] = {name: known[partners[name]] if name in partners else "" for name in summary}
+    if not brief:
+        columns["pull"] = {name: Rounded(bound.pull, 1) for name, bound in summary.items()}
+        columns["reach (TeV)"] = {name: Rounded(bound.reach, bound.reach) for name, bound in summary.items()}
+    return columns
+
+
+def _interval_columns(result: Result, levels: Sequence[float]) -> Columns:
+    """The marks stand beside the widest intervals."""
+    columns: dict[str, dict[str, Quoted]] = {}
+    for level in levels[:-1]:
+        columns[percent(level)] = {name: replace(bound, marks=()) for name, bound in quoted(result, level).items()}
+    return columns | {percent(levels[-1]): quoted(result, levels[-1])}
+
+
+def _explanations(columns: Columns) -> list[str]:
+    texts = {
+        "sigma alone": "Sigma alone is the uncertainty from the data with all other coefficients fixed.",
+        "pull": "The pull is (mean - SM) / sigma. The reach is 1 / sqrt(half the 95% interval), for values in TeV^-2.",
+    }
+    return [text for heading, text in texts.items() if heading in columns]
+
+
+def _left_out(result: Result, wanted: Sequence[Name], asked: Names) -> list[str]:
+    notes, bounded, parameters = [], result.distribution.names, result.problem.parameters
+    if several := [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]:
+        notes.append(f"These follow from several free coefficients, and so have no bound here: {', '.join(several)}.")
+    if fixed := [f"{name.text} = {parameters.fixed[name.text]:g}" for name in wanted if name.text in parameters.fixed]:
+        notes.append(f"These are fixed: {', '.join(fixed)}.")
+    if not asked and (count := len(nuisances(result.problem))):
+        notes.append(f"Nuisance parameters that are fitted too, and left out here: {count}.")
+    return notes
+
+
+def _remarks(result: Result, names: Sequence[Name]) -> list[str]:
+    marks = {name.text: result.verdict.marks.get(name.text, []) for name in names}
+    return replace(result.verdict, marks=marks).remarks()
+
+
+def _masses(summary: dict[str, Bound], names: Sequence[Name]) -> list[str]:
+    notes = []
+    for name in names:
+        if name.text in summary and len(intervals := summary[name.text].intervals) > 1:
+            shares = " and ".join(f"{interval.mass:.1%}" for interval in intervals)
+            notes.append(f"The highest-density intervals of {name.text} hold {shares}.")
+    return notes
+
+
+def _marks(bound: Bound) -> str:
+    return ", ".join([*bound.marks, "spans a gap"] if bound.spans_gap else bound.marks)
+
+
+def _disjoint(bound: Bound) -> str:
+    if len(bound.intervals) < 2:
+        return ""
+    return " ".join(f"[{rounded(a, b - a)}, {rounded(b, b - a)}] ({mass:.1%})" for a, b, mass in bound.intervals)

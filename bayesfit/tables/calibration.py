@@ -17,4 +17,4 @@ def calibration_table(calibration: Calibration) -> Table:
         finding = "Calibrated: all ranks are consistent with uniform."
     notes = [finding, f"{calibration.trusted.sum()} of {count} fits had a good verdict. Errors are binomial."]
     title = f"Calibration over {count} pseudo-experiments, with seed {calibration.seed}"
-    return Table.of(title, columns, zip(calibration.names, *values, strict=True), notes)
+    return Table.of(title, columns, zip(calibration.names, *values, strict=True), notes, about=None)

@@ -1,24 +1,115 @@
-"""Tables of chi2, predictions and Bayes factors."""
+"""Tables of chi2, predictions and evidence."""
 
-from bayesfit.analysis.goodness import BayesFactor, Chi2, Predictions
+from collections.abc import Sequence
+from typing import Any
+
+from bayesfit.analysis import goodness
+from bayesfit.analysis.caveats import Fits
+from bayesfit.analysis.contents import entering
+from bayesfit.analysis.ranking import ranking
+from bayesfit.result.result import Result
 from bayesfit.tables.bounds import ends
-from bayesfit.tables.table import Table
+from bayesfit.tables.cells import Name, Rounded
+from bayesfit.tables.names import Names, chosen, fit_name, labelled
+from bayesfit.tables.table import Table, shared_notes, stacked
 
 
-def chi2_table(chi2: Chi2) -> Table:
-    parts = [*zip(chi2.labels, chi2.points, chi2.sm, chi2.best_fit, strict=True)]
-    parts.append(("total", chi2.points.sum(), chi2.total_sm, chi2.total_best_fit))
-    rows = [(label, points, sm, fit, sm / points, fit / points) for label, points, sm, fit in parts]
-    columns = [chi2.by, "points", "SM", "best fit", "SM per point", "best fit per point"]
-    return Table.of(f"chi2 by {chi2.by}", columns, rows, chi2.notes)
+def chi2_table(fits: Fits, by: goodness.By = "dataset", names: Names = None) -> Table:
+    """With `names`, only the datasets or groups that those coefficients enter. People get the fits side by side."""
+    wanted = [name.text for name in chosen(fits.values(), names)] if names else []
+    tables = {fit: _chi2(result, by, wanted) for fit, result in fits.items()}
+    table = stacked(tables, f"chi2 by {by}", fits)
+    if len(fits) == 1:
+        return table
+    parts = {fit: {row[0]: row for row in own.rows[:-1]} for fit, own in tables.items()}
+    labels = list(dict.fromkeys(label for own in parts.values() for label in own))
+    spans: list[Name | None] = [None]
+    headings, columns = [str(by)], [[*labels, "total"]]
+    own_columns: dict[str, dict[str, list[Any]]] = {fit: {} for fit in fits}
+    for index, heading in enumerate(("points", "SM", "best fit"), 1):
+        cells = {}
+        for fit, own in parts.items():
+            cells[fit] = [own[label][index] if label in own else None for label in labels]
+            cells[fit].append(tables[fit].rows[-1][index])
+        first, *others = cells.values()
+        if heading != "best fit" and all(other == first for other in others):
+            spans.append(None)
+            headings.append(heading)
+            columns.append(first)
+        else:
+            for fit in fits:
+                own_columns[fit][heading] = cells[fit]
+    for fit, by_heading in own_columns.items():
+        spans += [fit_name(fit)] * len(by_heading)
+        headings += by_heading
+        columns += by_heading.values()
+    rows = zip(*columns, strict=True)
+    return table.read_as(Table.of(table.title, headings, rows, table.notes, about=fits, total=True, spans=spans))
 
 
-def predictions_table(p: Predictions) -> Table:
-    columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *ends(p.level)]
-    rows = zip(p.datasets, p.bins, p.data, p.errors, p.sm, p.best_fit, p.median, p.low, p.high, strict=True)
-    return Table.of("Predictions", columns, rows, p.notes)
+def predictions_table(result: Result, found: goodness.Predictions) -> Table:
+    columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *ends(found.level)]
+    rows = []
+    for point, error in enumerate(found.errors):
+        band = found.high[point] - found.low[point]
+        given = [Rounded(values[point], error) for values in (found.data, found.errors, found.sm)]
+        width = band if 0 < band < error else error
+        fitted = [Rounded(values[point], width) for values in (found.best_fit, found.median, found.low, found.high)]
+        rows.append((found.datasets[point], found.bins[point], *given, *fitted))
+    return Table.of("Predictions", columns, rows, found.notes, about=result)
 
 
-def bayes_factor_table(factor: BayesFactor) -> Table:
-    rows = zip(factor.labels, factor.log_factor, factor.error, strict=True)
-    return Table.of("Bayes factor against the SM", ["coefficients", "ln B", "error"], rows, factor.notes)
+def evidence_table(fits: Fits, names: Names = None) -> Table:
+    """One fit against the SM, or several ranked. With `names`, only the models in which one of them is free."""
+    wanted = [name.text for name in chosen(fits.values(), names)] if names else []
+    if len(fits) == 1:
+        [result] = fits.values()
+        factor = goodness.bayes_factor(result)
+        rows: list[tuple] = [
+            (_model_name(result, label), Rounded(value, 1), Rounded(error, 1))
+            for label, value, error in zip(factor.labels, factor.log_factor, factor.error, strict=True)
+            if _has_any(result, label, wanted)
+        ]
+        columns = ["coefficients", "ln B", "error"]
+        return Table.of("Bayes factor against the SM", columns, rows, factor.notes, about=result)
+    found, rows = ranking(fits), []
+    for rank, model in enumerate(found.models, 1):
+        if _has_any(fits[model.fit], model.label, wanted):
+            numbers = (model.log_factor, model.error, model.log_evidence, *found.against_best(model))
+            label = _model_name(fits[model.fit], model.label)
+            rows.append((fit_name(model.fit), label, rank, *(Rounded(number, 1) for number in numbers)))
+    columns = ["fit", "coefficients", "rank", "ln B", "error", "ln Z", "ln Z - best", "its error"]
+    notes = ["ln B is against the SM, and ln Z - best against the first model.", *shared_notes(found.notes)]
+    return Table.of("Models ranked by their evidence", columns, rows, notes, about=fits)
+
+
+def _chi2(result: Result, by: goodness.By, wanted: Sequence[str]) -> Table:
+    found = goodness.chi2(result, by)
+    parts, notes = [*zip(found.labels, found.points, found.sm, found.best_fit, strict=True)], found.notes
+    if wanted:
+        entered = _entered(result, by, wanted)
+        parts = [part for part in parts if part[0] in entered]
+        notes += (f"Only the {by}s that depend on {' or '.join(wanted)} are listed. The total is of all the data.",)
+    parts.append(("total", found.points.sum(), found.total_sm, found.total_best_fit))
+    rows = []
+    for label, points, sm, fit in parts:
+        per_point = [Rounded(value / points, 1) if points else None for value in (sm, fit)]
+        rows.append((label, points, Rounded(sm, 1), Rounded(fit, 1), *per_point))
+    columns = [by, "points", "SM", "best fit", "SM per point", "best fit per point"]
+    return Table.of(f"chi2 by {by}", columns, rows, notes, about=result, total=True)
+
+
+def _entered(result: Result, by: goodness.By, wanted: Sequence[str]) -> set[str]:
+    data, free = result.problem.data, result.problem.parameters.ancestors(wanted)
+    labels = data.datasets if by == "dataset" else [group or "ungrouped" for group in data.groups]
+    coefficients = entering(result.problem)
+    return {label for label, name in zip(labels, data.datasets, strict=True) if free & set(coefficients[name])}
+
+
+def _has_any(result: Result, label: str, wanted: Sequence[str]) -> bool:
+    members = result.problem.free if result.distribution.joint else label.split(", ")
+    return not wanted or not result.problem.parameters.ancestors(wanted).isdisjoint(members)
+
+
+def _model_name(result: Result, label: str) -> Name | str:
+    return label if result.distribution.joint else labelled([result.problem]).get(label, label)

@@ -1,48 +1,59 @@
 """Tables of correlations, Fisher information and principal components."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from bayesfit.analysis.component_marks import component_marks
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Breakdown, Fisher, Normalise, Part
 from bayesfit.analysis.pca import PCA, component_bounds
-from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
+from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import spelled
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED
-from bayesfit.tables.bounds import ends
+from bayesfit.result.verdict import UNCONSTRAINED
+from bayesfit.tables.bounds import ends, interval_cells
+from bayesfit.tables.cells import Name, Rounded
+from bayesfit.tables.contents import split
+from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 
-_LEANING = 0.05  # the share of a component's variance from which a coefficient passes its marks on
+
+def correlations_table(result: Result, correlations: Correlations) -> Table:
+    names, matrix, notes = _named(result.problem, correlations.names), correlations.matrix, []
+    if np.isnan(matrix).any():
+        notes.append("An empty row is a constant, or has a part in a flat direction.")
+    return Table.of("Correlations", ["coefficient", *names], _rows(names, matrix, 0.1), notes, about=result)
 
 
-def correlations_table(correlations: Correlations) -> Table:
-    names, matrix = correlations.names, correlations.matrix
-    notes = ["An empty row is a constant, or has a part in a flat direction."] * bool(np.isnan(matrix).any())
-    return _matrix("Correlations", ["coefficient", *names], names, matrix, notes)
-
-
-def fisher_table(breakdown: Breakdown, normalise: Normalise = "coefficient", part: Part = "total") -> Table:
+def fisher_table(
+    result: Result, breakdown: Breakdown, normalise: Normalise = "coefficient", part: Part = "total"
+) -> Table:
     """The diagonal by dataset or group: give `fisher.datasets` or `fisher.groups`."""
-    whole = "coefficient" if normalise == "coefficient" else breakdown.by
-    title = f"Fisher information by {breakdown.by}{f', {part} part' * (part != 'total')}"
-    title += f", in percent of each {whole}'s total" * (normalise != "none")
-    values = breakdown.shares(normalise, part)
-    notes = ["Quadratic terms can make an entry negative."] * bool((values < 0).any())
-    notes += ["A total that is not positive has no shares."] * bool(np.isnan(values).any())
-    return _matrix(title, [breakdown.by, *breakdown.names], breakdown.labels, values, [*notes, *breakdown.notes])
+    title, values, notes = (
+        _of_part(f"Fisher information by {breakdown.by}", part),
+        breakdown.shares(normalise, part),
+        [],
+    )
+    if normalise != "none":
+        title += f", in percent of each {'coefficient' if normalise == 'coefficient' else breakdown.by}'s total"
+    if (values < 0).any():
+        notes.append("Quadratic terms can make an entry negative.")
+    if np.isnan(values).any():
+        notes.append("A total that is not positive has no shares.")
+    columns: list[str | Name] = [breakdown.by, *_named(result.problem, breakdown.names)]
+    rows = _rows(breakdown.labels, values, None if normalise == "none" else 1)
+    return Table.of(title, columns, rows, [*notes, *breakdown.notes], about=result)
 
 
-def fisher_matrix_table(fisher: Fisher, part: Part = "total") -> Table:
-    title = f"Fisher information{f', {part} part' * (part != 'total')}"
-    return _matrix(title, ["coefficient", *fisher.names], fisher.names, getattr(fisher, part), fisher.notes)
+def fisher_matrix_table(result: Result, fisher: Fisher, part: Part = "total") -> Table:
+    names, title = _named(result.problem, fisher.names), _of_part("Fisher information", part)
+    return Table.of(title, ["coefficient", *names], _rows(names, getattr(fisher, part)), fisher.notes, about=result)
 
 
-def cramer_rao_table(fisher: Fisher, result: Result) -> Table:
+def cramer_rao_table(result: Result, fisher: Fisher) -> Table:
     """The Cramer-Rao estimate beside the fit's own widths."""
     if fisher.cramer_rao is None:
         estimate, note = np.full(len(fisher.names), np.nan), "I is not positive definite, so it is not inverted."
@@ -51,75 +62,75 @@ def cramer_rao_table(fisher: Fisher, result: Result) -> Table:
         note = "This is a comparison, not an inequality: a prior can make the fit's sigma the smaller one."
     marks = [result.verdict.marks.get(name, []) for name in fisher.names]
     widths = np.where([UNCONSTRAINED in given for given in marks], np.nan, fisher.widths)
-    rows = zip(fisher.names, fisher.total.diagonal(), estimate, widths, map(", ".join, marks), strict=True)
+    names = _named(result.problem, fisher.names)
+    rows = zip(names, fisher.total.diagonal(), estimate, widths, map(", ".join, marks), strict=True)
     columns = ["coefficient", "information", "Cramer-Rao sigma", "fit sigma", "marks"]
-    return Table.of("Cramer-Rao estimate", columns, rows, [note, *fisher.notes])
+    return Table.of("Cramer-Rao estimate", columns, rows, [note, *fisher.notes], about=result)
 
 
-def pca_table(pca: PCA, result: Result | None = None, level: float = 0.95) -> Table:
+def pca_table(source: Result | Problem, pca: PCA, level: float = 0.95) -> Table:
     """A row for each component. With a joint result, also the fit's own bounds along it."""
-    marks = [["flat"] * int(f) + ["nearly flat"] * int(n) for f, n in zip(pca.flat, pca.nearly_flat, strict=True)]
-    paired = ~pca.flat & np.isfinite(pca.observed)
-    columns: dict[str, Any] = {
-        "component": _numbered(pca),
-        "singular value": pca.singular_values,
-        "best fit": np.where(paired, pca.best_fit, np.nan),
-        "sigma": np.where(paired, pca.uncertainties, np.nan),
-    }
+    _, result = split(source)
+    headings = ["component", "singular value", "best fit", "sigma"]
+    fitted = None
+    if result is not None and result.distribution.joint:
+        fitted = list(zip(component_bounds(result, pca, level), component_marks(result, pca), strict=True))
+        headings += ends(level, "fit ")
+    rows, shares = [], pca.dataset_shares
+    for index, name in enumerate(_numbered(pca)):
+        flat, weights = pca.flat[index], pca.components[index]
+        marks = ["flat" if flat else "", "nearly flat" if pca.nearly_flat[index] else ""]
+        row: list[Any] = [name, pca.singular_values[index], None, None]
+        dataset = ""
+        if not flat and np.isfinite(pca.observed[index]):
+            sigma = pca.uncertainties[index]
+            row[2:] = Rounded(pca.best_fit[index], sigma), Rounded(sigma, sigma)
+            dataset = f"{pca.datasets[shares[index].argmax()]} ({shares[index].max():.0%})"
+        if fitted:
+            (low, high), mark = fitted[index]
+            row += [None, None] if mark == UNCONSTRAINED else interval_cells(low, high)
+            marks.append(mark)
+        names = list(pca.names)
+        direction = spelled(weights, names, len(names)) if flat else spelled(weights.round(3), names, 4)
+        rows.append([*row, ", ".join(filter(None, marks)), dataset, direction])
     notes = ["The best fit and sigma come from the linear terms, with no prior.", *pca.notes]
-    with suppress(NoMeaning):
-        if result is not None:
-            limits = component_bounds(result, pca, level)
-            for given, row, mark in zip(marks, limits, _inherited_marks(pca, result), strict=True):
-                given += [mark] * bool(mark)
-                row += np.nan if mark == UNCONSTRAINED else 0
-            columns |= dict(zip(ends(level, "fit "), limits.T, strict=True))
-    columns["marks"] = [", ".join(given) for given in marks]
-    shares = pca.dataset_shares
-    columns["mostly from"] = [
-        f"{pca.datasets[row.argmax()]} ({row.max():.0%})" if shown else ""
-        for row, shown in zip(shares, paired, strict=True)
-    ]
-    columns["direction"] = [
-        spelled(row, list(pca.names), len(row)) if flat else spelled(row.round(3), list(pca.names), 4)
-        for row, flat in zip(pca.components, pca.flat, strict=True)
-    ]
-    return Table.of("Principal components", list(columns), zip(*columns.values(), strict=True), notes)
+    return Table.of("Principal components", [*headings, "marks", "mostly from", "direction"], rows, notes, about=result)
 
 
-def components_table(pca: PCA) -> Table:
+def components_table(source: Result | Problem, pca: PCA) -> Table:
     """V^T: each component's weights of the coefficients."""
-    return _matrix(
-        "Components of the coefficients", ["component", *pca.names], _numbered(pca), pca.components, pca.notes
-    )
+    problem, result = split(source)
+    columns: list[str | Name] = ["component", *_named(problem, pca.names)]
+    rows = _rows(_numbered(pca), pca.components, 0.01)
+    return Table.of("Components of the coefficients", columns, rows, pca.notes, about=result)
 
 
-def observables_table(pca: PCA, bins: Sequence[str]) -> Table:
+def observables_table(source: Result | Problem, pca: PCA) -> Table:
     """U: each whitened data point's weight in the observable that pairs with each component."""
+    problem, result = split(source)
     count = np.count_nonzero(~pca.flat)
-    points = zip(np.repeat(pca.datasets, pca.sizes), bins, pca.observables[:count].T, strict=True)
-    rows = [(dataset, label, *weights) for dataset, label, weights in points]
-    return Table.of("Components of the observables", ["dataset", "bin", *_numbered(pca)[:count]], rows, pca.notes)
+    weights = _rows(problem.data.bins, pca.observables[:count].T, 0.01)
+    rows = [[dataset, *row] for dataset, row in zip(np.repeat(pca.datasets, pca.sizes), weights, strict=True)]
+    columns = ["dataset", "bin", *_numbered(pca)[:count]]
+    return Table.of("Components of the observables", columns, rows, pca.notes, about=result)
 
 
-def _inherited_marks(pca: PCA, result: Result) -> list[str]:
-    """A sampled bound is the prior's where it leans on coefficients whose bounds are."""
-    if result.method in ("linear", "iterative") or result.samples is None:
-        return [""] * len(pca.names)
-    samples = result.samples[:, : len(pca.names)]
-    centred = samples - samples.mean(axis=0)
-    variance = np.atleast_2d(centred.T @ centred)
-    along = pca.components @ variance
-    explained = along**2 > _LEANING * np.outer((along * pca.components).sum(axis=1), variance.diagonal())
-    loose, cut = (np.isin(pca.names, result.verdict.marked(mark)) for mark in (UNCONSTRAINED, CUT_BY_PRIOR))
-    only_loose = (pca.components[:, ~loose] == 0).all(axis=1) & pca.flat
-    leaning = (explained & (loose | cut)).any(axis=1)
-    return [UNCONSTRAINED if a else CUT_BY_PRIOR * bool(b) for a, b in zip(only_loose, leaning, strict=True)]
+def _of_part(title: str, part: Part) -> str:
+    return title if part == "total" else f"{title}, {part} part"
+
+
+def _named(problem: Problem, names: Iterable[str]) -> list[Name]:
+    known = labelled([problem])
+    return [known.get(name, Name(name)) for name in names]
 
 
 def _numbered(pca: PCA) -> list[str]:
     return [f"PC{number}" for number in range(1, len(pca.names) + 1)]
 
 
-def _matrix(title: str, columns: list[str], labels: Sequence[str], values: Array, notes: Iterable[str]) -> Table:
-    return Table.of(title, columns, ((label, *row) for label, row in zip(labels, values.tolist(), strict=True)), notes)
+def _rows(labels: Sequence[str | Name], values: Array, width: float | None = None) -> list[list[Any]]:
+    """A labelled row for each of a matrix's, rounded as beside an interval of `width`."""
+    rows = values.tolist()
+    if width is not None:
+        rows = [[Rounded(value, width) for value in row] for row in rows]
+    return [[label, *row] for label, row in zip(labels, rows, strict=True)]

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesfit.studies.mass_scan import MassScan
+from bayesfit.tables.cells import Rounded
 from bayesfit.tables.table import Table
 
 
 def mass_scan_table(scan: MassScan) -> Table:
     columns = [scan.name, "chi2", "delta chi2", *scan.couplings]
-    rows = np.column_stack([scan.masses, scan.chi2, scan.chi2 - scan.minimum, *scan.couplings.values()])
-    return Table.of(f"Scan of the mass {scan.name}", columns, rows, _notes(scan))
+    chi2, rises = ([Rounded(value, 1) for value in values] for values in (scan.chi2, scan.chi2 - scan.minimum))
+    rows = zip(scan.masses, chi2, rises, *scan.couplings.values(), strict=True)
+    return Table.of(f"Scan of the mass {scan.name}", columns, rows, _notes(scan), about=None)
 
 
 def _notes(scan: MassScan) -> Iterator[str]:

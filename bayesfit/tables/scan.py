@@ -2,38 +2,52 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from bayesfit.analysis.scan import Curve, Scan
+from bayesfit.model.problem import Problem
+from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
+from bayesfit.tables.bounds import LEVELS, interval_cells
+from bayesfit.tables.cells import Name, Rounded
+from bayesfit.tables.contents import split
+from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 
 
-def scan_table(scan: Scan, levels: Sequence[float] = (0.68, 0.95)) -> Table:
+def scan_table(source: Result | Problem, scan: Scan, levels: Sequence[float] = LEVELS) -> Table:
     """A row for each interval."""
+    problem, result = split(source)
     rows: list[tuple] = []
-    for name, kind, curve in _curves(scan):
+    for name, kind, curve in _curves(problem, scan):
         for level in sorted(set(levels)):
-            if UNCONSTRAINED in (marks := curve.marks(level)):
+            marks = curve.marks(level)
+            if UNCONSTRAINED in marks:
                 rows.append((name, kind, None, level, None, None, UNCONSTRAINED))
-            else:
-                rows += [
-                    (name, kind, curve.best_fit, level, *ends, ", ".join(marks)) for ends in curve.intervals(level)
-                ]
+                continue
+            for low, high in curve.intervals(level):
+                best = Rounded(curve.best_fit, high - low)
+                rows.append((name, kind, best, level, *interval_cells(low, high), ", ".join(marks)))
     note = "Intervals are where delta chi2 is below the level's quantile for one degree of freedom: 3.84 at 95%."
     columns = ["coefficient", "scan", "best fit", "level", "low", "high", "marks"]
-    return Table.of("Intervals from chi2 scans", columns, rows, [note, *scan.notes])
+    return Table.of("Intervals from chi2 scans", columns, rows, [note, *scan.notes], about=result)
 
 
-def curves_table(scan: Scan) -> Table:
-    rows = [
-        (name, kind, *node, "" if converged else "not converged")
-        for name, kind, curve in _curves(scan)
-        for *node, converged in zip(curve.values, curve.chi2, curve.delta_chi2, curve.converged, strict=True)
-    ]
-    return Table.of("chi2 scans", ["coefficient", "scan", "value", "chi2", "delta chi2", "marks"], rows, scan.notes)
+def curves_table(source: Result | Problem, scan: Scan) -> Table:
+    problem, result = split(source)
+    rows = []
+    for name, kind, curve in _curves(problem, scan):
+        steps = np.gradient(curve.values) if len(curve.values) > 1 else [0.0]
+        for node, (value, step) in enumerate(zip(curve.values, steps, strict=True)):
+            chi2 = Rounded(curve.chi2[node], 0.1), Rounded(curve.delta_chi2[node], 0.1)
+            rows.append((name, kind, Rounded(value, step), *chi2, "" if curve.converged[node] else "not converged"))
+    columns = ["coefficient", "scan", "value", "chi2", "delta chi2", "marks"]
+    return Table.of("chi2 scans", columns, rows, scan.notes, about=result)
 
 
-def _curves(scan: Scan) -> Iterator[tuple[str, str, Curve]]:
+def _curves(problem: Problem, scan: Scan) -> Iterator[tuple[Name, str, Curve]]:
+    known = labelled([problem])
     for name, curve in scan.profile.items():
         if name in scan.individual:
-            yield name, "individual", scan.individual[name]
-        yield name, "profile", curve
+            yield known[name], "individual", scan.individual[name]
+        yield known[name], "profile", curve

@@ -3,47 +3,67 @@
 import csv
 import io
 import json
-import math
-import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from html import escape
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from bayesfit.analysis.caveats import Fits, named_caveats
 from bayesfit.errors import InputError, suggest
-
-Cell = str | int | float | None
-
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
-)
+from bayesfit.result.result import Result
+from bayesfit.tables.cells import Cell, Name, Plain, is_text, plain
+from bayesfit.tables.html import as_html
+from bayesfit.tables.latex import as_latex
+from bayesfit.tables.text import as_text
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names the row. A cell is text, a finite number, or `None` where there is no value."""
+    """The first column names the row.
+
+    `caveats` are those of the fits that it is about. If `total`, the last row sums up the others. `spans` has, for
+    each column, the name above its heading, if any. People read `reading` in its place, if there is one.
+    """
 
     title: str
-    columns: tuple[str, ...]
+    columns: tuple[str | Name, ...]
     rows: tuple[tuple[Cell, ...], ...]
     notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    total: bool = False
+    spans: tuple[Name | None, ...] = ()
+    reading: "Table | None" = None
 
     @classmethod
     def of(
-        cls, title: str, columns: Sequence[str], rows: Iterable[Iterable[Any]], notes: Iterable[str] = ()
+        cls,
+        title: str,
+        columns: Iterable[str | Name],
+        rows: Iterable[Iterable[Any]],
+        notes: Iterable[str] = (),
+        *,
+        about: Result | Fits | None = None,
+        total: bool = False,
+        spans: Iterable[Name | None] = (),
     ) -> "Table":
-        """From NumPy or Python values. NaN and infinities become empty cells."""
-        first, *others = columns
-        while first in others:  # a coefficient may have the very name of the first column
-            first += "_"
-        return cls(title, (first, *others), tuple(tuple(map(_cell, row)) for row in rows), tuple(notes))
+        """From NumPy or Python values. `about` has no default, so that no table can forget a fit's caveats."""
+        if about is None:
+            said = []
+        elif isinstance(about, Mapping):
+            said = named_caveats(about)
+        else:
+            said = about.caveats
+        cells = tuple(tuple(cell.item() if isinstance(cell, np.generic) else cell for cell in row) for row in rows)
+        return cls(title, tuple(columns), cells, tuple(notes), tuple(said), total, tuple(spans))
+
+    def read_as(self, reading: "Table") -> "Table":
+        return replace(self, reading=reading)
 
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds no text."""
-        return [not any(isinstance(row[i], str) for row in self.rows) for i in range(len(self.columns))]
+        return [not any(is_text(row[i]) for row in self.rows) for i in range(len(self.columns))]
 
     def render(self, format: str = "table") -> str:
         renderers = {"table": self.text, "csv": self.csv, "json": self.json, "latex": self.latex}
@@ -52,39 +72,30 @@ class Table:
         return renderers[format]()
 
     def text(self) -> str:
-        """Aligned columns, as wide as they need to be."""
-        lines = [self.columns, *([shown(cell) for cell in row] for row in self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        specs = [f"{'>' if numeric else '<'}{width}" for numeric, width in zip(self.numeric, widths, strict=True)]
-        body = ["  ".join(map(format, line, specs)).rstrip() for line in lines]
-        notes = [textwrap.fill(note, 120, break_long_words=False, break_on_hyphens=False) for note in self.notes]
-        return "\n".join([self.title, *body, *notes]) + "\n"
-
-    def csv(self) -> str:
-        """The header and the rows alone. An apostrophe keeps a spreadsheet from running text as a formula."""
-        stream = io.StringIO()
-        csv.writer(stream, lineterminator="\n").writerows(map(_inert, row) for row in (self.columns, *self.rows))
-        return stream.getvalue()
-
-    def json(self) -> str:
-        rows = [dict(zip(self.columns, row, strict=True)) for row in self.rows]
-        return json.dumps({"title": self.title, "rows": rows, "notes": self.notes}, indent=1, allow_nan=False) + "\n"
+        return as_text(self.reading or self)
 
     def latex(self) -> str:
-        """A `tabular` that needs no package, with the title and the notes as comments."""
-        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.columns, *self.rows))
-        comments = [f"% {line}" for text in (self.title, *self.notes) for line in text.splitlines()]
-        begin = rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in self.numeric)}}}"
-        return "\n".join([*comments, begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+        return as_latex(self.reading or self)
 
     def html(self) -> str:
-        def line(tag: str, cells: Sequence[Cell]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(shown(cell))}</{tag}>" for cell in cells) + "</tr>"
+        return as_html(self.reading or self)
 
-        head = f"<caption>{escape(self.title)}</caption><thead>{line('th', self.columns)}</thead>"
-        body = "".join(line("td", row) for row in self.rows)
-        return f"<table>{head}<tbody>{body}</tbody></table>" + "".join(f"<p>{escape(n)}</p>" for n in self.notes)
+    def csv(self) -> str:
+        """The header and the rows alone."""
+        return csv_text(self._keys(), ([plain(cell) for cell in row] for row in self.rows))
+
+    def json(self) -> str:
+        """The caveats lead the notes too, for programs that show only those."""
+        keys = self._keys()
+        rows = [dict(zip(keys, map(plain, row), strict=True)) for row in self.rows]
+        content = {"title": self.title, "rows": rows, "notes": self.caveats + self.notes, "caveats": self.caveats}
+        return json.dumps(content, indent=1, allow_nan=False) + "\n"
+
+    def _keys(self) -> list[str]:
+        first, *others = (str(plain(column)) for column in self.columns)
+        while first in others:  # a coefficient may have the very name of the first column
+            first += "_"
+        return [first, *others]
 
     def __str__(self) -> str:
         return self.text().rstrip()
@@ -93,27 +104,40 @@ class Table:
         return self.html()
 
 
-def shown(cell: Cell) -> str:
-    """A cell as people read it, to four significant digits."""
-    if isinstance(cell, float):
-        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e6 else f"{cell + 0.0:.4g}"
-    return "-" if cell is None else str(cell)
+def stacked(tables: Mapping[str, Table], title: str, fits: Fits) -> Table:
+    """The tables of several fits, one below another, after a column `fit`. A column that one lacks is empty there."""
+    if len(fits) == 1:
+        return next(iter(tables.values()))
+    columns = list(dict.fromkeys(column for table in tables.values() for column in table.columns))
+    rows = []
+    for fit, table in tables.items():
+        for row in table.rows:
+            cells = dict(zip(table.columns, row, strict=True))
+            rows.append([fit, *map(cells.get, columns)])
+    notes = shared_notes({fit: table.notes for fit, table in tables.items()})
+    return Table.of(title, ["fit", *columns], rows, notes, about=fits)
 
 
-def _cell(value: Any) -> Cell:
-    value = value.item() if hasattr(value, "item") else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def shared_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note once, after the names of the fits that have it, unless all do."""
+    found = []
+    for note in dict.fromkeys(note for own in notes.values() for note in own):
+        fits = [fit for fit, own in notes.items() if note in own]
+        found.append(note if len(fits) == len(notes) else f"{', '.join(fits)}: {note}")
+    return found
 
 
-def _inert(cell: Cell) -> Cell:
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Plain]]) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return stream.getvalue()
+
+
+def _inert(cell: Plain) -> Plain:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, str):
         cell = cell.replace("\r", "\n")  # the writer quotes only its own line ending
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
     return cell
-
-
-def _latex(cell: Cell) -> str:
-    if cell is None or isinstance(cell, str):
-        return "--" if cell is None else cell.translate(_LATEX)
-    mantissa, _, exponent = shown(cell).partition("e")
-    return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"

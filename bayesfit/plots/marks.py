@@ -1,0 +1,67 @@
+"""How figures show the marks of bounds."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesfit.plots.fits import Fit
+from bayesfit.plots.legends import Entries, line
+from bayesfit.plots.style import Style
+from bayesfit.result import verdict
+from bayesfit.tables.cells import Name
+
+ENDLESS: Style = {"ls": (0, (1, 2)), "lw": 1.0}  # across the row of a coefficient that has no bound
+OFF_AXIS = "off the axis"
+
+_OPEN: Style = {"ls": "none", "ms": 4, "mew": 0.7, "mfc": "none"}
+_MARKERS: dict[str, Style] = {
+    verdict.CUT_BY_PRIOR: _OPEN | {"marker": "x", "mew": 0.9},
+    verdict.SEVERAL_SOLUTIONS: _OPEN | {"marker": "D", "ms": 3, "mfc": "white"},
+    verdict.SET_BY_PRIOR_OF: _OPEN | {"marker": "o"},
+    verdict.SOLUTION_BEYOND: _OPEN | {"marker": "s"},
+    verdict.NEARLY_FLAT: _OPEN | {"marker": "d"},
+    verdict.UPPER_LIMIT: _OPEN | {"marker": "<", "mfc": "white"},
+    verdict.LOWER_LIMIT: _OPEN | {"marker": ">", "mfc": "white"},
+}
+_OTHER: Style = _OPEN | {"marker": "*", "ms": 5}
+
+
+def kind_of(mark: str) -> str:
+    """One legend entry serves all the marks that name another coefficient."""
+    return f"{verdict.SET_BY_PRIOR_OF} another" if mark.startswith(verdict.SET_BY_PRIOR_OF) else mark
+
+
+def marker(mark: str) -> Style:
+    return next((style for known, style in _MARKERS.items() if mark.startswith(known)), _OTHER)
+
+
+def mark_entries(
+    fits: Sequence[Fit], names: Sequence[Name], without: Sequence[str] = (), bounded_only: bool = False
+) -> Entries:
+    entries: Entries = {}
+    for bound in (fit.bound(name.text) for fit in fits for name in names):
+        for mark in bound.marks:
+            if mark not in without and (bound.intervals or not bounded_only):
+                entries.setdefault(kind_of(mark), line(**marker(mark) if bound.intervals else ENDLESS))
+    return entries
+
+
+def draw_marks(ax: Axes, places: Iterable[tuple[str, float, float]], colour: str) -> None:
+    """Each place is a mark, with its x and y."""
+    points: dict[str, list[tuple[float, float]]] = {}
+    for mark, x, y in places:
+        points.setdefault(kind_of(mark), []).append((x, y))
+    for mark, own in points.items():
+        ax.plot(*np.transpose(own), color=colour, zorder=3, clip_on=False, in_layout=False, **marker(mark))
+
+
+def arrow_entries(off: np.ndarray) -> Entries:
+    return {OFF_AXIS: line(marker=">", ls="none", ms=4, mew=0)} if off.any() else {}
+
+
+def draw_arrows(ax: Axes, heights: Sequence[float], side: int, colour: str) -> None:
+    """At the left edge, for side 0, or at the right, for side 1."""
+    if heights:
+        style: Style = {"marker": "<>"[side], "ls": "none", "ms": 4, "mew": 0, "clip_on": False, "in_layout": False}
+        ax.plot([side] * len(heights), heights, transform=ax.get_yaxis_transform(), color=colour, zorder=4, **style)
