@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import re
 import tomllib
+import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -23,32 +25,44 @@ class Files:
     def __init__(self) -> None:
         self.hashes: dict[str, str] = {}
 
-    def text(self, path: Path) -> str:
-        with _reading(path, "UTF-8 text"):
+    def binary(self, path: Path) -> bytes:
+        with _reading(path, "data"):
             limits.at_most(path.stat().st_size, limits.FILE_BYTES, "bytes")
             content = path.read_bytes()
             self.hashes[str(path)] = hashlib.sha256(content).hexdigest()
+            return content
+
+    def text(self, path: Path) -> str:
+        content = self.binary(path)
+        with _reading(path, "UTF-8 text"):
             return content.decode("utf-8-sig")
 
     def toml(self, path: Path) -> dict[str, Any]:
         text = self.text(path)
-        with _reading(path, "TOML"):
+        with _reading(path, "TOML", text):
             return tomllib.loads(text)
 
     def json(self, path: Path) -> dict[str, Any]:
         text = self.text(path)
-        with _reading(path, "JSON"):
-            return _mapping(json.loads(text, object_pairs_hook=_unique_keys))
+        with _reading(path, "JSON", text):
+            return as_mapping(json.loads(text, object_pairs_hook=_unique_keys))
 
     def yaml(self, path: Path) -> dict[str, Any]:
+        documents = self.yaml_documents(path)
+        with located(path):
+            if len(documents) > 1:
+                raise InputError(f"holds {len(documents)} YAML documents, but should hold one.")
+            return as_mapping(documents[0] if documents else None)
+
+    def yaml_documents(self, path: Path) -> list[Any]:
         text = self.text(path)
-        with _reading(path, "YAML"):
+        with _reading(path, "YAML", text):
             _check_expansion(text)
-            return _mapping(YAML(typ="safe").load(text))
+            return [document for document in YAML(typ="safe").load_all(text) if document is not None]
 
 
 @contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
+def _reading(path: Path, kind: str, text: str = "") -> Iterator[None]:
     with located(path):
         try:
             yield
@@ -65,10 +79,25 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
             raise InputError("is nested too deeply.") from None
         except (ValueError, YAMLError) as error:
             # ruamel.yaml ends its message with advice on how to turn the check off.
-            raise InputError(f"is not valid {kind}: {str(error).split('To suppress')[0].strip()}") from None
+            message = str(error).split("To suppress")[0].strip()
+            raise InputError(f"is not valid {kind}: {_unseen_cause(text, message, kind)}{message}") from None
 
 
-def _mapping(content: Any) -> dict[str, Any]:
+def _unseen_cause(text: str, message: str, kind: str) -> str:
+    """A sentence on a character that looks like a space, if there is one on a line that a parser's message names."""
+    lines = text.split("\n")
+    named = [int(number) for number in re.findall(r"line (\d+)", message)]
+    # YAML notices a line that lacks its ": " or "- " only on the next.
+    for number in [*named[::-1], *(number - 1 for number in named)]:
+        for character in lines[number - 1] if 0 < number <= len(lines) else "":
+            if character == "\t" and kind == "YAML":
+                return f"line {number} has a tab, where YAML takes only spaces. Replace it.\n"
+            if character != " " and unicodedata.category(character) in ("Zs", "Cf"):
+                return f"line {number} has a {unicodedata.name(character).lower()}. Type a plain space instead.\n"
+    return ""
+
+
+def as_mapping(content: Any) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError("should hold keys with values, but is empty or holds something else.")
     return content

@@ -1,5 +1,6 @@
 """Checked access to the keys and numbers of a parsed file."""
 
+import math
 import reprlib
 from collections.abc import Mapping
 from typing import Any
@@ -28,6 +29,17 @@ def items(content: Any, key: str, least: int = 1) -> list[Any]:
     if not isinstance(value := entry(content, key), list) or len(value) < least:
         raise InputError(f"{key} should be a list with entries, but is {reprlib.repr(value)}.")
     return value
+
+
+def number(value: Any, key: str, infinite: bool = False) -> float:
+    """A number, which may be written as text."""
+    try:
+        result = float(value)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{key} should be a number, but is {reprlib.repr(value)}.") from None
+    if math.isnan(result) or (math.isinf(result) and not infinite):
+        raise InputError(f"{key} is NaN or infinite. Give a number.")
+    return result
 
 
 def numbers(value: Any, key: str, *shape: int) -> Array:

@@ -71,6 +71,8 @@ def test_w_gamma_equals_its_eft2obs_measurement(shared, project):
         "correlation": f"{stem}_fig16_1.yaml",
         "theory": sorted(map(str, (shared / "data/eft2obs").glob("CMS_2021*"))),
         "theory_covariance": False,
+        "matrix_errors": ["Stat", "Syst"],
+        "asymmetric": "mean",
     }
     coefficients = dict.fromkeys(["cw", "chj3", "chwb"], FLAT)
     with pytest.raises(InputError, match="leaves 2 columns"):
@@ -100,12 +102,14 @@ def test_a_table_with_no_bins(shared, project):
         ({"symerror": "2e-1"}, 0.2),
         ({"asymerror": {"plus": 3, "minus": -1}}, 2),
         ({"asymerror": {"plus": "-10%", "minus": "30%"}}, 2),
-        ({"asymerror": {"plus": 3, "minus": ""}}, 3),
-        ({"asymerror": {"plus": 1, "minus": 3}}, 3),
+        ({"asymerror": {"plus": 3, "minus": ""}}, 1.5),
+        ({"asymerror": {"plus": 1, "minus": 3}}, 2),
     ],
 )
 def test_kinds_of_error(project, error, size):
-    assert covariance(project, table([{"value": -10, "errors": [error]}]), sm=(1,)) == pytest.approx(size**2)
+    assert covariance(project, table([{"value": -10, "errors": [error]}]), sm=(1,), asymmetric="mean") == pytest.approx(
+        size**2
+    )
 
 
 def test_a_correlated_error_keeps_its_signs(project):
@@ -140,8 +144,7 @@ def test_bins_in_words_must_be_listed(project):
 
 def test_a_statistical_matrix_does_not_displace_the_systematics(project):
     content, given = measured(("stat", (2, 3)), ("sys", (2, 2))), matrix({(0, 0): 4, (0, 1): 3, (1, 1): 9})
-    with pytest.raises(InputError, match="matrix_errors"):
-        load(project, content, covariance=given)
+    assert covariance(project, content, covariance=given).tolist() == [[8, 3], [3, 13]]
     assert covariance(project, content, covariance=given, matrix_errors="stat").tolist() == [[8, 3], [3, 13]]
 
 
@@ -162,7 +165,6 @@ def test_data_per_bin_width_beside_a_theory_per_bin(project):
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
-        (measured(("stat", (3, 6)), ("sys", (4, 8)), ("both", (5, 10))), {}, "'both' looks like a total"),
         (measured(), {}, "there are no errors"),
         (measured(("e", (1, 1))), {"covariance": matrix({(0, 0): 1, (1, 1): 1})}, "no entry for the bins"),
         (measured(("e", (1, 1))), {"covariance": matrix({(0, 1): 0}, name="Correlation")}, "Give it as `correlation`"),

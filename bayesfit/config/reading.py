@@ -1,11 +1,25 @@
 """The keys of a dataset that say how its files are read."""
 
-from typing import Literal, Self
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from bayesfit.config.fields import Location, Locations, Names
 from bayesfit.config.validation import Section
+
+
+def _tables(value: Any) -> Any:
+    """Files, or for a formula the files of each name. Told apart here, so that an error speaks of only one."""
+    if isinstance(value, dict):
+        return {name: _paths().validate_python(paths) for name, paths in value.items()}
+    return _paths().validate_python(value)
+
+
+@cache
+def _paths() -> TypeAdapter[list[Path]]:
+    return TypeAdapter(Locations)
 
 
 class Reading(Section):
@@ -15,7 +29,9 @@ class Reading(Section):
     order: str | None = None
     theory_covariance: bool | str | None = None
     measurement: Location | None = None
-    theory: Locations = Field(default_factory=list)
+    theory: Annotated[list[Path] | dict[str, list[Path]], BeforeValidator(_tables)] = Field(default_factory=list)
+    formula: str | None = None
+    normalise: bool = False
     bins: Names = Field(default_factory=list)
     sm: list[float] | str | int | None = None
     # HEPData and CSV
@@ -24,19 +40,35 @@ class Reading(Section):
     covariance: Locations = Field(default_factory=list)
     correlation: Location | None = None
     matrix_errors: Names | None = None
+    level: float | None = Field(None, ge=0.5, lt=1)
+    times_bin_width: bool | None = None
     # HEPData
+    table: str | None = None
+    matrix_table: Names = Field(default_factory=list)
     column: str | int | None = None
     matrix_column: str | int | None = None
     matrix_bins: Names = Field(default_factory=list)
-    times_bin_width: bool | None = None
+    # EFT2Obs
+    ratios: bool | None = None
     # POPxf
+    basis: str | None = None
     units: Literal["GeV^-2", "TeV^-2"] | None = None
     theory_correlations: Location | None = None
     # CSV
     decimal: Literal[".", ","] | None = None
+    ignore_columns: Names = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _one_matrix(self) -> Self:
         if self.covariance and self.correlation:
             raise ValueError("has both covariance and correlation. Keep one.")
+        return self
+
+    @model_validator(mode="after")
+    def _formula_with_tables(self) -> Self:
+        if (self.formula is None) == isinstance(self.theory, dict) or self.theory == {}:
+            raise ValueError(
+                "a formula goes with named tables. "
+                'Write both, as in theory = { a = "a.csv", b = "b.csv" }, formula = "a / b".'
+            )
         return self

@@ -5,12 +5,13 @@ where the information is. They are fitted along their principal axes, which the 
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
-from bayesfit.readers.parts import WITHIN_DATASET, Measurement
 
 _THIN = 1e-3  # of the bins' own errors
 _ROUNDING = 1e-14
@@ -24,16 +25,24 @@ class Axes:
     errors: Array
 
     @classmethod
-    def needed(cls, measurement: Measurement, table: Dataset, keep: Array) -> "Axes | None":
-        """For the bins in `keep`, or `None` if the covariance will serve."""
-        shifts = measurement.systematics[:, keep]
-        if not 2 < len(keep) <= len(shifts) or set(measurement.names) - WITHIN_DATASET or table.formulas:
+    def needed(cls, dataset: Any, table: Any = None, keep: Any = None) -> "Axes | None":
+        """`None` if the covariance will serve."""
+        if table is not None:  # the earlier form of the call
+            others = dataset.statistical.any(), dataset.multiplicative.any(), abs(table.covariance).sum()
+            if any(others) or dataset.covariance is not None or set(dataset.names) - {"CORR", "THEORYCORR"}:
+                return None
+            shifts = (Uncertainty("CORR", "systematic", shifts=dataset.systematics),)
+            dataset = replace(table, uncertainties=shifts).select(keep)
+        parts = [part for part in dataset.uncertainties if part.variances.any()]
+        if not parts or dataset.formulas or dataset.likelihood != "gaussian" or dataset.unmeasured is not None:
             return None
-        others = measurement.statistical.any(), measurement.multiplicative.any(), abs(table.covariance).sum()
+        if any(part.shifts is None or part.shared or part.multiplicative or part.up is not None for part in parts):
+            return None
+        shifts = np.vstack([part.sources() for part in parts])
         sizes = np.linalg.norm(shifts, axis=0)
-        if any(others) or measurement.covariance is not None or not sizes.all():
+        if not 2 < len(sizes) <= len(shifts) or not sizes.all():
             return None
-        if table.scales is not None and np.ptp(table.scales[keep]):  # running could not follow each bin
+        if dataset.scales is not None and np.ptp(dataset.scales):  # running could not follow each bin
             return None
         _, errors, directions = np.linalg.svd(shifts / sizes, full_matrices=False)
         # Most axes must be thin. A lone one is a sum rule, whose width is only the file's rounding.
@@ -44,9 +53,11 @@ class Axes:
         return replace(
             dataset,
             values=self.matrix @ dataset.values,
-            covariance=np.diag(self.errors**2),
+            uncertainties=(Uncertainty("principal axes", "systematic", sigmas=self.errors),),
             prediction=dataset.prediction.with_table(self.matrix @ dataset.prediction.table)[:],
             bins=tuple(f"axis {index}" for index in range(len(self.errors))),
+            edges=(),
+            covariance=None,
             notes=(*dataset.notes, "its bins are almost fully correlated, so it is fitted along its principal axes."),
         )
 

@@ -8,30 +8,62 @@ import numpy as np
 
 from bayesfit import limits
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, located
+from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import entry, items, numbers
-from bayesfit.readers.parts import Measurement, Theory, distinct
+from bayesfit.readers.digits import rounding
+from bayesfit.readers.matrices import Matrix
+from bayesfit.readers.measurement import Measurement, distinct
+from bayesfit.readers.published import unsettled
+from bayesfit.readers.theory import Theory
 
 
-def parse_measurement(content: Mapping[str, Any]) -> Measurement:
+def parse_measurement(content: Mapping[str, Any], name: str, ratios: bool | None) -> Measurement:
     """The file holds ratios to its `sm`. They are multiplied out, so that any theory can go with them."""
     size = len(items(content, "bf"))
-    limits.fits_in_memory(4 * size**2, "The covariance")
-    ratios, sm = (numbers(entry(content, key), key, size) for key in ("bf", "sm"))
-    for point in np.flatnonzero(sm == 0)[:1]:
-        raise InputError(f"sm[{point}] is zero, so bf is no ratio to it. Give the SM prediction, or 1.")
-    covariance = numbers(entry(content, "cov"), "cov", size, size) * np.outer(sm, sm)
-    return Measurement.of(ratios * sm, covariance=covariance, sm=sm, bins=_labels(content, size))
+    limits.fits_in_memory(8 * size**2, "The covariance")
+    values, sm = (numbers(entry(content, key), key, size) for key in ("bf", "sm"))
+    if not sm.all():
+        raise InputError(f"sm[{np.abs(sm).argmin()}] is zero, so bf is no ratio to it. Give the SM prediction, or 1.")
+    labels = _labels(content, size)
+    with located("cov"):
+        covariance = Matrix.printed(numbers(entry(content, "cov"), "it", size, size), labels or range(size), False)
+    if ratios is None:
+        _require_ratios(values, covariance.entries.diagonal(), sm)
+    factors = np.ones(size) if ratios is False else sm
+    covariance = covariance.times(factors)
+    return Measurement(
+        name,
+        values * factors,
+        uncertainties=(Uncertainty("cov", "systematic", matrix=covariance.entries),),
+        sm=sm,
+        keys=labels,
+        rounding=rounding(values, least_digits=3) * np.abs(factors),
+        matrix_rounding=covariance.rounding,
+    )
 
 
 def parse_theory(content: Mapping[str, Any]) -> Theory:
     terms = _by_term(content) if "terms" in content else _by_bin(content)
     size = len(next(iter(terms.values())))
-    theory = Theory.of(Polynomial.from_terms({(): np.ones(size)} | terms), bins=_labels(content, size))
-    edges = np.array(content.get("bin_edges", content.get("edges")), dtype=object)
+    given = np.array(content.get("bin_edges", content.get("edges")), dtype=object)
     # Tables in two dimensions have other edges, which nothing here compares.
-    return replace(theory, relative=True, edges=numbers(edges, "edges", size, 2) if edges.shape == (size, 2) else None)
+    edges = (numbers(given, "edges", size, 2),) if given.shape == (size, 2) else ()
+    theory = Theory.of(Polynomial.from_terms({(): np.ones(size)} | terms), bins=_labels(content, size), edges=edges)
+    return replace(theory, relative=True)
+
+
+def _require_ratios(values: Array, variances: Array, sm: Array) -> None:
+    """Files of both kinds go about under the same keys."""
+    usable = variances > 0
+    from_one, from_sm = (((values - centre)[usable] ** 2 / variances[usable]).sum() for centre in (1, sm))
+    if from_one > max(2 * from_sm, from_sm + 9):
+        readings: dict[str, dict[str, object]] = {
+            "if `bf` and `cov` are in the units of `sm`": {"ratios": False},
+            "if they are ratios to it": {"ratios": True},
+        }
+        raise unsettled("`bf` should hold ratios to the SM, but is far closer to `sm` than to 1.", readings)
 
 
 def _by_term(content: Mapping[str, Any]) -> dict[tuple[str, ...], Array]:

@@ -1,4 +1,4 @@
-"""HEPData tables of measurements (YAML)."""
+"""HEPData tables of measurements, in the layout of its YAML files."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,36 +10,58 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.parsed import entry, items, mapping, numbers
-from bayesfit.readers.parts import Measurement
+from bayesfit.parsed import entry, items, mapping, number, numbers
+from bayesfit.readers.digits import rounding
+from bayesfit.readers.labels import Label
+from bayesfit.readers.measurement import Measurement
+from bayesfit.readers.published import Error, quadrature
+from bayesfit.readers.spreadsheet import upper_limit
+from bayesfit.readers.totals import nested
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each
 
 
 @dataclass(frozen=True)
 class Column:
-    """A dependent variable. A missing value is NaN, and a missing error zero."""
+    """A dependent variable. A missing value is NaN, and so is an upper limit where there is none."""
 
     name: str
+    units: str
+    qualifiers: str
     values: Array
-    errors: dict[str, Array]
+    upper_limits: Array
+    errors: tuple[Error, ...]
 
 
-def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> tuple[Measurement, dict[str, Array]]:
-    """The measurement with no errors yet, and its errors by label."""
+def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
     sm_key = None if isinstance(dataset.sm, list) else dataset.sm
     column = read_column(content, dataset.column, "column", besides=sm_key)
     variables = independent_variables(content, len(column.values))
-    edges = [numbers(bins, "low and high", len(bins), 2) for bins in variables if all(len(b) == 2 for b in bins)]
-    labels = tuple(", ".join(" to ".join(map(_text, b)) for b in row) for row in zip(*variables, strict=True))
-    unique = len(set(labels)) == len(labels)
-    measurement = Measurement.of(column.values, labels=labels if unique else (), edges=tuple(edges))
-    if sm_key is not None:
-        sm = read_column(content, sm_key, "sm")
-        values = np.where(np.isnan(column.values), 1.0, sm.values)  # such a bin must be dropped in any case
-        errors = np.sqrt(sum((error**2 for error in sm.errors.values()), np.zeros(len(values))))
-        measurement = replace(measurement, sm=numbers(values, "sm", len(column.values)), sm_errors=errors)
-    return measurement, column.errors
+    labels = tuple(", ".join(" to ".join(map(_text, own)) for own in row) for row in zip(*variables, strict=True))
+    measurement = Measurement(
+        dataset.name,
+        column.values,
+        errors=column.errors,
+        bins=labels if len(set(labels)) == len(labels) else (),
+        edges=tuple(np.array(bins, dtype=float) for bins in variables if all(len(own) == 2 for own in bins)),
+        units=column.units,
+        rounding=rounding(column.values, least_digits=3),
+    )
+    if dataset.likelihood != "poisson" and not dataset.covariance:
+        used = [error for error in column.errors if dataset.errors is None or error.name in dataset.errors]
+        bare = np.isfinite(column.values) & (quadrature(error.size for error in used) == 0)
+        measurement = replace(measurement, unusable=dict.fromkeys(np.flatnonzero(bare).tolist(), "has no errors"))
+    if np.isfinite(column.upper_limits).any():
+        if dataset.level is None:
+            raise InputError("has upper limits, whose confidence level is not known. Give it, as in `level = 0.95`.")
+        measurement = measurement.with_upper_limits(column.upper_limits, np.array(dataset.level))
+    if sm_key is None:
+        return measurement
+    sm = read_column(content, sm_key, "sm")
+    values = np.where(np.isnan(measurement.values), 1.0, sm.values)  # such a bin must be dropped in any case
+    with located("sm"):
+        errors = np.zeros(len(values)) + quadrature(error.size for error in nested(sm.errors))
+    return replace(measurement, sm=numbers(values, "sm", len(column.values)), sm_errors=errors)
 
 
 def read_column(content: Mapping[str, Any], choice: str | int | None, key: str, besides: Any = None) -> Column:
@@ -60,7 +82,7 @@ def read_column(content: Mapping[str, Any], choice: str | int | None, key: str, 
         given = "is not set" if choice is None else f"= {choice!r}"
         raise InputError(f"`{key}` {given}, which leaves {len(found)} columns. Choose one by number or name: {known}.")
     with located(f"dependent_variables[{found[0]}]"):
-        return _column(names[found[0]], items(variables[found[0]], "values"))
+        return _column(variables[found[0]])
 
 
 def independent_variables(content: Mapping[str, Any], size: int) -> list[list[Bin]]:
@@ -69,46 +91,74 @@ def independent_variables(content: Mapping[str, Any], size: int) -> list[list[Bi
         with located(f"independent_variables[{index}]"):
             if len(rows := items(variable, "values")) != size:
                 raise InputError(f"has {len(rows)} rows, but the dependent variable has {size}.")
-            ranged = [isinstance(row, dict) and "low" in row for row in rows]
-            keys = [("low", "high") if has_range else ("value",) for has_range in ranged]
-            variables.append([tuple(entry(row, k) for k in own) for row, own in zip(rows, keys, strict=True)])
+            variables.append([_bin(row) for row in rows])
     return variables
 
 
-def _column(name: str, rows: list[Any]) -> Column:
-    values = np.full(len(rows), np.nan)
-    errors: dict[str, Array] = {}
+def _bin(row: Any) -> Bin:
+    if not isinstance(row, dict) or "low" not in row:
+        return (entry(row, "value"),)
+    edges = entry(row, "low"), entry(row, "high")
+    # An open bin ends at infinity. Whole numbers stay so, to be named as they are written.
+    return tuple(edge if type(edge) is int else number(edge, "low and high", infinite=True) for edge in edges)
+
+
+def _column(variable: Mapping[str, Any]) -> Column:
+    rows = items(variable, "values")
+    values, upper_limits = np.full((2, len(rows)), np.nan)
+    printed: dict[str, Array] = {}  # for each label: its two sides as printed, then the unit of each
     for index, row in enumerate(rows):
         with located(f"values[{index}]"):
             if _missing(value := entry(row, "value")):
                 continue
-            values[index] = numbers(value, "value")
+            if isinstance(value, str) and (limit := upper_limit(value)):
+                upper_limits[index] = number(limit, "value")
+                if upper_limits[index] <= 0:
+                    raise InputError(f"the upper limit {value} should be positive.")
+                continue
+            values[index] = number(value, "value")
             seen: Counter[str] = Counter()
             for error in items(row, "errors") if row.get("errors") else ():
-                shift = _shift(error, values[index])
+                sides = _sides(error, values[index])
                 label = str(error.get("label") or "error").strip()
                 seen[label] += 1
-                label += f" {seen[label]}" * (seen[label] > 1)
-                errors.setdefault(label, np.zeros(len(rows)))[index] = shift
-    return Column(name, values, errors)
+                if seen[label] > 1:
+                    label = f"{label} {seen[label]}"
+                if label not in printed:
+                    printed[label] = np.zeros((4, len(rows)))
+                printed[label][:, index] = sides
+    errors = tuple(_error(Label.of(label), own) for label, own in printed.items())
+    header = variable["header"]
+    qualifiers = str(variable.get("qualifiers") or "")
+    return Column(str(header["name"]), str(header.get("units") or ""), qualifiers, values, upper_limits, errors)
 
 
-def _shift(error: Any, value: float) -> float:
-    """One signed number for an error: half the distance between opposite sides, or else the larger side."""
+def _error(label: Label, printed: Array) -> Error:
+    (plus, minus), units = printed[:2], printed[2:]
+    if label.statistical:  # it cannot go one way only, so a sign that says so was left out
+        minus = np.where(plus * minus > 0, -minus, minus)
+    return Error.printed(label, plus, minus, units)
 
-    def absolute(given: Any, key: str) -> float:
-        if _missing(given):
-            return 0.0
-        if isinstance(given, str) and given.strip().endswith("%"):
-            return float(numbers(given.strip()[:-1], key)) * abs(value) / 100
-        return float(numbers(given, key))
 
+def _sides(error: Any, value: float) -> tuple[float, float, float, float]:
+    """Plus and minus, and the unit of each."""
     if not isinstance(error, dict) or not {"symerror", "asymerror"} & error.keys():
         raise InputError(f"an error needs symerror or asymerror, but is {error!r}.")
     if "symerror" in error:
-        return absolute(error["symerror"], "symerror")
-    plus, minus = (absolute(entry(mapping(error, "asymerror"), side), side) for side in ("plus", "minus"))
-    return (plus - minus) / 2 if plus * minus < 0 else max(plus, -minus, key=abs)
+        size, unit = _side(error["symerror"], "symerror", value)
+        return size, -size, unit, unit
+    sides = mapping(error, "asymerror")
+    plus, plus_unit = _side(entry(sides, "plus"), "plus", value)
+    minus, minus_unit = _side(entry(sides, "minus"), "minus", value)
+    return plus, minus, plus_unit, minus_unit
+
+
+def _side(given: Any, key: str, value: float) -> tuple[float, float]:
+    if _missing(given):
+        return 0.0, 1.0
+    if isinstance(given, str) and given.strip().endswith("%"):
+        return number(given.strip()[:-1], key), value / 100
+    return number(given, key), 1.0
 
 
 def _missing(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""POPxf predictions and their correlation files (JSON)."""
+"""POPxf predictions (JSON)."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,15 +13,20 @@ from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import entry, items, mapping, numbers
-from bayesfit.readers.parts import Theory, distinct
+from bayesfit.readers.measurement import distinct
+from bayesfit.readers.theory import Theory
 
 _AS_GIVEN = re.compile(r"custom|WET(-\d)? (flavio|EOS|Bern)")  # these WET bases have no dimension
+_PREFIXES = {"R": "", "I": "Im_"}
 _QUOTED = r"""\s*(?:'([^']*)'|"([^"]*)")\s*"""
 _KEY = re.compile(rf"\s*\((?:{_QUOTED},)*(?:{_QUOTED})?\s*\)\s*")
 
 
-def parse_theory(content: Mapping[str, Any], units: str | None) -> Theory:
-    """The predictions, without their errors. The imaginary part of `C` is the operator `Im_C`."""
+def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | None = None) -> Theory:
+    """The predictions, without their errors. The imaginary part of `C` is the operator `Im_C`.
+
+    `basis` is one to take the file's coefficients for, in the place of the basis that it names.
+    """
     metadata, data = mapping(content, "metadata"), mapping(content, "data")
     observables = distinct(items(metadata, "observable_names"), "observable_names")
     key, rows, formulas = "observable_central", observables, []
@@ -35,7 +40,7 @@ def parse_theory(content: Mapping[str, Any], units: str | None) -> Theory:
     factors, note = _factors(metadata, units)
     terms: dict[tuple[str, ...], Array] = {(): np.zeros(len(rows))}
     with located(key):
-        for term, column in _terms(mapping(data, key), metadata, len(rows)).items():
+        for term, column in parse_monomials(mapping(data, key), metadata, len(rows)).items():
             if len(term) <= 2:
                 terms[term] = column * np.prod([factors[name] for name in term])
             elif column.any():
@@ -45,80 +50,22 @@ def parse_theory(content: Mapping[str, Any], units: str | None) -> Theory:
     theory = Theory.of(
         Polynomial.from_terms(terms), scales=scales, bins=observables, formulas=tuple(formulas), notes=(note,)
     )
-    for point in np.flatnonzero(~np.isfinite(theory.table.values))[:1]:
-        raise InputError(f"{observables[point]} is not a finite number at the SM. Correct its expression.")
-    return theory
+    undefined = np.flatnonzero(~np.isfinite(theory.table.values))
+    if len(undefined):
+        raise InputError(f"{observables[undefined[0]]} is not a finite number at the SM. Correct its expression.")
+    return replace(theory, bases=frozenset([_basis(metadata, basis)]))
 
 
-def parse_errors(content: Mapping[str, Any]) -> dict[str, dict[str, float]]:
-    """By source and observable, the uncertainty of the SM term."""
-    metadata, data = content["metadata"], content["data"]
-    observables = distinct(metadata["observable_names"], "observable_names")
-    sources = mapping(data, "observable_uncertainties") if data.get("observable_uncertainties") else {}
-    errors = {}
-    for source in ["total"] if "total" in sources else sources:  # a total beside its parts is counted once
-        given, size = sources[source], len(observables)
-        with located(f"observable_uncertainties.{source}"):
-            sm = _terms(given, metadata, size).get(()) if isinstance(given, dict) else numbers(given, "it", size)
-        if sm is not None:
-            errors[source] = dict(zip(observables, sm.tolist(), strict=True))
-    return errors
+def _basis(metadata: Mapping[str, Any], instead: str | None = None) -> str:
+    """The EFT and the basis, as WCxf names them."""
+    basis = mapping(metadata, "basis")
+    if "wcxf" not in basis:
+        return "custom"
+    wcxf = mapping(basis, "wcxf")
+    return f"{entry(wcxf, 'eft')} {instead or entry(wcxf, 'basis')}"
 
 
-def with_errors(
-    theory: Theory, errors: Sequence[Mapping[str, Mapping[str, float]]], correlations: Mapping[str, Any] | None
-) -> Theory:
-    """Add the uncertainties of several files, which `correlations` may link, at the SM point."""
-    labels = theory.table.bins
-    if not (sources := list(dict.fromkeys(source for part in errors for source in part))):
-        return theory
-    if not labels:
-        raise InputError("POPxf uncertainties need names for all of a dataset's bins. Make separate datasets.")
-    blocks = [] if correlations is None else _blocks(correlations, labels)
-    covariance, outside = np.zeros((len(labels), len(labels))), set()
-    for source in sources:
-        sizes = {name: error for part in errors for name, error in part.get(source, {}).items()}
-        matrix, place = np.eye(len(labels)), {label: index for index, label in enumerate(labels)}
-        for rows, columns, by_source in blocks:
-            for (i, j), value in np.ndenumerate(by_source.get(source, np.zeros((0, 0)))):
-                if rows[i] in place and columns[j] in place:
-                    matrix[place[rows[i]], place[columns[j]]] = matrix[place[columns[j]], place[rows[i]]] = value
-                elif value and (rows[i] in place or columns[j] in place):
-                    outside |= {rows[i], columns[j]} - place.keys()
-        vector = np.array([sizes.get(label, 0.0) for label in labels])
-        covariance += matrix * np.outer(vector, vector)
-    linked = {source for *_, by_source in blocks for source in by_source}
-    alone = [source for source in sources if source not in linked] * (len(labels) > 1)
-    note = "POPxf uncertainties are taken at the SM point"
-    note += f", with no correlations for {', '.join(alone)}" if alone else ""
-    table = replace(theory.table, covariance=theory.table.covariance + covariance)
-    return replace(theory, table=replace(table, notes=(*table.notes, f"{note}.")), correlated=frozenset(outside))
-
-
-def _blocks(content: Mapping[str, Any], labels: Sequence[str]) -> list[tuple[list[str], list[str], dict[str, Array]]]:
-    """Row names, column names and, by source, the correlations of the SM terms, where they concern `labels`."""
-    blocks = []
-    for key in (key for key in content if key != "$schema"):
-        with located(f"theory_correlations: {key}"):
-            block = mapping(content, key)
-            rows, columns = (list(distinct(items(block, side), side)) for side in ("row_names", "col_names"))
-            if set(labels).isdisjoint(rows + columns):
-                continue
-            by_source = {}
-            for source, given in mapping(block, "correlations").items():
-                array = np.array(given, dtype=object)
-                # Two more axes run over the monomials in sorted order, so the constant comes first.
-                sm = array[:, :, 0, 0] if array.ndim == 4 and array.size else given
-                by_source[source] = numbers(sm, source, len(rows), len(columns))
-                if np.abs(by_source[source]).max() > 1.001:
-                    raise InputError(f"{source} has an entry beyond 1, so it is no correlation.")
-            blocks.append((rows, columns, by_source))
-    if not blocks:
-        raise InputError(f"theory_correlations names none of the observables, such as {labels[0]!r}. Check the file.")
-    return blocks
-
-
-def _terms(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> dict[tuple[str, ...], Array]:
+def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> dict[tuple[str, ...], Array]:
     degree = int(numbers(metadata.get("polynomial_degree", metadata.get("polynomial_order", 2)), "polynomial_degree"))
     parameters = set(map(str, items(metadata, "parameters")))
     terms = {}
@@ -132,7 +79,7 @@ def _terms(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> 
                 raise InputError(f"the key {key!r} has {name!r}, which is no parameter. {suggest(name, parameters)}")
             if part == "I" and not name:
                 raise InputError(f"the key {key!r} takes the imaginary part of ''. Tag that place R.")
-        term = tuple(sorted("Im_" * (part == "I") + name for name, part in zip(names, tag, strict=True) if name))
+        term = tuple(sorted(_PREFIXES[part] + name for name, part in zip(names, tag, strict=True) if name))
         if term in terms:
             raise InputError(f"the term {key!r} appears twice, in one spelling or another. Keep one, in full.")
         terms[term] = numbers(column, key, size)
@@ -141,14 +88,13 @@ def _terms(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> 
 
 def _factors(metadata: Mapping[str, Any], units: str | None) -> tuple[dict[str, float], str]:
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
-    basis = mapping(metadata, "basis")
-    wcxf = mapping(basis, "wcxf") if "wcxf" in basis else {}
-    name = f"{entry(wcxf, 'eft')} {entry(wcxf, 'basis')}" if "wcxf" in basis else "custom"
-    if units is None and name.startswith("SMEFT Warsaw") and "custom" not in basis:
+    name, customised = _basis(metadata), "custom" in metadata["basis"]
+    if units is None and name.startswith("SMEFT Warsaw") and not customised:
         units = "GeV^-2"
     elif units is None and not _AS_GIVEN.fullmatch(name):
+        described = f"{name}, partly custom" if customised else name
         raise InputError(
-            f"the units of the basis {name + ', partly custom' * ('custom' in basis)!r} are not known. "
+            f"the units of the basis {described!r} are not known. "
             'Set `units = "GeV^-2"` to convert them, or "TeV^-2" to take them as they are.'
         )
     factors = {}

@@ -1,5 +1,6 @@
 """SMEFiT's measurement (YAML) and theory (JSON) files."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,30 +9,37 @@ import numpy as np
 from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.likelihood.uncertainty import Origin, Uncertainty
+from bayesfit.model.expression import Expression
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.parsed import columns, entry, numbers
-from bayesfit.readers.parts import UNCORRELATED, WITHIN_DATASET, Measurement, Theory
+from bayesfit.readers.budget import require_names
+from bayesfit.readers.measurement import Measurement
+from bayesfit.readers.theory import Theory
+
+UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
+WITHIN_DATASET = {"CORR", "THEORYCORR"}
+STATISTICAL = "stat"
+# Any key but a name or a product of two names is an expression.
+_EXPRESSION = re.compile(r"[-+/(]|\*.*\*|(^|\*)\s*[\d.]+(e\d+)?\s*($|\*)")
 
 
-def parse_measurement(content: Mapping[str, Any]) -> Measurement:
-    size, count = _count(content, "num_data", 1), _count(content, "num_sys", 0)
-    values, statistical = (numbers(entry(content, k), k, size) for k in ("data_central", "statistical_error"))
+def parse_measurement(content: Mapping[str, Any], name: str, chosen: list[str] | None = None) -> Measurement:
+    """`chosen` are the errors to use, from `stat` and the systematics' names."""
+    size = _count(content, "num_data", 1)
+    values, statistical = (numbers(entry(content, key), key, size) for key in ("data_central", "statistical_error"))
+    parts = [Uncertainty(STATISTICAL, "statistical", sigmas=np.abs(statistical)), *_systematics(content, size)]
+    if chosen is not None:
+        require_names(chosen, list(dict.fromkeys(part.name for part in parts)), "errors")
+        parts = [part for part in parts if part.name in chosen]
     given = content.get("luminosity")  # only projections use it, and files of colliders without one vary
-    luminosity = float(given) if isinstance(given, int | float) and 0 < given < np.inf else None
-    rows = entry(content, "systematics") if count else content.get("systematics") or 0
-    systematics = numbers(rows, "systematics", *((count, size) if count else np.array(rows, dtype=object).shape))
-    if not systematics.any():  # a placeholder, which may or may not be counted and named
-        return Measurement.of(values, statistical=statistical, luminosity=luminosity)
-    if not count:
-        raise InputError("num_sys = 0, but systematics has values that are not zero. Correct num_sys.")
-    kinds = _words(content, "sys_type", count)
-    for kind in set(kinds) - {"ADD", "MULT"}:
-        raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")
-    names = _words(content, "sys_names", count)
-    for name in names:
-        if name != name.upper() and name.upper() in UNCORRELATED | WITHIN_DATASET:
-            raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {name.upper()}.")
-    return Measurement(values, statistical, systematics, names, np.array(kinds) == "MULT", luminosity=luminosity)
+    return Measurement(
+        name,
+        values,
+        uncertainties=tuple(part for part in parts if part.variances.any()),
+        units=content["units"] if isinstance(content.get("units"), str) else "",
+        luminosity=float(given) if isinstance(given, int | float) and 0 < given < np.inf else None,
+    )
 
 
 def parse_theory(
@@ -45,14 +53,49 @@ def parse_theory(
     if order not in orders:
         raise InputError(f"there is no order {order!r}. {suggest(order, orders)}")
     with located(order):
-        terms = parse_terms(columns(content[order], size))
+        table = columns(content[order], size)
+        expressions = tuple(filter(_EXPRESSION.search, table))
+        for text in expressions:
+            Expression(text)  # to refuse a faulty one here, where its file is known
+        of_expressions = {(text,): table.pop(text) for text in expressions}
+        terms = parse_terms(table) | of_expressions
         table_sm = terms.pop((), None)
         if multiplicative:
             terms = _rescaled(terms, table_sm, best_sm)
-    scales = None if content.get("scales") is None else numbers(content["scales"], "scales", size)
     return Theory.of(
-        Polynomial.from_terms({(): best_sm} | terms), _covariance(content, covariance, size), scales=scales
+        Polynomial.from_terms({(): best_sm} | terms),
+        None if covariance is False else _covariance(content, covariance, size),
+        scales=None if content.get("scales") is None else numbers(content["scales"], "scales", size),
+        expressions=expressions,
     )
+
+
+def _systematics(content: Mapping[str, Any], size: int) -> list[Uncertainty]:
+    count = _count(content, "num_sys", 0)
+    given = entry(content, "systematics") if count else content.get("systematics") or 0
+    shifts = numbers(given, "systematics", *((count, size) if count else np.array(given, dtype=object).shape))
+    if not shifts.any():  # a placeholder, which may or may not be counted and named
+        return []
+    if not count:
+        raise InputError("num_sys = 0, but systematics has values that are not zero. Correct num_sys.")
+    kinds, names = _words(content, "sys_type", count), _words(content, "sys_names", count)
+    rows: dict[tuple[str, str], list[int]] = {}
+    for index, (name, kind) in enumerate(zip(names, kinds, strict=True)):
+        if name not in UNCORRELATED | WITHIN_DATASET and any((name, own) in rows for own in ("ADD", "MULT")):
+            raise InputError(f"sys_names has {name!r} twice. Rename one, or add the two rows.")
+        rows.setdefault((name, kind), []).append(index)
+    return [_systematic(name, kind, shifts[own]) for (name, kind), own in rows.items()]
+
+
+def _systematic(name: str, kind: str, shifts: Array) -> Uncertainty:
+    if kind not in ("ADD", "MULT"):
+        raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")
+    if name != name.upper() and name.upper() in UNCORRELATED | WITHIN_DATASET:
+        raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {name.upper()}.")
+    origin: Origin = "theory" if name.startswith("THEORY") else "systematic"
+    if name in UNCORRELATED:
+        return Uncertainty(name, origin, sigmas=np.linalg.norm(shifts, axis=0), multiplicative=kind == "MULT")
+    return Uncertainty(name, origin, shifts=shifts, shared=name not in WITHIN_DATASET, multiplicative=kind == "MULT")
 
 
 def _count(content: Mapping[str, Any], key: str, least: int) -> int:
@@ -75,19 +118,17 @@ def _rescaled(terms: dict[tuple[str, ...], Array], table_sm: Array | None, best_
     """Scale the EFT terms by the best SM over the SM at the table's own order."""
     if table_sm is None:
         raise InputError("multiplicative corrections need the key 'SM'. Add it, or turn them off.")
-    for point in np.flatnonzero((table_sm == 0) & (best_sm != 0)):
-        if any(column[point] for column in terms.values()):
-            raise InputError(
-                f"SM[{point}] is zero, so multiplicative corrections are undefined. Drop that bin, or turn them off."
-            )
+    undefined = np.flatnonzero((table_sm == 0) & (best_sm != 0) & np.any(list(terms.values()), axis=0))
+    if len(undefined):
+        raise InputError(
+            f"SM[{undefined[0]}] is zero, so multiplicative corrections are undefined. Drop that bin, or turn them off."
+        )
     factor = np.divide(best_sm, table_sm, out=np.ones(len(best_sm)), where=table_sm != 0)
     return {term: column * factor for term, column in terms.items()}
 
 
 def _covariance(content: Mapping[str, Any], choice: bool | str, size: int) -> Array:
     limits.fits_in_memory(4 * size**2, "The covariance")
-    if choice is False:
-        return np.zeros((size, size))
     key = f"theory_cov_{'current' if choice is True else choice}"
     if key == "theory_cov_current" and key not in content:
         key = "theory_cov"  # older files have only this one

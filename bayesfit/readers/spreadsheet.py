@@ -12,12 +12,18 @@ from bayesfit.errors import InputError
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|\d)")  # not a spreadsheet's #DIV/0!, nor a bin named #1
+_LIMIT = re.compile(r"(?:<=?|\N{LESS-THAN OR EQUAL TO})\s*(\S.*)")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+
+    def cell(self, index: int) -> str:
+        """Spreadsheets leave out the empty cells at the end of a row."""
+        return self.cells[index] if index < len(self.cells) else ""
 
 
 def read_rows(text: str, is_first: Callable[[list[str]], bool]) -> tuple[list[Row], str]:
@@ -60,7 +66,15 @@ def decimal_mark(cells: Iterable[str], separator: str, stated: str | None) -> st
     return mark
 
 
-def number(cell: str, mark: str, place: str) -> float:
+def upper_limit(cell: str) -> str | None:
+    """The number in a cell such as `<3.5`."""
+    found = _LIMIT.fullmatch(cell.strip())
+    return found[1] if found else None
+
+
+def number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
+    if infinite and _INFINITY.fullmatch(_plain(cell)):
+        return float(_plain(cell))
     if not cell:
         raise InputError(f"{place} is empty. Give a number, even if it is 0.")
     plain, other = _plain(cell), "," if mark == "." else "."

@@ -1,0 +1,161 @@
+"""From a table's errors and matrix to the uncertainties that are fitted. None is dropped or counted twice."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.config.data import DatasetEntry
+from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.uncertainty import Origin, Uncertainty
+from bayesfit.readers.matrices import Matrix, described_by_correlation, described_by_covariance, require_agreement
+from bayesfit.readers.measurement import Measurement
+from bayesfit.readers.published import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.totals import nested, opened
+
+KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
+SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, by the format's definition
+
+
+def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetEntry) -> Measurement:
+    """Turn the measurement's `errors` into `uncertainties`. `matrix` is the entry's covariance or correlation."""
+    errors = _chosen(measurement.errors, entry.errors)
+    known = names(measurement.errors if entry.errors is None else errors)
+    require_names(entry.correlated, known, "correlated")
+    require_names(entry.matrix_errors or [], known, "matrix_errors")
+    correlated = {*entry.correlated, *(name for name in known if _is_shift(name) and name != f"{SHIFT}UNCORR")}
+    counts = entry.likelihood == "poisson"
+    if counts:
+        errors = opened(errors, [error.name for error in with_parts(errors) if error.label.statistical])
+    described = _described(measurement, matrix, errors, correlated, entry)
+    inside = names(with_parts(described))
+    others = [error for error in opened(errors, correlated | set(names(described))) if error.name not in inside]
+    if counts and entry.errors is None:
+        _require_statistical_apart(described, others)
+    if matrix is None and "correlated" not in entry.model_fields_set and not counts:
+        _require_luminosity_settled(others, correlated, entry)
+    parts = [_uncertainty(error, error.name in correlated) for error in others if error.size.any()]
+    if matrix is not None:
+        matrix = matrix.times(quadrature(error.size for error in described)) if matrix.correlation else matrix
+        parts.insert(0, _from_matrix(matrix, described))
+    if not (matrix or known or counts or measurement.uncertainties):
+        raise InputError("there are no errors. Add them, or give `covariance`.")
+    notes = _notes(measurement, errors, entry)
+    if matrix is None and not correlated and not counts and len(measurement.values) > 1:
+        notes.append("no correlations are given, so its bins are taken as independent.")
+    lacking = [] if matrix is None else np.flatnonzero(matrix.lacking).tolist()
+    return replace(
+        measurement,
+        uncertainties=(*parts, *measurement.uncertainties),
+        matrix_rounding=None if matrix is None else matrix.rounding,
+        unusable=dict.fromkeys(lacking, "is not in the matrix") | measurement.unusable,
+        notes=(*measurement.notes, *notes),
+    )
+
+
+def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
+    unknown = [name for name in given if name not in known]
+    if unknown:
+        raise InputError(
+            f"{key}: {unknown[0]!r} is not among the errors (`errors` chooses them). {suggest(unknown[0], known)}"
+        )
+
+
+def _chosen(errors: Sequence[Error], listed: list[str] | None) -> list[Error]:
+    """The errors to add in quadrature: those that the config lists, or else all that are in no total."""
+    if listed is not None:
+        require_names(listed, names(errors), "errors")
+        return [error for error in errors if error.name in listed]
+    shifts = [error for error in errors if _is_shift(error.name)]
+    return nested([error for error in errors if error not in shifts]) + shifts
+
+
+def _described(
+    measurement: Measurement, matrix: Matrix | None, errors: list[Error], correlated: set[str], entry: DatasetEntry
+) -> Sequence[Error]:
+    """The errors that the matrix stands for."""
+    if matrix is None:
+        if entry.matrix_errors is not None:
+            raise InputError("matrix_errors needs a matrix. Give `covariance` or `correlation`.")
+        return []
+    diagonal = matrix.diagonal(np.isfinite(measurement.values) & (quadrature(error.size for error in errors) > 0))
+    if entry.matrix_errors is not None:
+        wanted = entry.matrix_errors
+        described = [error for error in opened(errors, {*wanted, *correlated}) if error.name in wanted]
+        if len(described) < len({*wanted} & {*names(with_parts(errors))}) or correlated & {*entry.matrix_errors}:
+            raise InputError("matrix_errors and `correlated` name an error twice, or a total and its part. Keep one.")
+        if matrix.correlation and not described:
+            raise InputError("a correlation matrix needs errors to go with it. Name them in matrix_errors.")
+        if described and not matrix.correlation:
+            require_agreement(diagonal, described)
+        return described
+    errors = [error for error in errors if not _is_shift(error.name)]
+    if matrix.correlation:
+        return described_by_correlation(matrix, errors, correlated, measurement.usual_matrix_errors)
+    return described_by_covariance(diagonal, errors, correlated) if errors else []
+
+
+def _uncertainty(error: Error, correlated: bool) -> Uncertainty:
+    origin: Origin = "statistical" if error.label.statistical else "systematic"
+    name = error.name.removeprefix(SHIFT)
+    if correlated:
+        shared = _is_shift(error.name) and name not in ("CORR", "THEORYCORR")
+        return Uncertainty(name, origin, shifts=error.shifts, shared=shared, **_sides([error]))
+    return Uncertainty(name, origin, sigmas=error.size, **_sides([error]))
+
+
+def _from_matrix(matrix: Matrix, described: Sequence[Error]) -> Uncertainty:
+    statistical = bool(described) and all(error.label.statistical for error in described)
+    name = " + ".join(names(described)) if 0 < len(described) <= 3 else "covariance"
+    return Uncertainty(name, "statistical" if statistical else "systematic", matrix=matrix.entries, **_sides(described))
+
+
+def _sides(errors: Sequence[Error]) -> dict[str, Array]:
+    up, down = quadrature(error.up for error in errors), quadrature(error.down for error in errors)
+    return {} if np.array_equal(up, down) else {"up": up, "down": down}
+
+
+def _require_statistical_apart(described: Sequence[Error], others: Sequence[Error]) -> None:
+    """Counts bring their own statistical errors, so none may hide in an error that becomes a nuisance."""
+    if len({error.label.statistical for error in described}) > 1:
+        raise InputError("the matrix holds statistical errors and others, but counts need the others alone.")
+    errors = [*described, *others]
+    for error in errors:
+        label = error.label
+        if label.scope == "any" and (label.bare or label.total) and not any(e.label.statistical for e in errors):
+            readings: dict[str, dict[str, object]] = {
+                "if it is only that of the counts": {"errors": [name for name in names(errors) if name != error.name]},
+                "if it is systematic": {"errors": names(errors)},
+            }
+            raise unsettled(f"the error {error.name!r} may include the statistical error of the counts.", readings)
+
+
+def _require_luminosity_settled(errors: Sequence[Error], correlated: Collection[str], entry: DatasetEntry) -> None:
+    """Taken as independent, a luminosity error that outweighs the rest would average away over the bins."""
+    for error in errors:
+        if not error.label.luminosity or error.name in correlated or np.count_nonzero(error.size) < 2:
+            continue
+        rest = quadrature(other.size for other in errors if other is not error)
+        if np.mean(error.size > rest * 2) > 0.5:
+            readings: dict[str, dict[str, object]] = {
+                "if it moves all bins together, as is usual": {"correlated": [error.name]},
+                "if it is independent": {"correlated": []},
+            }
+            raise unsettled(f"{error.name!r} outweighs the other errors, and its correlation is not given.", readings)
+
+
+def _notes(measurement: Measurement, errors: Sequence[Error], entry: DatasetEntry) -> list[str]:
+    notes = []
+    for total in with_parts(errors):
+        if total.parts:
+            held = ", ".join(names(total.parts)) if len(total.parts) <= 6 else f"{len(total.parts)} other errors"
+            notes.append(f"{total.name} is the total that holds {held}.")
+    left_out = [error.name for error in measurement.errors if entry.errors is not None and error not in errors]
+    if left_out:
+        notes.append(f"`errors` leaves out {', '.join(left_out)}.")
+    return notes
+
+
+def _is_shift(name: str) -> bool:
+    return name.startswith(SHIFT)

@@ -1,0 +1,133 @@
+"""A theory table, in whatever format it came, and how its bins meet a measurement's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesfit.arrays import Array
+from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
+from bayesfit.model.data import Dataset
+from bayesfit.model.expression import Expression
+from bayesfit.model.formula import Formula
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.readers.measurement import Measurement, distinct
+
+THEORY = "theory"  # the name of the uncertainty that comes from theory files
+
+
+@dataclass(frozen=True)
+class Theory:
+    """`table` is a dataset that has the SM for its values, and the theory's own errors.
+
+    A `relative` table predicts ratios to the SM. `correlated` names observables of other tables that this one's
+    errors are correlated with. `bases` are those of its files that name one, such as "SMEFT Warsaw".
+    """
+
+    table: Dataset
+    relative: bool = False
+    correlated: frozenset[str] = frozenset()
+    bases: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, prediction: Polynomial, covariance: Any = None, **details: Any) -> "Theory":
+        """`details` are fields of the table."""
+        table = Dataset("", prediction.constant, prediction=prediction, **details)
+        return cls(replace(table, values=table.sm) if table.formulas else table).with_covariance(covariance)
+
+    @property
+    def covariance(self) -> Any:
+        return covariance_of(self.table.uncertainties, len(self.table.values))
+
+    def with_covariance(self, covariance: Any) -> "Theory":
+        if covariance is None or not abs(covariance).sum():
+            return replace(self, table=replace(self.table, uncertainties=()))
+        uncertainty = Uncertainty(THEORY, "theory", matrix=covariance)
+        return replace(self, table=replace(self.table, uncertainties=(uncertainty,)))
+
+    def from_others(self, others: Sequence["Theory"]) -> "Theory":
+        """With all that is noted of the theories that it was made from."""
+        tables = [other.table for other in others]
+        table = replace(
+            self.table,
+            expressions=tuple(dict.fromkeys(text for own in tables for text in own.expressions)),
+            notes=tuple(dict.fromkeys(note for own in (*tables, self.table) for note in own.notes)),
+        )
+        return Theory(
+            table,
+            relative=all(other.relative for other in others),
+            correlated=frozenset().union(*(other.correlated for other in others)),
+            bases=frozenset().union(*(other.bases for other in others)),
+        )
+
+
+def concatenate(theories: Sequence[Theory]) -> Theory:
+    """The points of several tables, one after the other."""
+    if len(theories) == 1:
+        return theories[0]
+    if len({theory.relative for theory in theories}) > 1:
+        raise InputError("theory mixes relative and absolute tables. Make them separate datasets.")
+    tables = [theory.table for theory in theories]
+    formulas, rows = [], 0
+    if any(table.formulas for table in tables):
+        for table in tables:
+            formulas += [formula.moved(rows) for formula in formulas_of(table)]
+            rows += len(table.prediction)
+    edges = whole([table.edges[0] if table.edges else None for table in tables])
+    joined = Theory.of(
+        Polynomial.stack([table.prediction for table in tables]),
+        sparse.csr_array(sparse.block_diag([sparse.coo_array(theory.covariance) for theory in theories])),
+        scales=whole([table.scales for table in tables]),
+        bins=tuple(label for table in tables for label in table.bins) if all(table.bins for table in tables) else (),
+        edges=() if edges is None else (edges,),
+        formulas=tuple(formulas),
+    )
+    return joined.from_others(theories)
+
+
+def formulas_of(table: Dataset) -> tuple[Formula, ...]:
+    """A formula for each point, even if that is just a row."""
+    row_itself = Expression("x")
+    return table.formulas or tuple(Formula(row_itself, {"x": row}) for row in range(len(table.values)))
+
+
+def aligned(theory: Theory, measurement: Measurement) -> Theory:
+    """The theory for the measured points, in their order."""
+    table, size = theory.table, len(measurement.values)
+    if measurement.keys and table.bins:
+        return replace(theory, table=table.select(places(measurement.keys, table)))
+    if len(table.values) != size:
+        remedy = " Name the theory's bin for each point with `bins`." if table.bins else ""
+        raise InputError(f"the measurement has {size} points, and the theory {len(table.values)}.{remedy}")
+    if table.edges and measurement.edges and not any(_same(own, table.edges[0]) for own in measurement.edges):
+        raise InputError(
+            "the measurement's bin edges are not the theory's, in this order. "
+            "Reorder the theory files, or name the theory's bin for each point with `bins`."
+        )
+    return theory
+
+
+def places(keys: Sequence[str], table: Dataset) -> Array:
+    """Where the table has the bins of these names."""
+    place = {label: index for index, label in enumerate(distinct(table.bins, "the theory"))}
+    unknown = [key for key in keys if key not in place]
+    if unknown:
+        raise InputError(
+            f"the theory has no bin {unknown[0]!r}. {suggest(unknown[0], place)} "
+            "If the files name their bins differently, list the theory's names, in measured order, as `bins`."
+        )
+    return np.array([place[key] for key in keys])
+
+
+def whole(parts: Sequence[Array | None]) -> Array | None:
+    """Joined, if every part is there."""
+    given = [part for part in parts if part is not None]
+    return np.concatenate(given) if len(given) == len(parts) else None
+
+
+def _same(measured: Array, predicted: Array) -> bool:
+    """A simulation ends an open bin at some large number."""
+    return bool((np.isclose(measured, predicted, 1e-3) | np.isinf(measured)).all())
