@@ -1,0 +1,1 @@
+{"dataset_name": "first", "num_data": 3, "num_sys": 3, "data_central": [10.13, 9.87, 10.64], "statistical_error": [0.51, 0.45, 0.54], "systematics": [[0.39, 0.28, -0.21], [0.24, 0.27, 0.3], [0.28, 0.39, 0.34]], "sys_names": ["CORR", "UNCORR", "LUMI"], "sys_type": ["ADD", "ADD", "MULT"]}

@@ -1,0 +1,1 @@
+{"dataset_name": "second", "num_data": 2, "num_sys": 3, "data_central": [10.32, 9.64], "statistical_error": [0.31, 0.49], "systematics": [[-0.24, 0.32], [0.29, 0.3], [0.36, 0.37]], "sys_names": ["CORR", "UNCORR", "LUMI"], "sys_type": ["ADD", "ADD", "MULT"]}
