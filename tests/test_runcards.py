@@ -4,12 +4,12 @@ import tomllib
 import numpy as np
 import pytest
 from conftest import command
-from test_running import cache, triple_w  # noqa: F401
+from test_running import triple_w
 
 from bayesfit import InputError, Posterior, Problem
 from bayesfit.config.load import load_config
 from bayesfit.readers.smefit_results import read_smefit_results
-from bayesfit.runcard.importing import import_runcard
+from bayesfit.runcard.importing import import_runcard, import_runcards
 
 RANGE = {"min": -5, "max": 5}
 CLASS = """
@@ -65,7 +65,8 @@ def test_settings_and_smefits_defaults(card, project):
     assert problem.chi2([2.0]) == pytest.approx([1])
     assert (config["data"]["t0"], config["data"]["cutoff"], problem.settings.method) == (False, 99, "individual")
     assert imported(card(pairwise_fits=True)).settings.method == "pairwise"
-    assert imported(card(use_quad=False), method="linear").settings.method == "linear"
+    settings = imported(card(use_quad=False), method="linear").settings
+    assert (settings.method, settings.ignore_limits) == ("linear", True)
 
 
 def test_running_and_the_mass(card, project, tmp_path):
@@ -135,6 +136,33 @@ def test_every_obstacle_is_named_at_once_and_left_out_only_on_purpose(card, tmp_
 def test_bad_cards(card, keys, options, message):
     with pytest.raises(InputError, match=message):
         imported(card(**keys), **options)
+
+
+def test_many_cards_with_a_bad_one_among_them(card, tmp_path):
+    (tmp_path / "cards/deeper").mkdir(parents=True)
+    card().rename("cards/first.v1.yaml")
+    card(datasets=["toy", "gone"]).rename("cards/deeper/second.yaml")
+    card(use_quad="often").rename("cards/bad.yaml")
+    done = command("import", "cards", "-o", "configs", "--leave-out", "gone")
+    assert (done.returncode, done.stdout) == (2, "Wrote 2 configs in configs.\n")
+    assert "bad.yaml: use_quad" in done.stderr
+    assert sorted(path.name for path in (tmp_path / "configs").iterdir()) == ["first.v1.toml", "second.toml"]
+    assert Problem.from_config("configs/second.toml").chi2([2.0]) == pytest.approx([4])
+    good = ["cards/first.v1.yaml", "cards/deeper"]
+    [failure] = import_runcards(good, "other", leave_out=["gone", "typo"]).failures
+    assert "'typo' matches nothing in any card" in failure
+    with pytest.raises(InputError, match="same output"):
+        import_runcards([card().rename("second.yaml"), "cards"], "other")
+
+
+def test_groups_from_a_report_card(card, project, tmp_path):
+    project.dataset("other")
+    groups = {"data_info": {"Top": [["toy", "a link"], ["unused", ""]]}, "coeff_info": {"4F": [["a", "$a$"]]}}
+    (tmp_path / "report.yaml").write_text(json.dumps(groups))
+    problem = imported(card(), groups="report.yaml")
+    assert (list(problem.data.groups), problem.parameters.coefficients["a"].group) == (["Top", ""], "4F")
+    with pytest.raises(InputError, match="report card"):
+        imported(card(), groups="card.yaml")
 
 
 def test_the_global_card_gives_smefits_chi2(shared, tmp_path):
