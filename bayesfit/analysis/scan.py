@@ -13,8 +13,9 @@ from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.linear import with_priors
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minima import distinct_minima, scattered, unlimited
 from bayesfit.numerics.profile import TOP, profiles
+from bayesfit.numerics.search import find_solutions, unlimited
+from bayesfit.numerics.starts import scattered
 from bayesfit.numerics.subspace import lines
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
@@ -121,9 +122,9 @@ def _profiles(
     problem: Problem, indices: Array, starts: Array, rng: np.random.Generator, executor: Executor | None
 ) -> list[Curve]:
     # To match a linear fit, which ignores the limits.
-    free_range = problem.settings.method == "linear" and problem.is_linear and not problem.external
+    free_range = problem.settings.ignore_limits and problem.is_linear and not problem.external
     limits = unlimited(problem) if free_range else problem.prior.box
-    minima, spans = distinct_minima(problem, starts, rng, limits), np.transpose(problem.prior.box)
+    minima, spans = find_solutions(problem, rng, starts, limits).lowest_first, np.transpose(problem.prior.box)
     if free_range:
         best = minima.points[0]
         svd, _ = with_priors(problem, problem.jacobian(best)[0], problem.residuals(best)[0], best)

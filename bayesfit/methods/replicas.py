@@ -12,9 +12,11 @@ from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import refuse_external
 from bayesfit.methods.linear import FLAT, determined, with_priors
+from bayesfit.methods.solutions import solutions_check
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minima import distinct_minima, scattered
 from bayesfit.numerics.minimise import descend
+from bayesfit.numerics.search import find_solutions
+from bayesfit.numerics.starts import scattered
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED, Check, Verdict
@@ -33,8 +35,8 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     count, prior = problem.settings.replicas, problem.prior
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
     tries = problem.settings.starts or (1 if problem.is_linear else _STARTS)
-    search = np.random.default_rng([seed, 0])
-    central = distinct_minima(problem, scattered(problem, 32, search), search).points
+    solutions = find_solutions(problem, np.random.default_rng([seed, 0]))
+    central = solutions.points
     residuals = problem.short_residual(problem.variables(central))
 
     def task(indices: Array) -> Arrays:
@@ -59,7 +61,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
         raise InputError(f"only {own['converged'].sum()} of {count} replicas converged. Use the nested method.")
     samples = problem.parameters.values(points := own["points"][own["converged"]])
     loose = _undetermined(problem, seed)
-    verdict = Verdict(_checks(problem, own, loose), _marks(problem, samples, loose))
+    verdict = Verdict((solutions_check(solutions), *_checks(problem, own, loose)), _marks(problem, samples, loose))
     arrays = {f"replicas/{key}": value for key, value in own.items()} | {"chi2": problem.chi2(points)}
     return Result(problem, "replicas", seed, verdict, samples, arrays=arrays)
 

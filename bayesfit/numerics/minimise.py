@@ -4,21 +4,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
+from bayesfit import limits as size_limits
 from bayesfit.arrays import Array
-from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.gram import gram
-
-_BATCH_ENTRIES = 2**20  # of the Jacobians that are worked on together
-_UNDAMPED = 1e-3
-_CALM = 3  # small gains in a row that end a descent
-_DIFFERENCE = 1e-6  # of the prior's width: the step for the slope of a user's term
-
+from bayesfit.numerics import newton
+from bayesfit.numerics.evaluator import Curvature, evaluator_of
+from bayesfit.numerics.lanes import LANES, empty_lanes, from_lanes, to_lanes
 
 Limits = tuple[Array, Array]
-_LENGTHS = 2.0 ** (np.arange(-24, 11) / 4)  # of a step, among which the best is taken
+
+_BATCH_ENTRIES = 2**18  # of the matrices that are worked on together
+_UNDAMPED = 1e-3
+_CALM = 3  # small gains in a row that end a descent
+_PROBES = np.array([1 / 3, 2 / 3, 1])  # fractions of a step at which chi2 is evaluated
+_LENGTHS = 2.0 ** (np.arange(-24, 11) / 4)  # multiples of a step, among which the best is taken
+# From the rises above the tangent at the probes, to those of the quartic through them at each length.
+_QUARTIC = np.linalg.solve(_PROBES ** np.arange(2, 5)[:, None], _LENGTHS ** np.arange(2, 5)[:, None])
 
 
 class Minima(NamedTuple):
@@ -30,61 +32,74 @@ class Minima(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Objective:
-    """A sum of squares for each start: `noise` moves the whitened data, and `means` centre the priors."""
+class _Tasks:
+    """What is minimised from each start. `noise` moves the whitened data, and `means` centre the priors."""
 
     problem: Problem
-    noise: Array
+    low: Array
+    high: Array
     means: Array
+    noise: Array | None
 
-    def __getitem__(self, rows: Array | slice) -> "_Objective":
-        return _Objective(self.problem, self.noise[rows], self.means[rows])
+    @classmethod
+    def of(
+        cls, problem: Problem, count: int, limits: Limits | None, means: Array | None = None, noise: Array | None = None
+    ) -> "_Tasks":
+        size = len(problem.prior.low)
+        size_limits.fits_in_memory(3 * LANES * size**2, "The search for minima")
+        given = (*(limits or problem.prior.box), problem.prior.mean if means is None else means)
+        low, high, means = (np.broadcast_to(values, (count, size)) for values in given)
+        return cls(problem, low, high, means, noise)
 
-    def residuals(self, points: Array) -> Array:
-        return self.problem.short_residual(self.problem.variables(points)) - self.noise
+    def __getitem__(self, rows: Array) -> "_Tasks":
+        noise = None if self.noise is None else self.noise[rows]
+        return _Tasks(self.problem, self.low[rows], self.high[rows], self.means[rows], noise)
 
-    def __call__(self, points: Array, residuals: Array | None = None) -> tuple[Array, Array]:
-        """The values, and the residuals behind them, which may be known already."""
-        residuals = self.residuals(points) if residuals is None else residuals
+    def inside(self, points: Array) -> Array:
+        return np.minimum(np.maximum(points, self.low), self.high)
+
+    def values(self, points: Array) -> Array:
+        """At one point for each task, or at several such sets along a first axis."""
         pulls = (points - self.means) / self.problem.prior.sigma
-        return (residuals**2).sum(axis=1) + (pulls**2).sum(axis=1) + self.problem.external_chi2(points), residuals
+        flat = points.reshape(-1, points.shape[-1])
+        noise = None if self.noise is None else np.tile(self.noise, (len(flat) // len(self.noise), 1))
+        return evaluator_of(self.problem).chi2(flat, noise).reshape(points.shape[:-1]) + (pulls**2).sum(axis=-1)
 
-    def curvature(self, points: Array, residuals: Array) -> tuple[Array, Array, Array]:
-        """Half the gradient, the Gauss-Newton matrix, and what the quadratic terms add to it."""
-        problem, precision = self.problem, self.problem.prior.sigma**-2
-        variables, whole = problem.variables(points), _weighted(problem.short_residual, residuals)
-        gauss, bent = gram(problem.short_residual, variables), whole[:, 1:, 1:]
-        gradient = whole[:, 1:, 0] + (bent @ variables[..., None])[..., 0]
-        if problem.prediction.names != problem.parameters.free:
-            chain = problem.parameters.gradients(points, problem.prediction.names)
-            gauss, bent = (chain.transpose(0, 2, 1) @ matrix @ chain for matrix in (gauss, bent))
-            gradient = (gradient[:, None] @ chain)[:, 0]
-        slope, stiffness = _external_derivatives(problem, points)
-        np.einsum("nii->ni", gauss)[:] += precision + stiffness
-        return gradient + (points - self.means) * precision + slope, gauss, bent
+    def curvature(self, points: Array) -> Curvature:
+        found, precision = evaluator_of(self.problem).curvature(points, self.noise), self.problem.prior.sigma**-2
+        found.gauss[:, _diagonal(len(precision))] += precision[:, None]
+        return found._replace(gradient=found.gradient + (points - self.means) * precision)
+
+    def moving(self, points: Array, gradient: Array) -> Array:
+        """False for the parameters that are pressed against a limit."""
+        return ~(((points <= self.low) & (gradient >= 0)) | ((points >= self.high) & (gradient <= 0)))
 
 
-def bend(polynomial: Polynomial, weights: Array) -> Array:
-    """The Hessian of a weighted sum of the rows: (n, rows) -> (n, variables, variables)."""
-    return _weighted(polynomial, weights)[:, 1:, 1:]
+def values_at(problem: Problem, points: Array) -> Array:
+    """chi2 plus the Gaussian priors, for points along the last axis. It is infinite where it is undefined."""
+    chi2 = evaluator_of(problem).chi2(points.reshape(-1, points.shape[-1]))
+    return chi2.reshape(points.shape[:-1]) + problem.prior.chi2(points)
 
 
-def _weighted(polynomial: Polynomial, weights: Array) -> Array:
-    """The matrices A for which a weighted sum of the rows is v A v / 2, with v = (1, c)."""
-    (i, j), sums = polynomial.monomials.T, polynomial.table.T @ weights.T
-    matrices = np.zeros((len(polynomial.names) + 1, len(polynomial.names) + 1, len(weights)))
-    matrices[i, j] = sums
-    matrices[j, i] += sums
-    return np.ascontiguousarray(matrices.transpose(2, 0, 1))
+def curvatures(problem: Problem, points: Array) -> tuple[Array, Array, Array]:
+    """At each point: half the gradient of chi2 plus the priors, its Gauss-Newton matrix, and half its Hessian."""
+    found = _Tasks.of(problem, len(points), None).curvature(points)
+    gauss = newton.unpack(found.gauss, len(points))
+    return found.gradient, gauss, gauss + newton.unpack(found.bent, len(points))
 
 
 def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
-    """At one point: half the gradient of chi2 plus the prior, its Gauss-Newton matrix, and half its Hessian."""
-    objective = _Objective(problem, np.zeros(1), problem.prior.mean)
-    gradient, gauss, bent = objective.curvature(point[None], objective(point[None])[1])
-    return gradient[0], gauss[0], gauss[0] + bent[0]
+    """`curvatures` at one point."""
+    [gradient], [gauss], [hessian] = curvatures(problem, point[None])
+    return gradient, gauss, hessian
 
 
+def batch_size(problem: Problem) -> int:
+    """How many points to take derivatives at together."""
+    return LANES * max(1, _BATCH_ENTRIES // (LANES * len(problem.prior.low) ** 2))
+
+
+@np.errstate(invalid="ignore", over="ignore")  # a trial may leave an expression's domain
 def descend(
     problem: Problem,
     starts: Array,
@@ -97,98 +112,106 @@ def descend(
 ) -> Minima:
     """The local minimum below each start. The `limits`, by default the priors', hold a parameter where they meet.
 
-    `noise` is added to the rows of `problem.short_residual`'s data, and `means` replace the Gaussian priors'.
+    `noise` is added to the data of `problem.objective.squares`, and `means` replace the Gaussian priors'.
     Each of the three may have a row for each start.
     """
-    count, size = starts.shape
-    low, high = (np.broadcast_to(limit, starts.shape) for limit in limits or problem.prior.box)
-    means = np.broadcast_to(problem.prior.mean if means is None else means, starts.shape)
-    objective = _Objective(problem, np.zeros((count, 1)) if noise is None else noise, means)
-    batch = max(1, _BATCH_ENTRIES // (len(problem.prediction.names) * max(size, len(problem.short_residual))))
-    points, converged = np.clip(starts, low, high), np.zeros(count, dtype=bool)
-    damping, left, calm = np.ones(count), np.full(count, iterations), np.zeros(count, dtype=int)
-    with np.errstate(invalid="ignore", over="ignore"):  # a trial may leave an expression's domain
-        values, residuals = objective(points)
-        while len(rows := np.flatnonzero(~converged & (left > 0) & np.isfinite(values))[:batch]):
-            part, edges = objective[rows], (low[rows], high[rows])
-            steps, damping[rows], promised = _steps(part, points[rows], residuals[rows], edges, damping[rows])
-            steps = np.clip(points[rows] + steps, *edges) - points[rows]
-            lengths, moved = _lengths(part, points[rows], residuals[rows], steps, edges)
-            found, moved = part(trials := np.clip(points[rows] + lengths[:, None] * steps, *edges), moved)
-            better, enough = found < values[rows], tolerance + 1e-14 * values[rows]
-            # A short step proves nothing while it is the damping that keeps it short: try again with much less.
-            small = ~(values[rows] - found > enough) & ((promised < enough) | (better & (lengths > 0.3)))
-            points[rows[better]], values[rows[better]] = trials[better], found[better]
-            residuals[rows[better]], left[rows] = moved[better], left[rows] - 1
-            calm[rows] = np.where(small, calm[rows] + 1, calm[rows] * ~better)
-            converged[rows] = (calm[rows] >= _CALM) | (small & (damping[rows] < _UNDAMPED))
-            change = np.select([small, ~better, lengths < 0.3, lengths < 0.7], [0.01, 10, 4, 1], 0.2)
-            damping[rows] = np.maximum(change * damping[rows], 1e-12)
-    return Minima(points, np.nan_to_num(values, nan=np.inf, posinf=np.inf), converged)
+    count = len(starts)
+    tasks = _Tasks.of(problem, count, limits, means, noise)
+    points = tasks.inside(starts)
+    values, converged = tasks.values(points), np.zeros(count, dtype=bool)
+    damping, taken, calm = np.ones(count), np.zeros(count), np.zeros(count)
+    while len(rows := np.flatnonzero(~converged & (taken < iterations) & np.isfinite(values))[: batch_size(problem)]):
+        part = tasks[rows]
+        steps, gradient, damping[rows] = _newton_steps(part, points[rows], damping[rows])
+        promised = -(steps * gradient).sum(axis=1)
+        steps = part.inside(points[rows] + steps) - points[rows]
+        trials, found, lengths = _along(part, points[rows], values[rows], steps, 2 * (steps * gradient).sum(axis=1))
+
+        gain, enough = values[rows] - found, tolerance + 1e-14 * np.abs(values[rows])
+        better = gain > 0
+        points[rows[better]], values[rows[better]] = trials[better], found[better]
+        taken[rows] += 1
+
+        # A small gain proves nothing while it is the damping that keeps the step short: try again with much less.
+        small = (gain <= enough) & ((promised < enough) | (better & (lengths > 0.3)))
+        calm[rows] = np.where(small, calm[rows] + 1, np.where(better, 0, calm[rows]))
+        converged[rows] = (calm[rows] >= _CALM) | (small & (damping[rows] < _UNDAMPED))
+        change = np.select([small, ~better, lengths < 0.3, lengths < 0.7], [0.01, 10, 4, 1], 0.2)
+        damping[rows] = np.maximum(change * damping[rows], 1e-12)
+    return Minima(points, values, converged)
 
 
-def _steps(objective: _Objective, points: Array, residuals: Array, limits: Limits, damping: Array) -> tuple[Array, ...]:
-    """Newton's steps, the dampings that made their matrices definite, and about the gains that they promise."""
-    gradient, hessian, bent = objective.curvature(points, residuals)
-    held = ((points <= limits[0]) & (gradient >= 0)) | ((points >= limits[1]) & (gradient <= 0))
-    diagonal = np.einsum("nii->ni", hessian)
+@np.errstate(invalid="ignore", over="ignore")
+def leap(problem: Problem, starts: Array, count: int, limits: Limits | None = None) -> Array:
+    """Where `count` whole Gauss-Newton steps lead, each of which solves the linearised model, uphill or not.
+
+    A descent falls into the nearest valley, and so seldom into a narrow solution. These steps take no notice of how
+    precise each datum is, and reach a narrow solution from as far as a wide one.
+    """
+    ends = []
+    for first in range(0, len(starts), batch_size(problem)):
+        points = starts[first : first + batch_size(problem)]
+        tasks = _Tasks.of(problem, len(points), limits)
+        for _ in range(count):
+            found = tasks.curvature(points)
+            found.bent[:] = 0
+            steps, _, _ = _solved(tasks, found, tasks.moving(points, found.gradient), np.full(len(points), 1e-2))
+            points = tasks.inside(points + np.where(np.isfinite(steps), steps, 0))
+        ends.append(points)
+    return np.vstack(ends) if ends else starts
+
+
+def _newton_steps(tasks: _Tasks, points: Array, damping: Array) -> tuple[Array, Array, Array]:
+    """The steps, half the gradients, and the dampings that made the matrices definite."""
+    found = tasks.curvature(points)
+    moving = tasks.moving(points, found.gradient)
+    steps, needed, scale = _solved(tasks, found, moving, damping)
+    on_saddles = (needed > np.maximum(damping, _UNDAMPED)) & (-(steps * found.gradient).sum(axis=1) < 1e-4)
+    if on_saddles.any():
+        hessians = newton.unpack(found.gauss + found.bent, len(points))[on_saddles]
+        units = moving[on_saddles] / np.sqrt(scale[on_saddles])
+        steps[on_saddles] += _off_saddles(hessians, found.gradient[on_saddles], units)
+    return steps, found.gradient, needed
+
+
+def _solved(tasks: _Tasks, found: Curvature, moving: Array, damping: Array) -> tuple[Array, Array, Array]:
+    """The damped steps, the dampings that were needed, and what those multiply."""
+    count, size = moving.shape
     # It is the quadratic terms that spoil a step, so they set the damping. Well-measured directions hardly feel it.
-    scale = np.abs(np.einsum("nii->ni", bent)) + objective.problem.prior.width**-2 + 1e-8 * diagonal
-    hessian += bent
-    hessian[held], hessian.transpose(0, 2, 1)[held], gradient[held] = 0, 0, 0
-    undamped, steps, promised = diagonal.copy(), np.zeros(points.shape), np.full(len(points), np.nan)
-    for n in np.flatnonzero(np.isfinite(hessian.sum(axis=(1, 2)) + gradient.sum(axis=1))):
-        first = damping[n]
-        while True:
-            diagonal[n] = undamped[n] + damping[n] * scale[n]
-            *_, steps[n], failed = lapack.dposv(hessian[n].T, gradient[n], lower=True)
-            if not failed:
-                break
-            damping[n] = max(4 * damping[n], _UNDAMPED / 100)
-        promised[n] = steps[n] @ gradient[n]
-        if damping[n] > max(first, _UNDAMPED) and promised[n] < 1e-4:
-            diagonal[n] = undamped[n]
-            steps[n] += _off_the_saddle(hessian[n], gradient[n], scale[n] ** -0.5)
-    return -steps, damping, promised
+    scale = np.abs(found.bent[:, _diagonal(size)]) + 1e-8 * np.abs(found.gauss[:, _diagonal(size)])
+    scale = np.ascontiguousarray(scale + tasks.problem.prior.width[:, None] ** -2)
+    steps, dampings = to_lanes(-found.gradient), to_lanes(damping[:, None])
+    [work] = empty_lanes(1, found.gauss.shape[1])
+    newton.solve(found.gauss, found.bent, scale, to_lanes(moving), dampings, steps, work)
+    return from_lanes(steps, count), from_lanes(dampings, count)[:, 0], from_lanes(scale, count)
 
 
-def _off_the_saddle(hessian: Array, gradient: Array, units: Array) -> Array:
+def _off_saddles(hessians: Array, gradients: Array, units: Array) -> Array:
     """Symmetry leaves no slope at c = 0 for a term like c**2, so follow the direction that bends down most."""
-    direction = units * np.linalg.eigh(hessian * units * units[:, None])[1][:, 0]
-    return np.copysign(0.1, direction @ gradient) * direction
+    directions = units * np.linalg.eigh(hessians * units[:, None] * units[:, :, None]).eigenvectors[:, :, 0]
+    return np.copysign(0.1, -(directions * gradients).sum(axis=1))[:, None] * directions
 
 
-def _lengths(
-    objective: _Objective, points: Array, residuals: Array, steps: Array, limits: Limits
-) -> tuple[Array, Array]:
-    """The best multiple of each step, and the residuals there. If they are quadratic, three points fix them."""
-    prior, whole = objective.problem.prior, objective.residuals(points + steps)
-    if not objective.problem.is_polynomial:
-        return np.ones(len(points)), whole
-    half = objective.residuals(points + steps / 2)
-    terms = np.stack([residuals, 4 * half - 3 * residuals - whole, 2 * (residuals + whole) - 4 * half], axis=1)
-    powers = _LENGTHS[:, None] ** np.arange(3)
-    values = ((powers @ (terms @ terms.transpose(0, 2, 1))) * powers).sum(axis=2)
-    pulls, moves = (points - objective.means) / prior.sigma, steps / prior.sigma
-    values += np.column_stack([2 * (pulls * moves).sum(axis=1), (moves**2).sum(axis=1)]) @ powers[:, 1:].T
-    room = np.where(steps > 0, limits[1], limits[0]) - points
-    longest = np.divide(room, steps, out=np.full(steps.shape, np.inf), where=steps != 0).min(axis=1, keepdims=True)
-    best = np.where(np.maximum(longest, 1) < _LENGTHS, np.inf, values).argmin(axis=1)
-    moved = (powers[best, None] @ terms)[:, 0]
-    # Extrapolation would amplify rounding from step to step, and a fall by orders of magnitude leaves little else.
-    coarse = (_LENGTHS[best] > 1.2) | (np.abs(terms).max(axis=(1, 2)) > 10 * np.abs(moved).max(axis=1))
-    if coarse.any():
-        moved[coarse] = objective[coarse].residuals((points + _LENGTHS[best, None] * steps)[coarse])
-    return _LENGTHS[best], moved
+def _along(tasks: _Tasks, points: Array, values: Array, steps: Array, slopes: Array) -> tuple[Array, Array, Array]:
+    """The best point along each step, its value, and the multiple of the step that leads there.
+
+    For quadratic predictions chi2 is a quartic along a line, which a value, a slope and three more values fix.
+    """
+    probed = tasks.values(points + _PROBES[:, None, None] * steps).T
+    above_tangent = probed - values[:, None] - np.outer(slopes, _PROBES)
+    quartic = np.outer(slopes, _LENGTHS) + above_tangent @ _QUARTIC
+    room = np.where(steps > 0, tasks.high, tasks.low) - points
+    longest = np.divide(room, steps, out=np.full(steps.shape, np.inf), where=steps != 0).min(axis=1)
+    guess = _LENGTHS[np.where(np.maximum(longest, 1)[:, None] < _LENGTHS, np.inf, quartic).argmin(axis=1)]
+    at_guess = tasks.values(tasks.inside(points + guess[:, None] * steps))
+    lengths = np.where(at_guess <= probed.min(axis=1), guess, _PROBES[probed.argmin(axis=1)])
+    return tasks.inside(points + lengths[:, None] * steps), np.minimum(at_guess, probed.min(axis=1)), lengths
 
 
-def _external_derivatives(problem: Problem, points: Array) -> tuple[Array | float, Array | float]:
-    """Half the slope and half the upward curvature of the users' terms along each axis, by differences."""
-    if not any(term.function for term in problem.external):
-        return 0.0, 0.0
-    step = _DIFFERENCE * problem.prior.width
-    centres = np.clip(points, problem.prior.box[0] + step, problem.prior.box[1] - step)
-    around = centres[:, None] + np.array([-1, 1])[:, None, None, None] * np.diag(step)
-    below, above = problem.external_chi2(around.reshape(-1, len(step))).reshape(2, *points.shape)
-    middle = problem.external_chi2(centres)[:, None]
-    return (above - below) / (4 * step), np.maximum(above + below - 2 * middle, 0) / (2 * step**2)
+def _diagonal(size: int) -> Array:
+    """Its places in a packed matrix."""
+    index = np.arange(size)
+    return index * (index + 3) // 2
+
+
+from bayesfit.numerics.hessian import bend  # noqa: E402, F401

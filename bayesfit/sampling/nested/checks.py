@@ -7,28 +7,26 @@ from scipy.special import chdtrc
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.model.problem import Problem
+from bayesfit.result.search_check import search_check
 from bayesfit.result.verdict import Check
-from bayesfit.sampling.nested.chains import bound_errors
-from bayesfit.sampling.nested.evidence import Evidence
+from bayesfit.sampling.chains import precision_check
+from bayesfit.sampling.nested.evidence import Comparison, Evidence
 
 _MEMORY_RMS, _MEMORY_WORST = 0.35, 0.8
-_FEWEST_SAMPLES = 1000
-_BOUND_ERROR = 0.1  # of the interval's width
 _EVIDENCE_ERROR = 0.8
+_DISAGREEING = 4.5  # sigmas between the two estimates of ln Z
 _BY_CHANCE = 1e-4  # how rarely a good fit may fail a test of agreement
 _UNVISITED = 0.02
 
 
-def check_runs(problem: Problem, runs: Sequence[Arrays], own: list[Evidence], merged: Evidence) -> tuple[Check, ...]:
+def check_runs(problem: Problem, runs: Sequence[Arrays], own: list[Evidence], both: Comparison) -> tuple[Check, ...]:
     checks = [
+        _solutions(runs),
         _mixing(problem, runs),
         _agreement(problem, runs, own),
-        _precision(problem, runs),
-        _evidence(merged),
+        precision_check(problem, np.concatenate([run["chains"] for run in runs])),
+        _evidence(both),
     ]
-    if (share := min(float(run["unvisited"]) for run in runs)) > _UNVISITED:
-        text = f"a minimum of chi2 that may hold {share:.0%} of the posterior has no samples. Try other seeds."
-        checks.append(Check("solutions", False, text))
     if missing := missing_runs(runs):
         checks.append(Check("completeness", False, f"{missing} Join the parts with `bayesfit merge`."))
     return tuple(checks)
@@ -62,7 +60,7 @@ def _agreement(problem: Problem, runs: Sequence[Arrays], own: list[Evidence]) ->
     if len(runs) == 1:
         return Check("agreement", False, "one run cannot be compared with another. Raise fit.runs and fit.live_points.")
     log_z, errors = np.array([(evidence.log_z, evidence.error) for evidence in own]).T
-    evidence_chance = _chance(log_z, 1.3 * errors)  # a walk that mixes well enough still adds a little scatter
+    evidence_chance = _chance(log_z, 1.3 * errors + 0.01)  # a walk that mixes well enough still adds a little scatter
     # The mass below common quantiles: each run's walkers are independent, and give its error.
     cuts = np.quantile(np.concatenate([run["chains"][:, -1] for run in runs]), [0.025, 0.16, 0.5, 0.84, 0.975], axis=0)
     below = [(run["chains"][:, :, None] <= cuts).mean(axis=1) for run in runs]
@@ -86,18 +84,20 @@ def _chance(values: Array, errors: Array) -> Array:
     return chdtrc(len(values) - 1, (((values - mean) / errors) ** 2).sum(axis=0))
 
 
-def _precision(problem: Problem, runs: Sequence[Arrays]) -> Check:
-    errors, effective = bound_errors(chains := np.concatenate([run["chains"] for run in runs]))
-    fewest = min(effective.min(), chains[..., 0].size)
-    return _check(
-        "precision",
-        fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR,
-        f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
-        f"of their widths rms, and {errors.max():.1%} at worst ({problem.free[errors.max(axis=0).argmax()]})",
-        "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals.",
+def _solutions(runs: Sequence[Arrays]) -> Check:
+    share = min(float(run["unvisited"]) for run in runs)
+    if share > _UNVISITED:
+        text = f"a minimum of chi2 that may hold {share:.0%} of the posterior has no samples. Raise fit.sweeps."
+        return Check("solutions", False, text)
+    complete, starts, minima = min(run["search"].tolist() for run in runs)
+    return search_check(complete, starts, minima)
+
+
+def _evidence(both: Comparison) -> Check:
+    finding = (
+        f"ln Z = {both.nested.log_z:.2f} +- {both.stated_error:.2f} (1 sigma), "
+        f"and bridge sampling gives {both.bridge:.2f} +- {both.bridge_error:.2f}"
     )
-
-
-def _evidence(evidence: Evidence) -> Check:
-    finding = f"ln Z = {evidence.log_z:.2f} +- {evidence.error:.2f} (1 sigma)"
-    return _check("evidence", evidence.error <= _EVIDENCE_ERROR, finding, "Raise fit.live_points.")
+    if both.sigmas > _DISAGREEING:
+        return Check("evidence", False, f"{finding}. They disagree: raise fit.sweeps and fit.live_points.")
+    return _check("evidence", both.stated_error <= _EVIDENCE_ERROR, finding, "Raise fit.live_points.")

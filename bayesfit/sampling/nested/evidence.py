@@ -1,15 +1,16 @@
 """Weights and evidence from birth and death contours (Higson et al., arXiv:1704.03459)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.model.prior import Prior
-from bayesfit.sampling.walk.gaussian import Gaussian
-from bayesfit.sampling.walk.targets import Constrained
+
+_LEFT_OUT = 0.005  # in ln Z: for solutions that are too small for the search to insist on
+_LIKELY = 2.5  # sigmas
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,17 @@ def integrate(log_likelihood: Array, birth: Array) -> Evidence:
     return Evidence(float(log_z), float(np.linalg.norm(leverage / live)), (log_mass - log_z)[np.argsort(order)])
 
 
-def run_evidences(prior: Prior, runs: Sequence[Arrays]) -> tuple[list[Evidence], Evidence]:
+def run_evidences(runs: Sequence[Arrays]) -> tuple[list[Evidence], Evidence]:
     """Each run's, and that of all. Runs that share a pilot merge by birth contours, and pilots by their precision."""
-    families, heights = defaultdict(list), []
+    families = defaultdict(list)
     for index, run in enumerate(runs):
         families[run["reference"].tobytes()].append(index)
-        target = Constrained(prior, Gaussian(run["reference"][0], run["reference"][1:]))
-        heights.append(target.log_likelihood(run["chains"], run["chains_chi2"]))
     owner = np.repeat(np.arange(len(runs)), [len(run["points"]) for run in runs])
     logl, birth = (np.concatenate([run[key] for run in runs]) for key in ("log_likelihood", "log_likelihood_birth"))
 
     def of(members: list[int]) -> Evidence:
         mine = np.isin(owner, members)
-        reached = np.vstack([heights[index] for index in members]) <= logl[mine].max()
-        return _completed(integrate(logl[mine], birth[mine]), reached)
+        return integrate(logl[mine], birth[mine])
 
     own, parts = [of([index]) for index in range(len(runs))], [of(family) for family in families.values()]
     precision = np.array([part.error**-2 for part in parts])
@@ -61,11 +59,24 @@ def run_evidences(prior: Prior, runs: Sequence[Arrays]) -> tuple[list[Evidence],
     return own, Evidence(log_z, float(max(1.0, scatter) / np.sqrt(precision.sum())), log_weights)
 
 
-def _completed(evidence: Evidence, reached: Array) -> Evidence:
-    """Add the posterior mass above the highest contour, from which (walker, record) of the chains were below it.
+@dataclass(frozen=True)
+class Comparison:
+    """The runs' ln Z beside that of bridge sampling."""
 
-    Nested sampling stops without seeing a solution that is far narrower and higher than another. The chains jump to it.
-    """
-    share = max(reached.mean(), 1 / reached.size)
-    error = max(reached.mean(axis=1).std() / np.sqrt(len(reached)), 1 / reached.size) / share
-    return replace(evidence, log_z=evidence.log_z - np.log(share), error=float(np.hypot(evidence.error, error)))
+    nested: Evidence
+    bridge: float
+    bridge_error: float
+
+    @classmethod
+    def of(cls, nested: Evidence, runs: Sequence[Arrays]) -> "Comparison":
+        log_z, errors = np.array([run["bridge"] for run in runs]).T
+        return cls(nested, float(np.average(log_z, weights=errors**-2)), float((errors**-2).sum() ** -0.5))
+
+    @property
+    def sigmas(self) -> float:
+        return abs(self.nested.log_z - self.bridge) / math.hypot(self.nested.error, self.bridge_error, _LEFT_OUT)
+
+    @property
+    def stated_error(self) -> float:
+        """The runs' error, widened where the two estimates are further apart than it makes likely."""
+        return math.hypot(self.nested.error, _LEFT_OUT) * max(1, self.sigmas / _LIKELY)

@@ -14,12 +14,13 @@ from ultranest.mlfriends import ScalingLayer, SimpleRegion
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Report
+from bayesfit.numerics.lanes import LANES
 from bayesfit.sampling.nested.evidence import integrate
-from bayesfit.sampling.walk.lanes import LANES
 from bayesfit.sampling.walk.targets import Constrained
 from bayesfit.sampling.walk.walk import Walk, memory
 
 _REMAINDER = 0.25  # the share of the evidence in the last live points, which count like all others
+_JITTER = 1e-12
 _ALONE = SimpleNamespace(Get_size=lambda: 1, Get_rank=lambda: 0)  # or UltraNest joins the other MPI ranks
 
 
@@ -29,19 +30,18 @@ class StepSampler:
     def __init__(self, walk: Walk, target: Constrained, sweeps: int, report: Report) -> None:
         self.walk, self.target, self.nsteps, self.report = walk, target, sweeps, report
         # The unit cube cannot resolve the reference's far tails, so the live points are kept here too.
-        self.points, self.chi2, self.logl = (
-            np.empty((0, len(target.reference.centre))),
-            np.empty(0),
-            np.empty(0),
-        )
+        self.points = np.empty((0, len(target.prior.low)))
+        self.chi2, self.logl = np.empty(0), np.empty(0)
         self.memories: dict[float, Array] = {}
 
     def transform(self, cube: Array) -> Array:
-        return self.target.reference.place(ndtri(cube))
+        """UltraNest calls this for its first live points only, so their components can be drawn here."""
+        reference = self.target.reference
+        return reference.place(ndtri(cube), reference.choose(self.walk.rng.random(len(cube))))
 
     def log_likelihood(self, points: Array) -> Array:
         """UltraNest calls this for its first live points only."""
-        return self._keep(points, self.walk.stepper.chi2(points))
+        return self._keep(points, self.walk.chi2(points))
 
     def region_changed(self, Ls: Array, region: Any) -> None:
         """The directions come from the pilot: any learnt from the live points would bias the evidence."""
@@ -56,11 +56,13 @@ class StepSampler:
         self.memories[Lmin] = memory(self.points[starts], points)
         logl = self._keep(points, chi2)
         self.report(1 / np.sqrt(1 + np.ptp(Ls) / 4))  # a rough guide: the live points close up towards the end
-        cube = np.clip(ndtr(target.reference.standardise(points)), 1e-15, 1 - 1e-15)
-        return cube, points, logl, len(points)
+        standard = target.reference.standardise(points, target.reference.log_parts(points).argmax(axis=0))
+        return np.clip(ndtr(standard), 1e-15, 1 - 1e-15), points, logl, len(points)
 
     def _keep(self, points: Array, chi2: Array) -> Array:
         logl = self.target.log_likelihood(points, chi2)
+        # A walker whose every move was refused would tie with its start, and UltraNest does not replace ties.
+        logl += _JITTER * (1 + np.abs(logl)) * self.walk.rng.random(len(logl))
         self.points = np.vstack([self.points, points])
         self.chi2, self.logl = np.r_[self.chi2, chi2], np.r_[self.logl, logl]
         return logl
@@ -69,7 +71,7 @@ class StepSampler:
 def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: int, report: Report) -> Arrays:
     """Every point of one run, with its ln L, its weight and the contour that it was born on."""
     steps = StepSampler(walk, target, sweeps, report)
-    names = [f"x{index}" for index in range(len(target.reference.centre))]
+    names = [f"x{index}" for index in range(len(target.prior.low))]
     with _global_state(int(walk.rng.integers(2**32))):
         sampler = ReactiveNestedSampler(
             names, steps.log_likelihood, steps.transform,

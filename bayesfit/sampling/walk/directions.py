@@ -3,17 +3,21 @@
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.sampling.walk.gaussian import Gaussian
+from bayesfit.numerics.gaussian import Gaussian, Mixture
 
+_GOLDEN = 0.618  # its multiples spread evenly over (0, 1)
 _NEGLIGIBLE = 0.2  # a move of this many conditional sigmas is left out of a direction
 
 
-def principal_axes(points: Array) -> Array:
-    """Rows whose outer products sum to the covariance: the principal axes of the correlations."""
-    scale = points.std(axis=0) + np.finfo(float).tiny
-    standard = (points - points.mean(axis=0)) / scale / np.sqrt(len(points))
-    _, lengths, axes = np.linalg.svd(np.linalg.qr(standard, mode="r"))
+def principal_axes(spanning: Array) -> Array:
+    """Of the correlations of the covariance `spanning.T @ spanning`: rows whose outer products sum to it again."""
+    scale = np.linalg.norm(spanning, axis=0) + np.finfo(float).tiny
+    _, lengths, axes = np.linalg.svd(np.linalg.qr(spanning / scale, mode="r"))
     return np.maximum(lengths, 1e-14)[:, None] * axes * scale
+
+
+def axes_of(points: Array) -> Array:
+    return principal_axes((points - points.mean(axis=0)) / np.sqrt(len(points)))
 
 
 def conjugate(axes: Array, slow: Array, rng: np.random.Generator) -> Array:
@@ -36,14 +40,28 @@ def conjugate(axes: Array, slow: Array, rng: np.random.Generator) -> Array:
     return np.vstack([directions, rng.standard_normal(size) @ axes]) if size > 1 else directions
 
 
-def one_sweep(points: Array, slow: Array, rng: np.random.Generator) -> list[list[Array]]:
-    """A quickly made schedule, for a cloud that is about to change."""
-    return [[np.eye(points.shape[1]), conjugate(principal_axes(points), slow, rng)]]
+def along_coefficients(axes: Array) -> Array:
+    """One coefficient at a time, each by its sigma with the others held."""
+    return np.diag(1 / np.linalg.norm(Gaussian.spanned_by(np.zeros(len(axes)), axes).inverse, axis=0))
 
 
-def varied_sweeps(points: Array, slow: Array, rng: np.random.Generator) -> list[list[Array]]:
-    """Sweeps of two sets each. Second solutions often lie along a coefficient's axis or a principal one."""
-    axes, unit = principal_axes(points), np.eye(points.shape[1])
-    principal = axes if slow.all() else (axes * ~slow)[(axes * ~slow).any(axis=1)]
-    first = [unit, conjugate(axes, slow, rng), principal, unit, conjugate(axes, slow, rng), conjugate(axes, slow, rng)]
-    return [[directions, conjugate(axes, slow, rng)] for directions in first]
+def one_sweep(points: Array, slow: Array, rng: np.random.Generator) -> Array:
+    """Quickly made directions, for a cloud that is about to change."""
+    axes = axes_of(points)
+    return np.vstack([along_coefficients(axes), conjugate(axes, slow, rng)])
+
+
+def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Generator) -> list[Array]:
+    """Six sweeps of two sets of directions each. The conjugate sets go to the `parts` of the cloud by their weights.
+
+    Second solutions often lie along a coefficient's axis, or along a principal axis of the whole cloud.
+    """
+    chosen = parts.choose((np.arange(9) * _GOLDEN + 0.1) % 1)
+    shapes = {part: principal_axes(parts.factors[part].T) for part in set(chosen)}
+    sets = [conjugate(shapes[part], slow, rng) for part in chosen]
+    unit, principal = along_coefficients(shapes[chosen[0]]), axes_of(points)
+    if not slow.all():
+        principal = np.where(slow, 0, principal)
+        principal = principal[principal.any(axis=1)]
+    first = [unit, sets[6], principal, unit, sets[7], sets[8]]
+    return [np.vstack(pair) for pair in zip(first, sets[:6], strict=True)]

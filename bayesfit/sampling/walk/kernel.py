@@ -1,196 +1,121 @@
-"""The compiled slice steps. Arrays and random numbers go in, and arrays come out.
+"""The exact slice step. Arrays and random numbers go in, and arrays come out.
 
-Along x + t d the residual is r + t b + t^2 q, so chi2 is a quartic in t. Each step finds every part of the
-whole chord where that quartic is below a height, and draws evenly from them: it has no step size, never
-rejects, and reaches a second solution on the line. Arrays have a column for each of `LANES` walkers.
+Along x + t d each residual is r + t b + t^2 q, so chi2 is a quartic in t. A step finds every part of the line, within
+the priors' limits, where that quartic is below a height, and draws evenly from them. It has no step size, never
+rejects, and reaches a second solution on the line.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.sampling.walk.lanes import if_less, load, spread, sqrt, store
-
-_HALVINGS = 64  # resolves a posterior that is 1e16 times narrower than its prior
-
-
-class Table(NamedTuple):
-    """Residual `row[s]` gains `v[factor[s]]` times the sum of `value * v[column]` over span s."""
-
-    size: int
-    row: Array
-    factor: Array
-    start: Array
-    column: Array
-    value: Array
+from bayesfit.numerics.lanes import LANES, combination, compiled, inlined, larger, load, smaller, spread, sqrt, store
+from bayesfit.sampling.walk.lines import Lines
+from bayesfit.sampling.walk.quartic import length_below, negative_parts, place_at, value
 
 
-class Lines(NamedTuple):
-    """For direction k and residual n, b is the sum of `value * v[column]` over span `k * size + n`."""
+class Parabolas(NamedTuple):
+    """Along direction k, the chi2 of Gaussian g changes by `t * (slope[g, k] @ v) + t^2 * curvature[g, k]`."""
 
-    direction: Array
-    q: Array
-    start: Array
-    column: Array
-    value: Array
-
-
-class Slices(NamedTuple):
-    """What is sliced: `beta` chi2 plus a quadratic, and if `constrained` a Gaussian density too.
-
-    Along direction k quadratic g changes by `t * (slope[g, k] @ v) + t^2 * curvature[g, k]`.
-    """
-
-    constrained: bool
-    beta: float
-    low: Array
-    high: Array
     slope: Array
     curvature: Array
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the home folder can hold the cache
-        return numba.njit(**options)(function)
+class Slices(NamedTuple):
+    """What is sliced: `beta` chi2 plus the prior's, between the limits `low` and `high`.
 
-
-_inlined: Any = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-@compiled
-def residuals(table: Table, v: Array, r: Array) -> None:
-    for n in range(table.size):
-        store(r, n, spread(0.0))
-    for span in range(len(table.row)):
-        part = _combination(v, table.column, table.value, table.start[span], table.start[span + 1])
-        store(r, table.row[span], load(r, table.row[span]) + load(v, table.factor[span]) * part)
-
-
-@compiled
-def sweep(lines: Lines, slices: Slices, v: Array, r: Array, b: Array, slack: Array, draws: Array) -> None:
-    """One step along each line, in place. `slack` is how far each walker is below a constraint.
-
-    `draws` holds, for each line, -2 ln u and another u, for uniform u. `b` is work space.
+    If there is a `reference`, the walker's own component is sliced instead, and that sum, less the component's chi2,
+    may rise by no more than the walker's slack.
     """
-    size, zero = len(r), spread(0.0)
-    for k in range(len(lines.direction)):
-        one, two, three, four = zero, zero, zero, 0.0
-        for n in range(size):
-            start, stop = lines.start[k * size + n], lines.start[k * size + n + 1]
-            if start < stop:
-                slope, bend = _combination(v, lines.column, lines.value, start, stop), lines.q[k, n]
-                store(b, n, slope)
-                one = one + load(r, n) * slope
-                two = two + slope * slope + 2 * bend * load(r, n)
-                three = three + bend * slope
-                four += bend * bend
-        low, high = _chord(v, lines.direction[k], slices.low, slices.high)
-        height = load(draws[0], k)
-        if slices.constrained:
-            middle = _dot(slices.slope[1, k], v) / (-2 * slices.curvature[1, k])
-            half = sqrt(middle * middle + height / slices.curvature[1, k])
-            low, high, height = _larger(low, middle - half), _smaller(high, middle + half), load(slack, 0)
-        quartic = (
-            zero - height,
-            2 * slices.beta * one + _dot(slices.slope[0, k], v),
-            slices.beta * two + slices.curvature[0, k],
-            2 * slices.beta * three,
-            spread(slices.beta * four),
-        )
-        t = _draw_below_zero(quartic, low, high, load(draws[1], k))
-        store(slack, 0, zero - _value(quartic, t))
-        for i in range(len(v) - 1):
-            store(v, i + 1, load(v, i + 1) + lines.direction[k, i] * t)
-        for n in range(size):
-            if lines.start[k * size + n] < lines.start[k * size + n + 1]:
-                store(r, n, load(r, n) + t * (load(b, n) + lines.q[k, n] * t))
+
+    beta: float
+    low: Array
+    high: Array
+    prior: Parabolas
+    reference: Parabolas
 
 
-@_inlined
-def _draw_below_zero(p: Any, low: Any, high: Any, place: Any) -> Any:
-    """The point a fraction `place` of the way through the parts of the chord where the quartic is negative."""
-    zero = spread(0.0)
-    middle = -0.25 * p[3] / p[4]
-    half = sqrt(middle * middle - p[2] / (6 * p[4]))  # NaN if there is no inflection, which gives `low`
-    left, right = _smaller(_larger(middle - half, low), high), _smaller(_larger(middle + half, low), high)
-    # Between inflections the slope is monotonic, and between the slope's zeros the quartic is.
-    slope = (p[1], 2 * p[2], 3 * p[3], 4 * p[4], zero)
-    first, second, third = (
-        _negative(slope, low, left),
-        _negative(slope, left, right),
-        _negative(slope, right, high),
-    )
-    knots = (low, first[1], second[1], third[1], high)
-    parts = (
-        _negative(p, knots[0], knots[1]),
-        _negative(p, knots[1], knots[2]),
-        _negative(p, knots[2], knots[3]),
-        _negative(p, knots[3], knots[4]),
-    )
-    t, remaining = zero, zero
-    for a, b in parts:
-        remaining = remaining + place * _larger(a - b, b - a)
-    for a, b in parts:
-        t = if_less(zero, remaining, _smaller(a, b) + remaining, t)
-        remaining = remaining - _larger(a - b, b - a)
-    return t
+class Walkers(NamedTuple):
+    """Blocks of `LANES` walkers: v = (1, variables), the polynomial's rows, and the slack and component of each."""
+
+    v: Array
+    r: Array
+    slack: Array
+    component: Array
 
 
-@_inlined
-def _negative(p: Any, a: Any, b: Any) -> Any:
-    """Where a polynomial that is monotonic from a to b is negative: its lower end, and its zero by bisection."""
-    at_a, at_b = _value(p, a), _value(p, b)
-    start = end = if_less(at_a, at_b, a, b)
-    step = if_less(at_a, at_b, b - a, a - b)
-    for _ in range(_HALVINGS):
-        step = 0.5 * step
-        end = if_less(_value(p, end + step), spread(0.0), end + step, end)
-    return start, end
+@compiled
+def sweep(lines: Lines, order: Array, slices: Slices, walkers: Walkers, draws: Array, work: Array) -> None:
+    """One step along each line, in place. For each block and step, `draws` holds -2 ln u and another uniform u."""
+    for block in range(len(walkers.v)):
+        v, r, slack = walkers.v[block], walkers.r[block], walkers.slack[block]
+        for step, k in enumerate(order):
+            low, high, own = chord(lines, k, slices, v, walkers.component[block], load(draws[block, 0], step), work)
+            height = load(slack, 0) if len(slices.reference.slope) else load(draws[block, 0], step)
+            one, two, three, four = rise_along(lines, k, slices.beta, v, r, work)
+            quartic = (0.0 - height, one + own[0], two + own[1], three, four)
+            parts = negative_parts(quartic, low, high)
+            t = place_at(parts, load(draws[block, 1], step) * length_below(parts, high))
+            store(slack, 0, 0.0 - value(quartic, t))
+            move(lines, k, t, v, r, work)
 
 
-@_inlined
-def _chord(v: Array, direction: Array, low: Array, high: Array) -> Any:
-    behind, ahead = spread(-np.inf), spread(np.inf)
-    for i in range(len(direction)):
-        if direction[i] != 0:
-            back, front = (low[i], high[i]) if direction[i] > 0 else (high[i], low[i])
-            behind = _larger(behind, (back - load(v, i + 1)) * (1 / direction[i]))
-            ahead = _smaller(ahead, (front - load(v, i + 1)) * (1 / direction[i]))
-    return behind, ahead
+@inlined
+def chord(lines: Lines, k: int, slices: Slices, v: Array, component: Array, height: Any, work: Array) -> Any:
+    """The stretch of line k that the limits and the reference allow, and the Gaussians' terms in t and t^2."""
+    direction = lines.direction[k]
+    low, high, slope = spread(-np.inf), spread(np.inf), spread(0.0)
+    for i in range(len(slices.low)):
+        if direction[i + 1] != 0:
+            to_low = (slices.low[i] - load(v, i + 1)) * (1 / direction[i + 1])
+            to_high = (slices.high[i] - load(v, i + 1)) * (1 / direction[i + 1])
+            low, high = larger(low, smaller(to_low, to_high)), smaller(high, larger(to_low, to_high))
+    curvature = spread(slices.prior.curvature[0, k])
+    if slices.prior.curvature[0, k]:
+        for i, weight in enumerate(slices.prior.slope[0, k]):
+            slope = slope + weight * load(v, i)
+    if len(slices.reference.slope):
+        own_slope, own_curvature = _own_parabola(slices.reference, k, v, component, work)
+        middle = own_slope / (-2 * own_curvature)
+        half = sqrt(middle * middle + height / own_curvature)
+        low, high = larger(low, middle - half), smaller(high, middle + half)
+        slope, curvature = slope - own_slope, curvature - own_curvature
+    return low, high, (slope, curvature)
 
 
-@_inlined
-def _combination(v: Array, column: Array, value: Array, start: int, stop: int) -> Any:
-    total = spread(0.0)
-    for entry in range(np.uint64(start), np.uint64(stop)):
-        total = total + value[entry] * load(v, column[entry])
-    return total
+@inlined
+def _own_parabola(reference: Parabolas, k: int, v: Array, component: Array, work: Array) -> Any:
+    for lane in range(LANES):
+        work[0, lane], work[1, lane] = 0.0, reference.curvature[component[lane], k]
+    for i in range(reference.slope.shape[2]):
+        for lane in range(LANES):
+            work[0, lane] += reference.slope[component[lane], k, i] * v[i, lane]
+    return load(work, 0), load(work, 1)
 
 
-@_inlined
-def _dot(weights: Array, v: Array) -> Any:
-    total = spread(0.0)
-    for i in range(len(weights)):
-        total = total + weights[i] * load(v, i)
-    return total
+@inlined
+def rise_along(lines: Lines, k: int, beta: float, v: Array, r: Array, slopes: Array) -> Any:
+    """The terms in t to t^4 of `beta` times the signed sum of squares. Each changing row's b is left in `slopes`."""
+    one, two, three, four = spread(0.0), spread(0.0), spread(0.0), 0.0
+    first = lines.first[k]
+    for span in range(np.uint64(first), np.uint64(lines.first[k + 1])):
+        b = combination(v, lines.column, lines.weight, lines.start[span], lines.start[span + np.uint64(1)])
+        store(slopes, span - np.uint64(first), b)
+        signed_b, signed_q = lines.sign[span] * b, lines.sign[span] * lines.bend[span]
+        one = one + load(r, lines.row[span]) * signed_b
+        two = two + b * signed_b + (2 * signed_q) * load(r, lines.row[span])
+        three = three + signed_q * b
+        four += signed_q * lines.bend[span]
+    return 2 * beta * one, beta * two, 2 * beta * three, spread(beta * four)
 
 
-@_inlined
-def _value(p: Any, t: Any) -> Any:
-    return p[0] + t * (p[1] + t * (p[2] + t * (p[3] + t * p[4])))
-
-
-@_inlined
-def _larger(a: Any, b: Any) -> Any:
-    return if_less(b, a, a, b)
-
-
-@_inlined
-def _smaller(a: Any, b: Any) -> Any:
-    return if_less(a, b, a, b)
+@inlined
+def move(lines: Lines, k: int, t: Any, v: Array, r: Array, slopes: Array) -> None:
+    for i, step in enumerate(lines.direction[k]):
+        if step != 0:
+            store(v, i, load(v, i) + step * t)
+    first = lines.first[k]
+    for span in range(np.uint64(first), np.uint64(lines.first[k + 1])):
+        row = lines.row[span]
+        store(r, row, load(r, row) + t * (load(slopes, span - np.uint64(first)) + lines.bend[span] * t))

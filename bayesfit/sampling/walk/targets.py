@@ -6,10 +6,11 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.prior import Prior
-from bayesfit.sampling.walk.gaussian import Gaussian
-from bayesfit.sampling.walk.kernel import Slices
+from bayesfit.numerics.gaussian import Mixture
 
-OUTSIDE = -1e100  # ln L just outside the prior's limits; it falls further with distance
+# Nested sampling cannot climb a plateau, so zero likelihood is a slope far below all real values of ln L.
+OUTSIDE = -1e100  # just outside the prior's limits; it falls further with distance
+UNDEFINED = -1e99  # the most where chi2 is undefined
 
 
 @dataclass(frozen=True)
@@ -27,64 +28,51 @@ class Tempered:
         inside = ((points >= self.box[0]) & (points <= self.box[1])).all(axis=1)
         return np.where(inside, -0.5 * (self.beta * chi2 + self.prior.chi2(points)), -np.inf)
 
-    def slack(self, points: Array, chi2: Array) -> Array:
-        return np.zeros(len(points))
-
-    def slices(self, directions: Array) -> Slices:
-        slope, curvature = _along(np.diag(1 / self.prior.sigma), self.prior.mean, directions)
-        return Slices(False, float(self.beta), *self.box, slope[None], curvature[None])
-
 
 @dataclass(frozen=True)
 class Constrained:
-    """A reference Gaussian, where the likelihood is above a threshold.
+    """The reference, where the likelihood is above a threshold.
 
     Nested sampling takes the reference as its prior, and L x prior / reference as its likelihood. Their
     product, and so the posterior and the evidence, are unchanged, but there is far less to compress.
     """
 
     prior: Prior
-    reference: Gaussian
+    reference: Mixture
     threshold: float = -np.inf
 
+    def log_posterior(self, points: Array, chi2: Array) -> Array:
+        """ln of L x prior, within the limits."""
+        return self.prior.log_normalisation.sum() - 0.5 * (chi2 + self.prior.chi2(points))
+
     def log_likelihood(self, points: Array, chi2: Array) -> Array:
-        low, high = self.prior.box
-        excess = (np.maximum(low - points, points - high) / self._scale).max(axis=-1)
-        constant = self.prior.log_normalisation.sum() + self.reference.log_volume
-        inside = constant - 0.5 * (chi2 + self.prior.chi2(points) - self.reference.chi2(points))
-        # A slope in place of zero likelihood: nested sampling cannot climb a plateau.
-        return np.where(excess > 0, OUTSIDE * (1 + excess), inside)
+        return self._log_ratio(points, chi2, self.reference.log_density(points))
+
+    def log_density(self, points: Array, chi2: Array) -> Array:
+        density = self.reference.log_density(points)
+        return np.where(self._log_ratio(points, chi2, density) > self.threshold, density, -np.inf)
 
     @property
     def box(self) -> tuple[Array, Array]:
-        margin = max(self.threshold / OUTSIDE - 1, 0) * self._scale
+        margin = max(self.threshold / OUTSIDE - 1, 0) * self.reference.spread
         return self.prior.box[0] - margin, self.prior.box[1] + margin
 
-    def log_density(self, points: Array, chi2: Array) -> Array:
-        above = self.log_likelihood(points, chi2) > self.threshold
-        return np.where(above, -0.5 * self.reference.chi2(points), -np.inf)
-
-    def slack(self, points: Array, chi2: Array) -> Array:
-        if self.threshold <= OUTSIDE:  # only the box constrains
-            return np.full(len(points), np.inf)
-        return 2 * (self.log_likelihood(points, chi2) - self.threshold)
-
-    def slices(self, directions: Array) -> Slices:
-        prior = Tempered(self.prior).slices(directions)
-        slope, curvature = _along(self.reference.inverse, self.reference.centre, directions)
-        slopes, curvatures = [prior.slope[0] - slope, slope], [prior.curvature[0] - curvature, curvature]
-        return Slices(True, 1.0, *self.box, np.array(slopes), np.array(curvatures))
-
     @property
-    def _scale(self) -> Array:
-        return np.linalg.norm(self.reference.factor, axis=1)
+    def feels_chi2(self) -> bool:
+        """At first it does not: only the limits, and where chi2 is defined, constrain the points."""
+        return self.threshold > UNDEFINED
+
+    def slack(self, points: Array, chi2: Array, components: Array) -> Array:
+        """How far chi2 could rise, if each point's component were the whole reference."""
+        own = self.reference.log_parts(points)[components, np.arange(len(points))]
+        return 2 * (self.log_posterior(points, chi2) - own - self.threshold)
+
+    def _log_ratio(self, points: Array, chi2: Array, log_reference: Array) -> Array:
+        low, high = self.prior.box
+        excess = (np.maximum(low - points, points - high) / self.reference.spread).max(axis=-1)
+        ratio = self.log_posterior(points, chi2) - log_reference
+        ratio = np.where(ratio > UNDEFINED, ratio, UNDEFINED * (1 + 1e3 * log_reference % 1))
+        return np.where(excess > 0, OUTSIDE * (1 + excess), ratio)
 
 
 Target = Tempered | Constrained
-
-
-def _along(matrix: Array, centre: Array, directions: Array) -> tuple[Array, Array]:
-    """The slope, as weights of (1, x), and the curvature of |matrix (x - centre)|^2 along each direction."""
-    moved = directions @ matrix.T
-    slope = 2 * moved @ matrix
-    return np.column_stack([-slope @ centre, slope]), (moved**2).sum(axis=1)

@@ -6,32 +6,39 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.execution.journal import Journal
-from bayesfit.sampling.walk.jumps import Jumps
-from bayesfit.sampling.walk.steps import Stepper, Steps
+from bayesfit.model.problem import Problem
+from bayesfit.sampling.walk.jumps import Jump
+from bayesfit.sampling.walk.steps import Sweep, chi2_within
 from bayesfit.sampling.walk.targets import Target
-
-_JUMP_EVERY = 3  # sweeps
 
 
 @dataclass
 class Walk:
-    stepper: Stepper
-    schedule: list[Steps]
-    jumps: Jumps
+    """Takes the sweeps of `schedule` in turn. The number of `threads` changes no result."""
+
+    problem: Problem
+    schedule: list[Sweep]
+    jumps: list[Jump]
     rng: np.random.Generator
     journal: Journal = field(default_factory=Journal)
+    threads: int = 1
     swept: int = 0
 
+    def chi2(self, points: Array) -> Array:
+        return chi2_within(self.problem, points)
+
+    @np.errstate(invalid="ignore", over="ignore")  # chi2 is infinite where it is undefined
     def __call__(self, points: Array, chi2: Array, target: Target, sweeps: int) -> tuple[Array, Array]:
         """Move every walker by `sweeps` sweeps, each of which leaves `target` unchanged."""
         seed, done = int(self.rng.integers(2**63)), 0
         if (stored := self.journal.recall(str(seed))) and stored["points"].shape == points.shape:
             points, chi2, done = stored["points"], stored["chi2"], int(stored["done"])
         for sweep in range(done, sweeps):
-            rng = np.random.default_rng([seed, sweep])
-            if (self.swept + sweep) % _JUMP_EVERY == 0:
-                points, chi2 = self.jumps(points, chi2, target, rng, self.stepper.chi2)
-            points, chi2 = self.schedule[(self.swept + sweep) % len(self.schedule)](points, chi2, target, rng)
+            rng, number = np.random.default_rng([seed, sweep]), self.swept + sweep
+            for jump in self.jumps:
+                if number % jump.every == 0:
+                    points, chi2 = jump(self.problem, points, chi2, target, rng)
+            points, chi2 = self.schedule[number % len(self.schedule)](points, chi2, target, rng, self.threads)
             self.journal.record(str(seed), {"points": points, "chi2": chi2, "done": np.array(sweep + 1)})
         self.swept += sweeps
         return points, chi2

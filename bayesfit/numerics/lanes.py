@@ -1,12 +1,14 @@
 """A numba type for one number of each of `LANES` walkers, which LLVM keeps in vector registers.
 
 Plain loops over walkers vectorise too, but store each partial sum to memory, and are half as fast.
-numba renews its cache only when `kernel.py` changes, so after an edit here delete `__pycache__`.
+numba renews a function's cache only when its own file changes: after editing inlined code, delete `__pycache__`.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -19,11 +21,41 @@ LANES = 32
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-def aligned(rows: int) -> Array:
-    """An uninitialised (rows, LANES) array that starts on a cache line."""
-    memory = np.empty(rows * LANES + 8)
-    start = -memory.ctypes.data % 64 // 8
-    return memory[start : start + rows * LANES].reshape(rows, LANES)
+def compiled(function: Callable[..., Any]) -> Any:
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder can hold the cache
+        return numba.njit(**options)(function)
+
+
+# For the parts of compiled functions. Only these can take or return lanes.
+inlined: Any = numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def empty_lanes(blocks: int, rows: int) -> Array:
+    """An uninitialised (blocks, rows, LANES) array that starts on a cache line."""
+    size = blocks * rows * LANES
+    memory = np.empty(size + 8)
+    start = -memory.__array_interface__["data"][0] % 64 // 8
+    return memory[start : start + size].reshape(blocks, rows, LANES)
+
+
+def to_lanes(array: Array) -> Array:
+    """(n, rows) -> (blocks, rows, LANES). The spare lanes of the last block repeat the first points."""
+    count, rows = array.shape
+    blocks = -(-count // LANES)
+    if count % LANES:
+        array = array[np.arange(blocks * LANES) % count]
+    lanes = empty_lanes(blocks, rows)
+    lanes[:] = array.reshape(blocks, LANES, rows).transpose(0, 2, 1)
+    return lanes
+
+
+def from_lanes(lanes: Array, count: int) -> Array:
+    """The inverse of `to_lanes`."""
+    blocks, rows, _ = lanes.shape
+    return lanes.transpose(0, 2, 1).reshape(blocks * LANES, rows)[:count]
 
 
 class _Lanes(types.Type):
@@ -84,6 +116,17 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def any_less(_: Any, left: Any, right: Any) -> Any:
+    """Whether `left < right` for any walker."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, ir.IntType(LANES)(0))
+
+    return types.boolean(_lanes, _lanes), generate
+
+
+@intrinsic
 def sqrt(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
@@ -109,3 +152,27 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
+
+
+@inlined
+def larger(a: Any, b: Any) -> Any:
+    return if_less(b, a, a, b)
+
+
+@inlined
+def smaller(a: Any, b: Any) -> Any:
+    return if_less(a, b, a, b)
+
+
+@inlined
+def magnitude(a: Any) -> Any:
+    return larger(a, 0.0 - a)
+
+
+@inlined
+def combination(v: Array, column: Array, weight: Array, start: int, stop: int) -> Any:
+    """The sum of `weight * v[column]` over a span of entries."""
+    total = spread(0.0)
+    for entry in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that no index is checked for a sign
+        total = total + weight[entry] * load(v, column[entry])
+    return total

@@ -1,0 +1,103 @@
+"""Posterior chains, which turn a run's few weighted points into many equal ones."""
+
+import math
+
+import numpy as np
+
+from bayesfit.arrays import Array, Arrays
+from bayesfit.execution.executor import Report
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.lanes import LANES
+from bayesfit.result.verdict import Check
+from bayesfit.sampling.walk.targets import Tempered
+from bayesfit.sampling.walk.walk import Walk, resample
+
+State = tuple[Array, Array]  # the walkers, and their chi2
+
+_RECORDS = 64  # samples from each walker
+_BURN_IN = 3  # times the sweeps of a live point
+_DOUBLINGS = 4
+# The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
+_RMS, _WORST = 1.1, 3.0
+_MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
+_AFFORDABLE = 150  # further sets of walkers, times their sweeps for a record and their parameters
+_FEWEST_SAMPLES = 1000
+_BOUND_ERROR = 0.1  # of the interval's width
+_TAILS = np.array([0.025, 0.975])
+
+
+def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, sweeps: int, report: Report) -> Arrays:
+    """Start from weighted points, and walk further between records until the bounds are precise."""
+    walkers = LANES * math.ceil(samples / (_RECORDS * LANES))
+    points = points[resample(np.exp(log_weights), walkers, walk.rng)]
+    target, spacing = Tempered(walk.problem.prior), max(1, sweeps // 4)
+    start = walk(points, walk.chi2(points), target, _BURN_IN * sweeps)
+    records = _recorded(walk, [walk(*start, target, spacing)], spacing, lambda done: report(done / 2))
+    for doubling in range(1, _DOUBLINGS + 1):
+        if _precise(_stacked(records)[0], first_try=doubling == 1):
+            break
+        spacing *= 2
+        records = _recorded(walk, records[1::2], spacing, lambda _: None)
+        report(1 - 0.5 ** (doubling + 1))
+    chains, chi2 = _stacked(records)
+
+    # A bound that falls near the gap between two solutions needs more samples, not a longer walk.
+    if bound_errors(chains)[0].max() > _BOUND_ERROR and (copies := min(7, _AFFORDABLE // (spacing * chains.shape[2]))):
+        chosen = np.linspace(0, _RECORDS - 1, copies).astype(int)
+        start = np.vstack(chains[:, chosen]), chi2[:, chosen].ravel()
+        more, more_chi2 = _stacked(_recorded(walk, [walk(*start, target, sweeps)], spacing, lambda _: None))
+        chains, chi2 = np.vstack([chains, more]), np.vstack([chi2, more_chi2])
+    return {"chains": chains, "chains_chi2": chi2}
+
+
+def _recorded(walk: Walk, records: list[State], spacing: int, report: Report) -> list[State]:
+    while len(records) < _RECORDS:
+        records.append(walk(*records[-1], Tempered(walk.problem.prior), spacing))
+        report(len(records) / _RECORDS)
+    return records
+
+
+def _stacked(records: list[State]) -> State:
+    points, chi2 = zip(*records, strict=True)
+    return np.stack(points, axis=1), np.stack(chi2, axis=1)
+
+
+def _precise(chains: Array, first_try: bool) -> bool:
+    count = chains[..., 0].size
+    errors, effective = bound_errors(chains)
+    errors *= np.sqrt(count)
+    errors = np.where(effective > _MIXED * count, np.minimum(errors, _RMS), errors)
+    # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
+    tolerated = _WORST if first_try else 4 * _WORST
+    return np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
+
+
+def bound_errors(chains: Array) -> tuple[Array, Array]:
+    """For (walkers, records, d) chains: each 95% bound's error in units of its width, and its effective samples.
+
+    Both come from the scatter between walkers, so they count every kind of correlation along a chain.
+    """
+    ordered = np.sort(chains.reshape(-1, chains.shape[2]).T)
+
+    def quantile(probability: Array) -> Array:
+        rank = np.clip(np.round(probability * ordered.shape[1]).astype(int), 0, ordered.shape[1] - 1)
+        return np.take_along_axis(ordered, rank.T, axis=1).T
+
+    bounds = quantile(_TAILS[:, None])
+    spread = np.array([(chains <= bound).mean(axis=1).std(axis=0) for bound in bounds]) / np.sqrt(len(chains))
+    spread = np.maximum(spread, 0.1 / np.sqrt(ordered.shape[1]))
+    errors = (quantile(_TAILS[:, None] + spread) - quantile(_TAILS[:, None] - spread)) / 2
+    return errors / (bounds[1] - bounds[0] + np.finfo(float).tiny), _TAILS.prod() / spread**2
+
+
+def precision_check(problem: Problem, chains: Array) -> Check:
+    errors, effective = bound_errors(chains)
+    fewest, worst = min(effective.min(), chains[..., 0].size), problem.free[errors.max(axis=0).argmax()]
+    text = (
+        f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
+        f"of their widths rms, and {errors.max():.1%} at worst ({worst})."
+    )
+    if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR:
+        return Check("precision", True, text)
+    remedy = "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals."
+    return Check("precision", False, f"{text} {remedy}")
