@@ -20,7 +20,7 @@ def rows(ax: Axes, labels: Sequence[str], striped: bool = True, size: str = "med
     """Row i lies at y = i, from the top down."""
     ax.set_yticks(range(len(labels)), labels, fontsize=size, va="center")
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0, pad=3)
+    ax.tick_params(axis="y", length=0, pad=4.5)
     if striped:
         stripes = [[(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(1, len(labels), 2)]
         shading = PolyCollection(stripes, transform=ax.get_yaxis_transform(), color=FAINT, lw=0, zorder=0)
@@ -46,7 +46,7 @@ def coefficient_rows(
             room = height * (count + 0.3)
             text = plain(group) if text_width(group) < room else plain(group).replace(" ", "\n", 1)
             rotation = 270 if text_width(text) < room else 0
-            note(ax, text, (1, 1 - (first + count / 2) / len(names)), (3, 0), va="center", rotation=rotation)
+            note(ax, text, (1, 1 - (first + count / 2) / len(names)), (4.5, 0), va="center", rotation=rotation)
         first += count
 
 

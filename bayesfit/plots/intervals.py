@@ -44,7 +44,7 @@ def bounds(
     spread_out = len(sizes) > 0 and sizes.max() > 30 * sizes.min()
     origins = sm if percent or spread_out or np.ptp(sm) else np.zeros(len(sm))
 
-    thickest = 2.8 if len(fits) < 5 else 2.3
+    thickest = 2.8 if len(fits) < 5 else 2.1
     thickness = dict(zip(levels, np.linspace(thickest, 0.9, len(levels)), strict=True))
     entries = fit_entries(fits, ls="-", lw=thickest)
     entries |= {plain(cells.percent(level)): line(lw=lw) for level, lw in thickness.items()}

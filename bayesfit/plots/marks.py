@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.markers import CARETLEFTBASE, CARETRIGHTBASE
 
 from bayesfit.plots.fits import Fit
 from bayesfit.plots.legends import Entries, line
@@ -63,5 +64,12 @@ def arrow_entries(off: np.ndarray) -> Entries:
 def draw_arrows(ax: Axes, heights: Sequence[float], side: int, colour: str) -> None:
     """At the left edge, for side 0, or at the right, for side 1."""
     if heights:
-        style: Style = {"marker": "<>"[side], "ls": "none", "ms": 4, "mew": 0, "clip_on": False, "in_layout": False}
-        ax.plot([side] * len(heights), heights, transform=ax.get_yaxis_transform(), color=colour, zorder=4, **style)
+        style: Style = {
+            "marker": (CARETLEFTBASE, CARETRIGHTBASE)[side],
+            "ms": 4.5,
+            "clip_on": False,
+            "in_layout": False,
+        }
+        ax.plot(
+            [side] * len(heights), heights, transform=ax.get_yaxis_transform(), color=colour, ls="none", mew=0, **style
+        )

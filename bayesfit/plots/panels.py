@@ -16,9 +16,9 @@ from bayesfit.plots.legends import Entries, legend_above, legend_height
 from bayesfit.plots.style import COLUMN, PAGE, TALLEST, canvas, panel, text_width
 from bayesfit.tables.cells import Name
 
-_LANE = 0.042  # inches for each fit in a row
+_LANE = 0.04  # inches for each fit in a row
 _MOST_PANELS = 3
-_ROUGHLY = {"left": 0.06, "right": 0.98, "wspace": 0.18}  # ticks are chosen before the layout is settled
+_ROUGHLY = {"left": 0.03, "right": 0.97}  # ticks are chosen before the layout is settled
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The figures' symbols on the page, as outlines: it then needs no fonts and no network."""
 
+import re
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -50,6 +52,14 @@ class Symbols:
         if name.label == name.text:
             return f'<svg role="img" aria-label="{text}" {picture}'
         return f'{text} <svg aria-hidden="true" {picture}'
+
+    def prose(self, text: str, names: Sequence[Name]) -> str:
+        """HTML for a sentence, with the mathematics in these names drawn."""
+        drawn = {escape(name.text): self.named(name) for name in names if self.drawn(name)}
+        if not drawn:
+            return escape(text)
+        pattern = "|".join(map(re.escape, sorted(drawn, key=len, reverse=True)))
+        return re.sub(pattern, lambda found: drawn[found[0]], escape(text))
 
     def definitions(self) -> str:
         return f'<svg style="display:none" aria-hidden="true">{"".join(self._paths)}</svg>'

@@ -116,6 +116,7 @@ def _page(fits: Sequence[Fit], items: dict[str, list[Item]], names: Sequence[str
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["content"] = lambda table: table_content(table, symbols.named)
     environment.filters["named"] = lambda fit: symbols.named(fit_name(fit.name))
+    environment.filters["prose"] = lambda text: symbols.prose(text, [fit_name(fit.name) for fit in fits])
     environment.filters["settings"] = lambda fit: tomli_w.dumps({"fit": settings_used(fit.result)})
     return environment.get_template("index.html").render(
         fits=fits,

@@ -60,21 +60,21 @@ def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool =
 
     title = f"Bounds from {result.kind.title}"
     notes = [*_explanations(spreads), *_left_out(result, wanted, names)]
-    if not brief:
-        notes += _remarks(result, shown)
-        notes += bounds.best_fit(result).notes if result.distribution.joint else ()
-    table = Table.of(title, ["coefficient", *columns], _rows(shown, columns), notes, about=result)
+    if result.distribution.joint and not brief:
+        notes += bounds.best_fit(result).notes
+    remarks = [] if brief else _remarks(result, shown)
+    table = Table.of(title, ["coefficient", *columns], _rows(shown, columns), notes + remarks, about=result)
 
     columns = centres | spreads | _interval_columns(result, levels)
     rows = _rows(shown if names else by_group(shown), columns)
-    notes = [*_masses(last, shown), *notes]
-    return table.read_as(Table.of(title, ["coefficient", *columns], rows, notes, about=result))
+    reading = Table.of(title, ["coefficient", *columns], rows, notes, about=result)
+    return table.read_as(reading, _masses(last, shown) + remarks, spare=["median", "sigma", "sigma alone"])
 
 
 def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names = None) -> Table:
     """People get a column for each fit, by default at 95%. CSV and JSON have each fit's whole table, one by one."""
     shown = chosen(fits.values(), names)
-    tables, notes = {}, {}
+    tables, notes, advice = {}, {}, {}
     spans: list[Name | None] = [None]
     headings: list[str | Name] = ["coefficient"]
     cells: list[dict[str, Any]] = []
@@ -83,20 +83,18 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
         own = [name.text for name in shown if name.text in result.problem.parameters.coefficients]
         if own:
             tables[fit] = bounds_table(result, levels or LEVELS, not result.problem.data.datasets, own)
-        notes[fit] = [*_masses(bounds.summary(result, read[-1]), shown), *_remarks(result, shown)]
-        notes[fit] += _left_out(result, [name for name in shown if name.text in own], names)
+        advice[fit] = _masses(bounds.summary(result, read[-1]), shown) + _remarks(result, shown)
+        varied = [name for name in shown if name.text in own and name.text not in result.problem.parameters.fixed]
+        notes[fit] = [f"From {result.kind.title}.", *_left_out(result, varied, names)]
         fixed = {name: f"fixed at {value:g}" for name, value in result.problem.parameters.fixed.items()}
         for heading, column in _interval_columns(result, read).items():
             spans.append(fit_name(fit))
             headings.append(heading if len(read) > 1 else fit_name(fit))
             cells.append(fixed | column)
     title = f"Bounds at {' and '.join(map(percent, read))}"
-    sources = shared_notes({fit: [f"From {result.kind.title}."] for fit, result in fits.items()})
     rows = [[name, *(column.get(name.text) for column in cells)] for name in shown]
-    reading = Table.of(
-        title, headings, rows, sources + shared_notes(notes), about=fits, spans=spans if len(read) > 1 else ()
-    )
-    return stacked(tables, "Bounds", fits).read_as(reading)
+    reading = Table.of(title, headings, rows, shared_notes(notes), about=fits, spans=spans if len(read) > 1 else ())
+    return stacked(tables, "Bounds", fits).read_as(reading, shared_notes(advice))
 
 
 def nuisances_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:

@@ -81,11 +81,18 @@ def rounded(value: float, width: float) -> str:
     """To the digit that gives the width two or three: 91.1876 +- 0.0021 has the 95% interval [91.1835, 91.1917]."""
     if not (0 < width < math.inf and math.isfinite(value)):
         return f"{value:z.10g}"
-    leading = math.floor(math.log10(max(abs(value), width)))
-    last = max(math.floor(math.log10(2 * width)) - 2, leading - 15)
-    if -5 < leading < 6:
-        return f"{round(value, -last):z.{max(0, -last)}f}"
-    return f"{value / 10.0**leading:z.{leading - last}f}e{leading}"
+    last = _exponent(max(2 * width, 1e-13 * abs(value))) - 2  # a float has no further digits
+    value = round(float(value), -last)
+    if 1e-4 <= max(abs(value), width) and abs(value) < 1e6:
+        return f"{value:z.{max(0, -last)}f}"
+    if value == 0:
+        return "0"
+    leading = _exponent(value)
+    return f"{value / 10.0**leading:.{leading - last}f}e{leading}"
+
+
+def _exponent(value: float) -> int:
+    return int(f"{value:.15e}".partition("e")[2])
 
 
 def percent(level: float) -> str:

@@ -16,7 +16,7 @@ Naming = Callable[[Name], str]
 
 def as_html(table: "Table") -> str:
     caveats = "".join(f"<p><b>{escape(caveat)}</b></p>" for caveat in table.caveats)
-    notes = "".join(f"<p>{escape(note)}</p>" for note in table.notes)
+    notes = "".join(f"<p>{escape(note)}</p>" for note in table.notes + table.advice)
     content = table_content(table, lambda name: escape(name.text))
     return f"{caveats}<table><caption>{escape(table.title)}</caption>{content}</table>{notes}"
 

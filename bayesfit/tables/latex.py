@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, product
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
@@ -17,47 +18,76 @@ from bayesfit.tables.tex import escaped, label_ems, text_ems, typeset
 if TYPE_CHECKING:
     from bayesfit.tables.table import Table
 
-_WIDTH = 345 / 8.5  # an article's text, in ems of its \footnotesize
-_GAP = 1.0  # between columns
+_WIDTH, _SMALLER_WIDTH = 38.8, 42.3  # of an article at 10, 11 or 12 pt, in ems of \footnotesize and of \scriptsize
+_GAP = 0.9  # between columns
 _WIDEST_TEXT = 17.0  # longer text wraps
-_WIDEST_HEADING = 5.0  # and so does a longer heading, if its cells are no wider
+_WIDEST_LABEL = 14.0  # mathematics cannot, so a longer label gives way to the name
 _SIGNS = {CUT_BY_PRIOR: r"\dagger", SEVERAL_SOLUTIONS: r"\ast", NEARLY_FLAT: r"\ddagger", SOLUTION_BEYOND: r"\S"}
-_WORDS = {"chi2": r"$\chi^2$", "TeV\\textasciicircum{}-2": "TeV$^{-2}$", "ln B": r"$\ln B$", "ln Z": r"$\ln Z$"}
+_WORDS = {
+    "chi2": r"$\chi^2$",
+    "delta chi2": r"$\Delta\chi^2$",
+    "sigma": r"$\sigma$",
+    "TeV^-2": "TeV$^{-2}$",
+    "ln B": r"$\ln B$",
+    "ln Z": r"$\ln Z$",
+    "(mean - SM) / sigma": r"$(\text{mean} - \text{SM}) / \sigma$",
+    "1 / sqrt(half the 95% interval)": r"$1 / \sqrt{\text{half the 95\% interval}}$",
+}
+_MATHEMATICS = re.compile(rf"(\$[^$]+\$|(?<!\w)(?:{'|'.join(map(re.escape, _WORDS))})(?!\w))")
 
 
 @dataclass(frozen=True)
 class _Box:
-    """Some LaTeX, and an upper estimate of its width in ems."""
+    """Some LaTeX, with upper estimates of its width in ems and, if it can wrap, of its widest word's."""
 
     code: str
     width: float
+    word: float = math.inf
 
 
 @dataclass(frozen=True)
 class _Column:
     span: Name | None
+    share: float  # of the room that the span needs
     heading: _Box
     cells: list[_Box]
     align: str
 
-    @property
+    @cached_property
     def width(self) -> float:
-        return max(box.width for box in (self.heading, *self.cells))
+        return max(self.share, *(box.width for box in (self.heading, *self.cells)))
 
 
 def as_latex(table: "Table") -> str:
-    """A table that is too wide is cut into several, each of which repeats the first column."""
+    """If neither smaller type nor the loss of its spare columns makes a table fit, it is cut into several."""
     signs = _signs(table)
     columns = [_column(table, index, numeric, signs) for index, numeric in enumerate(table.numeric)]
-    lines = [r"% Needs \usepackage{amsmath,amssymb,booktabs,longtable}", r"\begingroup\footnotesize"]
+    dropped = _dropped(table, columns)
+    columns = [column for column, title in zip(columns, table.columns, strict=True) if title not in dropped]
+    smaller = _WIDTH < _width(columns) - _GAP <= _SMALLER_WIDTH
+    lines = [r"% Needs \usepackage{amsmath,amssymb,booktabs,longtable}"]
+    lines += [f"% {line}" for advice in table.advice for line in advice.splitlines()]
+    lines.append(r"\begingroup\scriptsize" if smaller else r"\begingroup\footnotesize")
     lines.append(rf"\setlength{{\tabcolsep}}{{{_GAP / 2}em}}\setlength{{\LTcapwidth}}{{\linewidth}}")
-    lines.append(r"\setlength{\LTpost}{0.6em}\renewcommand{\arraystretch}{1.3}")
-    for number, block in enumerate(_blocks(columns)):
+    lines.append(r"\setlength{\LTpost}{0.6em}\renewcommand{\arraystretch}{1.45}")
+    for number, block in enumerate([columns] if smaller else _blocks(columns)):
         lines += _longtable(table, block, continued=number > 0)
-    footnotes = [rf"$^{{{sign}}}$\,{escaped(mark)}." for mark, sign in signs.items()]
-    if footnotes or table.notes:
-        lines += [r"\noindent\raggedright", *footnotes, *map(_prose, table.notes), r"\par\bigskip"]
+    notes = [rf"$^{{{sign}}}$\,{_text(mark).code}." for mark, sign in signs.items()]
+    notes += [_prose(note) for note in table.notes if note.lower().partition(" is ")[0] not in dropped]
+    if notes:
+        lines += [r"\footnotesize\noindent\raggedright", *notes, r"\par\bigskip"]
     return "\n".join([*lines, r"\endgroup", ""])
+
+
+def _dropped(table: "Table", columns: list[_Column]) -> list[str]:
+    """The fewest spare columns without which the table is in one piece, in the larger type if that can be."""
+    spare = [title for title in table.spare if title in table.columns]
+    for room in (_WIDTH, _SMALLER_WIDTH):
+        for count in range(len(spare) + 1):
+            gone = [columns[table.columns.index(title)] for title in spare[:count]]
+            if _width(columns) - _width(gone) - _GAP <= room:
+                return spare[:count]
+    return []
 
 
 def _signs(table: "Table") -> dict[str, str]:
@@ -70,14 +100,12 @@ def _signs(table: "Table") -> dict[str, str]:
 
 def _column(table: "Table", index: int, numeric: bool, signs: dict[str, str]) -> _Column:
     cells = [_cell(row[index], signs) for row in table.rows]
-    room = max([_WIDEST_HEADING, *(box.width for box in cells)])
-    title = table.columns[index]
-    side = "raggedleft" if numeric else "raggedright"
-    if isinstance(title, Name):
-        heading = _wrapped(_name(title), max(room, 2 * _WIDEST_HEADING), side, "b")
-    else:
-        heading = _wrapped(_Box(_prose(title), text_ems(title)), room, side, "b")
-    return _Column(table.spans[index] if table.spans else None, heading, cells, "r" if numeric else "l")
+    room, title = max((box.width for box in cells), default=0), table.columns[index]
+    heading = _name(title) if isinstance(title, Name) else replace(_text(title), code=_prose(title))
+    heading = _wrapped(heading, room, "raggedleft" if numeric else "raggedright", "b")
+    span = table.spans[index] if table.spans else None
+    share = min(_name(span).width, _name(span).word) / table.spans.count(span) if span else 0
+    return _Column(span, share, heading, cells, "r" if numeric else "l")
 
 
 def _blocks(columns: list[_Column]) -> list[list[_Column]]:
@@ -123,8 +151,8 @@ def _longtable(table: "Table", columns: list[_Column], continued: bool) -> list[
     groups = _groups(table)
     for index in range(len(table.rows)):
         if index in groups:
-            heading = _wrapped(_Box(rf"\itshape {_breakable(groups[index])}", text_ems(groups[index])), _WIDTH - 1)
-            lines.append(rf"\addlinespace\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{{heading.code}}} \\*")
+            heading = _wrapped(_text(groups[index]), _width(columns) - _GAP)
+            lines.append(rf"\addlinespace\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\itshape {heading.code}}} \\*")
         if table.total and index == len(table.rows) - 1:
             lines.append(r"\midrule")
         lines.append(_line([column.cells[index] for column in columns]))
@@ -168,7 +196,7 @@ def _cell(cell: Cell, signs: dict[str, str]) -> _Box:
     if isinstance(cell, Name):
         return _wrapped(_name(cell), _WIDEST_TEXT)
     if is_text(cell) and not isinstance(cell, Numbers):
-        return _wrapped(_Box(_breakable(shown(cell)), text_ems(shown(cell))), _WIDEST_TEXT)
+        return _wrapped(_text(shown(cell)), _WIDEST_TEXT)
     if plain(cell) is None:
         return _Box("--", 1.0)
     return _mathematics(shown(cell))
@@ -198,7 +226,7 @@ def _mathematics(numbers: str) -> _Box:
     wide = (
         numbers.count("-") + numbers.count("U") + numbers.count("i") + 2 * numbers.count("<") + 2 * numbers.count(">")
     )
-    return _Box(f"${code}$", 0.5 * len(numbers) - 0.22 * narrow + 0.35 * wide + 1.8 * numbers.count("e"))
+    return _Box(f"${code}$", 0.5 * len(numbers) - 0.22 * narrow + 0.29 * wide + 1.8 * numbers.count("e"))
 
 
 def _name(name: Name) -> _Box:
@@ -206,29 +234,32 @@ def _name(name: Name) -> _Box:
     if name.label and name.label == usual_symbol(name.text):
         return _Box(name.label, label_ems(name.label))
     pieces = name.label.split("$")[1::2]
-    if pieces and max(map(label_ems, pieces)) < 2 * _WIDEST_HEADING and (code := typeset(name.label)):
-        return _Box(code, label_ems(name.label))
-    text = name.label if name.label and "$" not in name.label else name.text
-    return _Box(_breakable(text), text_ems(text))
+    if pieces and max(map(label_ems, pieces)) < _WIDEST_LABEL and (code := typeset(name.label)):
+        return _Box(code, label_ems(name.label), max(map(label_ems, re.findall(r"(?:\$[^$]*\$|\S)+", name.label))))
+    return _text(name.label if name.label and "$" not in name.label else name.text)
 
 
 def _wrapped(box: _Box, room: float, side: str = "raggedright", baseline: str = "t") -> _Box:
+    room = max(room, box.word)
     if box.width <= room:
         return box
-    return _Box(rf"\parbox[{baseline}]{{{room:.2f}em}}{{\{side}\hspace{{0pt}}\strut {box.code}\strut}}", room)
+    return _Box(rf"\parbox[{baseline}]{{{room:.2f}em}}{{\{side}\strut {box.code}\strut}}", room)
 
 
-def _breakable(text: str) -> str:
-    """A long name may break after an underscore, and a very long word anywhere."""
-    pieces = re.findall(r"[^\s_]{9}(?=[^\s_]{4})|[^\s_]*[\s_]|[^\s_]+", text)
-    codes = [escaped(piece) if piece[-1].isspace() else escaped(piece) + r"\allowbreak{}" for piece in pieces]
-    code = "".join(codes).removesuffix(r"\allowbreak{}")
-    return code if len(text) > 12 else escaped(text)
+def _text(text: str) -> _Box:
+    """Lines may break at a space, after an underscore, and every few letters of a very long word."""
+    words = re.findall(r"[^\s_]{10}(?=[^\s_]{6})|[^\s_]*[\s_]|[^\s_]+", text)
+    codes = [escaped(word) if word[-1].isspace() else escaped(word) + r"\allowbreak{}" for word in words]
+    widest = max((text_ems(word.strip()) for word in words), default=0)
+    return _Box("".join(codes).removesuffix(r"\allowbreak{}"), text_ems(text), widest + 0.1)
 
 
 def _prose(text: str) -> str:
-    """Our own sentences and headings, with their mathematics set as such."""
-    code = _breakable(text)
-    for word, mathematics in _WORDS.items():
-        code = re.sub(rf"(?<![\w}}]){re.escape(word)}(?![\w\\])", mathematics.replace("\\", r"\\"), code)
-    return code
+    """Our own sentences and headings. Their mathematics is set as such, and so is that of fits' labels in them."""
+    codes = []
+    for index, part in enumerate(_MATHEMATICS.split(text)):
+        code = _WORDS.get(part)
+        if index % 2 and not code and label_ems(part) < _WIDEST_LABEL:
+            code = typeset(part)
+        codes.append(code or _text(part).code)
+    return "".join(codes)

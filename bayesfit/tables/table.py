@@ -24,6 +24,8 @@ class Table:
 
     `caveats` are those of the fits that it is about. If `total`, the last row sums up the others. `spans` has, for
     each column, the name above its heading, if any. People read `reading` in its place, if there is one.
+
+    A paper has no use for `advice` to its author, and can do without the `spare` columns if they do not fit.
     """
 
     title: str
@@ -34,6 +36,8 @@ class Table:
     total: bool = False
     spans: tuple[Name | None, ...] = ()
     reading: "Table | None" = None
+    advice: tuple[str, ...] = ()
+    spare: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -57,8 +61,8 @@ class Table:
         cells = tuple(tuple(cell.item() if isinstance(cell, np.generic) else cell for cell in row) for row in rows)
         return cls(title, tuple(columns), cells, tuple(notes), tuple(said), total, tuple(spans))
 
-    def read_as(self, reading: "Table") -> "Table":
-        return replace(self, reading=reading)
+    def read_as(self, reading: "Table", advice: Iterable[str] = (), spare: Iterable[str] = ()) -> "Table":
+        return replace(self, reading=replace(reading, advice=tuple(advice), spare=tuple(spare)))
 
     @property
     def numeric(self) -> list[bool]:

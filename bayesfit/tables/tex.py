@@ -20,6 +20,18 @@ _DECORATIONS = (
 _COMMANDS = {*_GREEK.split(), *_SYMBOLS.split(), *_DECORATIONS.split(), ",", ";", "!", " ", "%", "{", "}"}
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 
+_WIDTHS = {
+    0.29: "il.,:;'![]",
+    0.34: " -",
+    0.40: "fjrst()I",
+    0.45: "cez",
+    0.51: "0123456789ago/*",
+    0.57: "bdhknpquvxy",
+    0.79: "ABCDEFGHJKLNOPQRSTUVXYZw_",
+    1.04: "MW@",
+}
+_EMS = {character: width for width, characters in _WIDTHS.items() for character in characters}
+
 
 def _greek_letter(command: str) -> str:
     case = "CAPITAL" if command[0].isupper() else "SMALL"
@@ -58,20 +70,10 @@ def _harmless(mathematics: str) -> bool:
 
 def text_ems(text: str) -> float:
     """An upper estimate of the width of plain text in Computer Modern, in ems."""
-    return sum(map(_character_ems, text))
+    return sum(_EMS.get(character, 0.84) for character in text)
 
 
 def label_ems(label: str) -> float:
     """Likewise for a label. It counts indices at their full size, which leaves room for the spaces around signs."""
     visible = re.sub(r"[{}^_$]", "", _COMMAND.sub("X", label))
     return text_ems(visible) + 0.6 * len(re.findall(r"[-+=<>]", visible))
-
-
-def _character_ems(character: str) -> float:
-    if character in " .,:;'![]il":
-        return 0.36
-    if character in "()fjrst-":
-        return 0.45
-    if character.isdigit() or (character.isascii() and character.islower() and character not in "mw"):
-        return 0.57
-    return 1.1 if character in "MW" else 0.87

@@ -19,7 +19,8 @@ def as_text(table: "Table") -> str:
     rule = ["-" * width for width in widths]
     specs = [f">{width}" if numeric else f"<{width}" for numeric, width in zip(table.numeric, widths, strict=True)]
     lines = ["  ".join(map(format, line, specs)).rstrip() for line in (*headings, rule, *body)]
-    return "\n".join([table.title, *map(_wrapped, table.caveats), *lines, *map(_wrapped, table.notes)]) + "\n"
+    notes = map(_wrapped, table.notes + table.advice)
+    return "\n".join([table.title, *map(_wrapped, table.caveats), *lines, *notes]) + "\n"
 
 
 def _wrapped(note: str) -> str:
