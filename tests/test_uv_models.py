@@ -6,7 +6,7 @@ from conftest import command
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import brentq
-from test_running import cache, triple_w  # noqa: F401
+from test_running import triple_w
 
 import bayesfit
 from bayesfit import InputError
@@ -79,7 +79,7 @@ def test_the_limit_does_not_depend_on_the_grid(project):
 
 
 def test_a_range_that_misses_the_limit_says_so(project):
-    for masses, message in [([1, 2, 3], "Every scanned mass is excluded"), ([20, 30], "There is no 95% limit")]:
+    for masses, message in [([1, 2, 3], "Beyond them, the limit is m > 7.143"), ([20, 30], "There is no 95% limit")]:
         found = scan(project, masses=masses)
         assert found.limit is None
         assert message in str(mass_scan_table(found))
@@ -90,6 +90,56 @@ def test_a_signal_between_grid_points_bounds_the_mass_from_both_sides(project):
     assert found.best_mass == pytest.approx(2, rel=1e-3)
     assert found.allowed == [pytest.approx((10 / (25 + Z) ** 0.5, 10 / (25 - Z) ** 0.5), rel=3e-4)]
     assert "heavier masses are excluded too" in str(mass_scan_table(found))
+
+
+def two_roots(project, first, second, error, running=False, coupling=False):
+    """(c - first) (c - second) = 0 +- error, where c = 1 / m^2 at 100 GeV. Returns the scan and its exact intervals."""
+    table = {"OWWW": [-(first + second) / error], "OWWW*OWWW": [1 / error]}
+    project.dataset(data=[-first * second / error], table=table)
+    model = {"mass": "m"} | ({"running": {"from_scale": "1000 * m", "to_scale": 100.0}} if running else {})
+    coefficients = {"m": {"min": 0.3, "max": 30.0}, "OWWW": {"expression": "1 / m**2"}}
+    if coupling:
+        project.dataset("other", data=[0.4], table={"Op": [1.0]})
+        coefficients["Op"] = {"min": -1.0, "max": 1.0}
+
+    def mass_at(c):
+        return brentq(lambda mass: (triple_w(1000 * mass, 100) if running else 1) / mass**2 - c, 0.1, 100)
+
+    ends = np.concatenate([np.roots([1, -first - second, first * second + shift]) for shift in (Z * error, -Z * error)])
+    exact = np.sort([mass_at(c) for c in ends]).reshape(2, 2)
+    return mass_scan(project.config(coefficients=coefficients, model=model), jobs=1), exact
+
+
+@pytest.mark.parametrize("running", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_two_narrow_solutions_within_one_step_of_the_grid(project, seed, running):
+    rng = np.random.default_rng(seed)
+    first = np.exp(rng.uniform(-4, 1))
+    found, exact = two_roots(project, first, first * rng.uniform(1.05, 1.5), 1e-5 * first**2, running)
+    assert np.array(found.allowed) == pytest.approx(exact, rel=1e-5)
+    assert found.result.verdict.trusted
+    assert found.result.verdict.marks["m"] == ["several solutions"]
+
+
+def test_narrow_solutions_are_found_beside_a_coupling(project):
+    found, exact = two_roots(project, 0.8, 1.2, 0.004, coupling=True)
+    assert np.array(found.allowed) == pytest.approx(exact, rel=1e-4)
+    assert found.limit == pytest.approx(0.906, abs=5e-4)
+
+
+def test_a_stored_scan(project, tmp_path):
+    scan(project, output=tmp_path / "scan.h5", level=0.9)
+    stored = bayesfit.load(tmp_path / "scan.h5")
+    assert stored.bounds() == {"m": (pytest.approx(10 / Z**0.5), np.inf)}
+    assert stored.bounds(0.9)["m"][0] == pytest.approx(10 / 1.644854**0.5, rel=1e-5)
+    assert (stored.verdict.trusted, stored.best_fit().chi2) == (True, pytest.approx(0))
+    assert "7.1" in str(stored)
+    with pytest.raises(InputError, match=r"--level 0\.5"):
+        stored.bounds(0.5)
+    with pytest.raises(InputError, match="no posterior"):
+        stored.correlations()
+    with pytest.raises(InputError, match="exists"):
+        scan(project, output=tmp_path / "scan.h5")
 
 
 def test_the_best_fit_may_lie_beyond_the_range(project):

@@ -74,6 +74,8 @@ def mass_scan(
     masses: Annotated[str | None, typer.Option(metavar="1,2,5", help="Default: from its min to its max.")] = None,
     points: Annotated[int, typer.Option(min=2, help="How many masses, if they are not listed.")] = 25,
     level: Annotated[float, typer.Option(help="The confidence level of the limit.")] = 0.95,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A result file to store the scan in.")] = None,
+    overwrite: Overwrite = False,
     overrides: Overrides = None,
     jobs: Jobs = None,
     format: Format = "table",
@@ -94,6 +96,8 @@ def mass_scan(
             points=points,
             level=level,
             overrides=overrides or (),
+            output=output,
+            overwrite=overwrite,
             jobs=jobs,
             progress=progress,
         )
