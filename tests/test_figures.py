@@ -148,6 +148,79 @@ def test_the_ratio_panel_divides_by_the_sm():
     assert [segment[0, 1] for segment in below.collections[2].get_segments()] == pytest.approx([1.5, 1.25])
 
 
+def independent(errors, sm=0.0, **definition):
+    """A coefficient for each error, measured at its SM value."""
+    names, unit = [f"x{n}" for n in range(len(errors))], np.eye(len(errors))
+    coefficients = dict.fromkeys(names, {"min": -1e9, "max": 1e9} | ({"sm": sm} if sm else {}) | definition)
+    problem = toy(dict(zip(names, unit, strict=True)), coefficients, np.full(len(errors), sm), errors)
+    return bayesfit.run(problem, method="linear", seed=1, samples=1000)
+
+
+def arrows(figure):
+    return sum(len(line.get_xdata()) for ax in figure.axes for line in ax.lines if line.get_marker() in (8, 9))
+
+
+def test_a_few_nearly_flat_directions_run_off_the_axis_and_set_no_scale():
+    errors = [0.01, 0.1, 0.3, 1.0, 3.0, 10.0]
+    usual, flat = independent(errors), independent([*errors, 1e5, 1e6])
+    for draw, ends in ((plots.bounds, 4), (plots.widths, 2), (plots.reach, 2)):
+        assert draw(flat).axes[0].get_xlim() == pytest.approx(draw(usual).axes[0].get_xlim())
+        assert arrows(draw(flat)) == ends and arrows(draw(usual)) == 0
+    [ax] = plots.bounds(flat).axes
+    narrowest = np.ptp(ax.transData.transform(ax.collections[-1].get_segments()[0])[:, 0])
+    assert narrowest > 0.02 * ax.bbox.width
+
+
+@pytest.mark.parametrize("kind", ["posteriors", "contours", "corner", "spider"])
+def test_a_nearly_flat_fit_leaves_the_scale_to_the_other(kind):
+    narrow, flat = independent([1.0, 1.0, 1.0]), independent([1e5, 2.0, 1.5])
+    figure = getattr(plots, kind)([flat, narrow], ["x0", "x1"] if kind == "contours" else None)
+    assert "off the axis" in " ".join(words(figure))
+    assert all(abs(end) < 10 for ax in figure.axes for end in ax.get_xlim())
+    assert kind != "spider" or "0.5" in words(figure)
+
+
+def test_six_fits_of_61_coefficients_fit_a_page_in_panels_with_one_scale():
+    errors = np.geomspace(0.01, 10, 61)
+    fits = [independent(errors / gain) for gain in range(1, 7)]
+    for draw in (plots.bounds, plots.reach):
+        width, height = (figure := draw(fits)).get_size_inches()
+        assert width <= 7 and height <= 9
+        assert [len(ax.get_yticks()) for ax in figure.axes] == [31, 30]
+        assert figure.axes[0].get_xlim() == figure.axes[1].get_xlim()
+
+
+def test_the_level_is_the_users_and_kappas_come_in_percent_around_their_sm_value():
+    kappas = independent([0.02, 0.05], sm=1.0)
+    for percent, centre, unit in ((False, 1, 1), (True, 0, 100)):
+        [ax] = (figure := plots.bounds(kappas, levels=[0.9], percent=percent)).axes
+        ends = np.array(ax.collections[-1].get_segments())[:, :, 0]
+        assert ends == pytest.approx(centre + unit * 1.6449 * np.outer([0.02, 0.05], [-1, 1]), rel=1e-4)
+        assert ax.lines[0].get_xdata() == [centre, centre] and "90%" in words(figure) and "TeV" not in ax.get_xlabel()
+    [bar, _] = plots.widths(kappas, level=0.6827, percent=True).axes[0].collections[-1].get_paths()
+    assert bar.vertices[:, 0].max() == pytest.approx(4, rel=1e-3)
+    assert plots.contours(kappas).axes[0].lines[0].get_xydata().tolist() == [[1, 1]]
+    assert list(plots.posteriors(kappas).axes[0].lines[0].get_xdata()) == [1, 1]
+
+
+def test_an_upper_limit_is_drawn_from_the_edge():
+    figure = plots.bounds(result := fitted(coefficients={"c": (0, 10)}, method="individual"))
+    [segment] = figure.axes[0].collections[-1].get_segments()
+    assert segment[:, 0] == pytest.approx([0, 1.96], abs=2e-3) and "upper limit" in words(figure)
+    assert "< 1.96" in words(plots.corner(result))
+
+
+def test_fit_labels_are_mathematics_and_indices_stay_stacked_in_a_long_list(single):
+    assert r"$\sqrt{s}$ = 240 GeV" in words(plots.bounds({r"$\sqrt{s}$ = 240 GeV": single, "other": single}))
+    assert "$c_{Qq}^{1,8}$" in words(plots.bounds(independent(np.ones(40), label="$c_{Qq}^{1,8}$")))
+
+
+def test_usetex_without_latex_gets_a_message(single, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with matplotlib.rc_context({"text.usetex": True}), pytest.raises(bayesfit.InputError, match="no latex program"):
+        plots.bounds(single)
+
+
 def test_the_default_corner_plot_shows_the_second_solution(synthetic):
     labels = [text for ax in plots.corner(synthetic).axes if (text := ax.get_xlabel())]
     assert len(labels) == 6 and usual_symbol("Otp") in labels

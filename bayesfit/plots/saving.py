@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bayesfit.errors import InputError
 from bayesfit.files import atomic
-from bayesfit.plots.style import styled
+from bayesfit.plots.mathtext import Parsed, remember
+from bayesfit.plots.style import StyledFigure, styled
 
 # No dates, so that the same figure gives the same file.
 _METADATA: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
@@ -20,8 +22,12 @@ def format_of(path: Path) -> str:
 
 
 @styled()
-def save(figure: Figure, *paths: Path) -> None:
-    """Lay the figure out once, for good, and write it to each path."""
+def save(figure: Figure, *paths: Path, parsed: Parsed | None = None) -> None:
+    """Lay the figure out once, for good, and write it to each path. Figures with the same labels can share `parsed`."""
+    parsed = {} if parsed is None else parsed
+    if isinstance(figure, StyledFigure):
+        figure.parsed = parsed
+        remember(FigureCanvasAgg(figure).get_renderer(), parsed)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)

@@ -11,9 +11,11 @@ from typing import Any
 import matplotlib
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure, FigureBase
 
 from bayesfit.errors import InputError
+from bayesfit.plots.mathtext import Parsed, remember
 
 COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
 TALLEST = 8.9  # which leaves a page room for a caption
@@ -74,6 +76,13 @@ def enlargement() -> float:
 
 class StyledFigure(Figure):
     """Keeps its style when it is saved later on. It needs no display, and pyplot does not know of it."""
+
+    parsed: Parsed | None = None  # its labels, while it is being saved
+
+    def draw(self, renderer: RendererBase) -> None:
+        if self.parsed is not None:
+            remember(renderer, self.parsed)
+        super().draw(renderer)
 
     @styled()
     def savefig(self, *arguments: Any, **options: Any) -> None:

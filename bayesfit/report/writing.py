@@ -15,6 +15,7 @@ from bayesfit.execution.executor import silent
 from bayesfit.execution.output import claimed
 from bayesfit.files import atomic
 from bayesfit.plots.fits import Fit, Fits, chosen, gathered
+from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.saving import save
 from bayesfit.plots.style import styled
 from bayesfit.report.contents import Part, sections
@@ -66,9 +67,10 @@ def write_report(
         _clear(index)
         contents = sections(fits, names)
         items: dict[str, list[Item]] = {}
+        parsed: Parsed = {}
         for number, (heading, parts) in enumerate(contents.items()):
             progress("report", number / (len(contents) + 1))
-            items[heading] = [item for part in parts for item in _written(part, fits, folder)]
+            items[heading] = [item for part in parts for item in _written(part, fits, folder, parsed)]
         _write(index, _page(fits, items, names))
         progress("report", 1.0)
     return index
@@ -85,7 +87,7 @@ def _clear(index: Path) -> None:
         (index.parent / name).mkdir(exist_ok=True)
 
 
-def _written(part: Part, fits: Sequence[Fit], folder: Path) -> Iterator[Item]:
+def _written(part: Part, fits: Sequence[Fit], folder: Path, parsed: Parsed) -> Iterator[Item]:
     for number, fit in enumerate([None] if part.joint else fits, 1):
         item = Item(part, part.key)
         if fit and len(fits) > 1:
@@ -102,7 +104,7 @@ def _written(part: Part, fits: Sequence[Fit], folder: Path) -> Iterator[Item]:
                     _write(folder / "tables" / f"{item.stem}.{suffix}", text)
             else:
                 item.size = [round(_PIXELS * inches) for inches in made.get_size_inches()]
-                save(made, *(folder / "figures" / f"{item.stem}.{suffix}" for suffix in ("svg", "pdf")))
+                save(made, *(folder / "figures" / f"{item.stem}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
         yield item
 
 

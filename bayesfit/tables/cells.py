@@ -83,7 +83,7 @@ def rounded(value: float, width: float) -> str:
         return f"{value:z.10g}"
     last = _exponent(max(2 * width, 1e-13 * abs(value))) - 2  # a float has no further digits
     value = round(float(value), -last)
-    if 1e-4 <= max(abs(value), width) and abs(value) < 1e6:
+    if max(abs(value), width) >= 1e-4 and abs(value) < 1e6:
         return f"{value:z.{max(0, -last)}f}"
     if value == 0:
         return "0"

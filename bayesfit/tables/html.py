@@ -25,8 +25,8 @@ def table_content(table: "Table", naming: Naming) -> str:
     """What goes inside the `table` element. `naming` gives the HTML of a name."""
     head = ""
     if table.spans:
-        spans = [(len(list(run)), naming(span) if span else "") for span, run in groupby(table.spans)]
-        head = _row([f'<th colspan="{count}" class="span">{text}</th>' for count, text in spans])
+        spans = [(len(list(run)), naming(span) if span else "") for span, run in groupby(table.spans[1:])]
+        head = _row(["<th></th>"] + [f'<th colspan="{count}" class="span">{text}</th>' for count, text in spans])
     headings = []
     for column, numeric in zip(table.columns, table.numeric, strict=True):
         text = naming(column) if isinstance(column, Name) else escape(column)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, product
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
@@ -217,6 +217,7 @@ def _bound(quoted: Quoted, signs: dict[str, str]) -> _Box:
     return _Box(rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{lines}\end{{tabular}}", max(box.width for box in boxes))
 
 
+@lru_cache(10_000)  # a large matrix has few distinct cells
 def _mathematics(numbers: str) -> _Box:
     """A number or an interval, as `shown` writes it."""
     code = re.sub(r"e([-+]?\d+)", lambda found: rf"\times 10^{{{int(found[1])}}}", numbers)
