@@ -3,10 +3,10 @@
 import json
 import re
 from dataclasses import replace
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
-import typer
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -20,7 +20,6 @@ from bayesfit.export.files import FORMATS
 from bayesfit.result.verdict import LIMITS_IGNORED, Check
 
 FAILED = "Do not trust this fit"
-TABLES = typer.main.get_command(tables.app).commands
 
 
 def failing(result):
@@ -55,14 +54,14 @@ def invoke(*arguments):
 
 def views():
     """Every table command, with every choice of its --show, so that a new one is tested too."""
-    for name, command in TABLES.items():
-        choices = [option.type.choices for option in command.params if option.name == "show"]
-        for show in choices[0] if choices else [None]:
+    for command in tables.app.registered_commands:
+        name, option = command.callback.__name__, get_type_hints(command.callback).get("show")
+        for show in get_args(option) or [None]:
             if show != "nuisances":  # the same table as `bounds`, of parameters that these fits lack
                 yield [name, "--show", show] if show else [name]
 
 
-@pytest.mark.parametrize("view", views(), ids=" ".join)
+@pytest.mark.parametrize("view", list(views()), ids=" ".join)
 def test_every_table_says_so_in_every_format(view, folder):
     file = folder / {"pairs": "pairwise.h5", "minima": "iterative.h5"}.get(view[-1], "nested.h5")
     view = [*view, "-j", "1", "-c", "OtG"] if view[0] == "scan" else view
