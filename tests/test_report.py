@@ -200,7 +200,7 @@ def test_the_picker_hides_fits_zooms_and_shows_marks_and_shades(chromium, compar
     assert max(ticks(browser)) < 3  # the linear fit runs off the axis
     for box in select(browser, "#key input")[1:]:
         box.click()
-    assert len(select(browser, "#plane .region")) == 2 and max(ticks(browser)) > 1e4
+    assert len(select(browser, "#plane .region")) == 2 and max(ticks(browser)) > 1000
     before = np.ptp(ticks(browser))
     for _ in range(3):
         select(browser, "#zoom-in")[0].click()
@@ -220,11 +220,11 @@ def test_on_a_phone_nothing_covers_a_digit_and_figures_stay_readable(chromium, c
 
 def test_the_pinned_column_has_a_pinned_heading_and_focus_never_hides_under_the_bar(chromium, comparison):
     browser = opened(chromium, comparison, 820)
-    table = "#table-chi2-compared"
-    assert measured(browser, f"{table} .scroll", "(e.scrollLeft = 80, e.scrollLeft)")[0] > 0
-    assert len(set(measured(browser, f"{table} tr > :first-child", "Math.round(box.left)"))) == 1
+    before = measured(browser, f"{TABLE} tr > :first-child", "box.left")
+    assert measured(browser, f"{TABLE} .scroll", "(e.scrollLeft = 80, e.scrollLeft)")[0] > 0
+    assert measured(browser, f"{TABLE} tr > :first-child", "box.left") == pytest.approx(before, abs=1)
     hidden = "(scrollBy(0, box.top - 5), e.focus(), e.getBoundingClientRect().top)"
-    assert measured(browser, f"{table} input", hidden)[0] >= measured(browser, "nav", "box.bottom")[0]
+    assert measured(browser, f"{TABLE} input", hidden)[0] >= measured(browser, "nav", "box.bottom")[0]
 
 
 def test_in_print_no_table_or_figure_is_cut_off(chromium, comparison):

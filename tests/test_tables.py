@@ -23,7 +23,9 @@ from bayesfit.tables.table import Table
 from bayesfit.tables.tex import typeset
 
 NAMES = ["=1+1", "a_b", "5%", "<b>", "[x]", "*", '\\input{x} & $#~^|, "q"', "@a", "-a"]
-AWKWARD = Table.of("A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"], about=None)
+AWKWARD = Table.of(
+    "A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"], about=None
+)
 COMMANDS = [
     *(f"bounds --show {view}" for view in ("central", "intervals", "pairs", "minima")),
     *(f"fisher --show {view} --by group" for view in ("diagonal", "matrix", "cramer-rao")),
@@ -119,7 +121,9 @@ def test_the_latex_of_bounds_has_symbols_groups_unions_and_signs_and_breaks_acro
     terms = dict(zip(["OtG*OtG", *list(coefficients)[1:]], unit, strict=True))
     errors = np.r_[0.05, 2, np.full(len(unit) - 2, 0.1)]
     latex = bounds_table(exact(terms, coefficients, data=unit[0], errors=errors)).latex()
-    assert re.search(r"\$c_\{tG\}\$ .* \$\[-1\.0\d+, -0\.9\d+\]\$ \\\\ \$\\cup\\,\[0\.9\d+, 1\.0\d+\]\$\$\^\{\\ast", latex)
+    assert re.search(
+        r"\$c_\{tG\}\$ .*\$\[-1\.0\d+, -0\.9\d+\]\$ \\\\ \$\\cup\\,\[0\.9\d+, 1\.0\d+\]\$\$\^\{\\ast", latex
+    )
     assert re.search(r"\$\\kappa_t\$ \{\[\}\\%\{\]\} .*\$\^\{\\dagger\}\$", latex)
     assert latex.index("dipoles") < latex.index("c_{tW}") < latex.index(r"\kappa")
     assert latex.count(r"\begin{longtable}") == 1
@@ -134,7 +138,18 @@ def test_people_get_the_digits_that_the_width_needs_and_programs_get_all():
     assert "91.1835" in intervals_table(result).text()
     [row] = json.loads(table.json())["rows"]
     assert (row["95% low"], row["95% high"]) == result.bounds()["mZ"]
-    assert list(row) == "coefficient,best fit,median,68% low,68% high,95% low,95% high,pull,reach (TeV),marks".split(",")
+    assert list(row) == [
+        "coefficient",
+        "best fit",
+        "median",
+        "68% low",
+        "68% high",
+        "95% low",
+        "95% high",
+        "pull",
+        "reach (TeV)",
+        "marks",
+    ]
 
 
 @given(st.floats(-1e9, 1e9), st.integers(-12, 12), st.floats(1, 9.99))
@@ -160,7 +175,11 @@ def test_several_fits_go_side_by_side_and_csv_keeps_its_columns(tmp_path):
     assert (a, b) == (["a", "[-3.9, 3.9]", "[1.04, 4.96]"], ["b", "-", "[-1.96, 1.96]"])
     rows = rows_of("bounds", *files, "-c", "b", "--label", "x", "--label", "y")
     assert rows == [{"fit": "y"} | rows_of("bounds", files[1])[1]]
-    assert [row["fit"] for row in rows_of("bounds", *files, "--show", "intervals", "--level", 0.9)] == ["one", "two", "two"]
+    assert [row["fit"] for row in rows_of("bounds", *files, "--show", "intervals", "--level", 0.9)] == [
+        "one",
+        "two",
+        "two",
+    ]
     assert [row["SM"] for row in rows_of("chi2", *files) if row["dataset"] == "total"] == pytest.approx([0, 9])
     assert printed("chi2", *files).splitlines()[5].split() == ["total", "1", "0.00", "-", "2", "9.00", "-"]
     with pytest.raises(bayesfit.InputError, match="Did you mean 'a'"):
@@ -193,7 +212,12 @@ def test_datasets_and_coefficients_are_listed_and_a_coefficient_chooses_its_data
     listed = [(row["dataset"], row["points"], row["coefficients"]) for row in rows_of("datasets", config)]
     assert listed == [("top", 2, 1), ("higgs", 1, 1), ("total", 3, 2)]
     lines = [re.split(r"\s\s+", line)[:3] for line in printed("coefficients", config).splitlines()[3:]]
-    assert lines == [["a", "flat", "[-9, 9]"], ["b", "Gaussian", "1 +- 2"], ["d", "derived", "2 * b"], ["e", "fixed", "0.5"]]
+    assert lines == [
+        ["a", "flat", "[-9, 9]"],
+        ["b", "Gaussian", "1 +- 2"],
+        ["d", "derived", "2 * b"],
+        ["e", "fixed", "0.5"],
+    ]
     bayesfit.run(config, file := project.folder / "fit.h5", method="individual")
     assert [row["dataset"] for row in rows_of("chi2", file, "-c", "d")] == ["higgs", "total"]
     assert [row["coefficients"] for row in rows_of("evidence", file, "-c", "d")] == ["b"]

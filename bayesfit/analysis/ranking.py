@@ -15,7 +15,7 @@ class Model:
     """A joint fit, or one of a file's individual or pairwise fits. `log_factor` is NaN if the SM's is not known."""
 
     fit: str
-    label: str
+    members: tuple[str, ...]  # the coefficients that it varies
     log_evidence: float
     error: float
     log_factor: float
@@ -46,14 +46,15 @@ def ranking(fits: Fits) -> Ranking:
             against_sm = bayes_factor(result)
             factors, notes[name] = against_sm.log_factor, against_sm.notes
         except NoMeaning as reason:
-            factors, notes[name] = np.full(len(evidences.labels), np.nan), (f"Against the SM, {reason}",)
+            factors, notes[name] = np.full(len(evidences.members), np.nan), (f"Against the SM, {reason}",)
         models += [Model(name, *values) for values in zip(*evidences, factors, strict=True)]
     return Ranking(tuple(sorted(models, key=lambda model: -model.log_evidence)), notes)
 
 
 def _evidences(name: str, result: Result) -> Evidences:
     if result.log_evidence is not None:
-        return Evidences(("all",), np.array([result.log_evidence]), np.array([result.log_evidence_error], dtype=float))
+        values = np.array([[result.log_evidence], [result.log_evidence_error]], dtype=float)
+        return Evidences((tuple(result.problem.free),), *values)
     if result.distribution.evidences is None:
         raise NoMeaning(f"{name} has no evidence: {result.method} fits do not integrate over the prior. Use nested.")
     return result.distribution.evidences

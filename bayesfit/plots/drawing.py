@@ -13,7 +13,7 @@ from bayesfit.plots.labels import plain
 from bayesfit.plots.style import WARNING, enlargement, styled, text_width
 
 P = ParamSpec("P")
-_LINE, _LETTER = 0.15, 0.06  # in inches
+_LINE, _LETTER = 0.19, 0.06  # in inches
 
 
 def drawing(draw: Callable[Concatenate[list[Fit], P], Figure]) -> Callable[Concatenate[Fits, P], Figure]:
@@ -54,7 +54,7 @@ def _write_below(figure: Figure, fits: list[Fit]) -> None:
     """In a strip that is added to the figure."""
     width, height = figure.get_size_inches()
     text = _caveats(fits, width - 0.1)
-    strip = (_LINE * len(text.splitlines()) + 0.08) * enlargement()
+    strip = (_LINE * len(text.splitlines()) + 0.06) * enlargement()
     share = strip / (height + strip)
     figure.set_size_inches(width, height + strip)
     engine = figure.get_layout_engine()

@@ -66,17 +66,17 @@ def evidence_table(fits: Fits, names: Names = None) -> Table:
         [result] = fits.values()
         factor = goodness.bayes_factor(result)
         rows: list[tuple] = [
-            (_model_name(result, label), Rounded(value, 1), Rounded(error, 1))
-            for label, value, error in zip(factor.labels, factor.log_factor, factor.error, strict=True)
-            if _has_any(result, label, wanted)
+            (_model_name(result, members), Rounded(value, 1), Rounded(error, 1))
+            for members, value, error in zip(factor.members, factor.log_factor, factor.error, strict=True)
+            if _has_any(result, members, wanted)
         ]
         columns = ["coefficients", "ln B", "error"]
         return Table.of("Bayes factor against the SM", columns, rows, factor.notes, about=result)
     found, rows = ranking(fits), []
     for rank, model in enumerate(found.models, 1):
-        if _has_any(fits[model.fit], model.label, wanted):
+        if _has_any(fits[model.fit], model.members, wanted):
             numbers = (model.log_factor, model.error, model.log_evidence, *found.against_best(model))
-            label = _model_name(fits[model.fit], model.label)
+            label = _model_name(fits[model.fit], model.members)
             rows.append((fit_name(model.fit), label, rank, *(Rounded(number, 1) for number in numbers)))
     columns = ["fit", "coefficients", "rank", "ln B", "error", "ln Z", "ln Z - best", "its error"]
     notes = ["ln B is against the SM, and ln Z - best against the first model.", *shared_notes(found.notes)]
@@ -106,10 +106,12 @@ def _entered(result: Result, by: goodness.By, wanted: Sequence[str]) -> set[str]
     return {label for label, name in zip(labels, data.datasets, strict=True) if free & set(coefficients[name])}
 
 
-def _has_any(result: Result, label: str, wanted: Sequence[str]) -> bool:
-    members = result.problem.free if result.distribution.joint else label.split(", ")
+def _has_any(result: Result, members: Sequence[str], wanted: Sequence[str]) -> bool:
     return not wanted or not result.problem.parameters.ancestors(wanted).isdisjoint(members)
 
 
-def _model_name(result: Result, label: str) -> Name | str:
-    return label if result.distribution.joint else labelled([result.problem]).get(label, label)
+def _model_name(result: Result, members: Sequence[str]) -> Name | str:
+    if result.distribution.joint:
+        return "all"
+    known = labelled([result.problem])
+    return Name(", ".join(members), ", ".join(known[name].label or name for name in members))
