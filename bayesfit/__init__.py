@@ -8,8 +8,8 @@ from bayesfit.version import __version__
 
 if TYPE_CHECKING:
     from bayesfit.api import load, merge, run
-    from bayesfit.model.problem import Problem
     from bayesfit.posterior import Posterior
+    from bayesfit.problem import Problem
     from bayesfit.runcard.importing import import_runcard
     from bayesfit.studies.mass_scan import mass_scan
 
@@ -18,7 +18,7 @@ __all__ = ["InputError", "Posterior", "Problem", "__version__", "import_runcard"
 # Imported on first use, so that `bayesfit --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
     "Posterior": "posterior",
-    "Problem": "model.problem",
+    "Problem": "problem",
     "import_runcard": "runcard.importing",
     "mass_scan": "studies.mass_scan",
 }

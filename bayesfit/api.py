@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,16 @@ from bayesfit.execution.executor import Executor, silent, usable_cores
 from bayesfit.execution.mpi import on_first_rank
 from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
 from bayesfit.methods import registry
-from bayesfit.model.problem import Problem
+from bayesfit.model import problem as model
 from bayesfit.posterior import Posterior
+from bayesfit.problem import Problem
 from bayesfit.result.hdf5 import read_result, write_result
 from bayesfit.sampling.nested.plan import Plan
+from bayesfit.tables.labels import check_labels
 
 
 def run(
-    problem: Problem | str | Path,
+    problem: model.Problem | str | Path,
     output: str | Path | None = None,
     *,
     jobs: int | None = None,
@@ -35,14 +36,16 @@ def run(
     With an `output`, by default the one that the config names, the result is stored, and an interrupted fit
     resumes. `part` makes one run of a nested fit, for `merge`. `comm` is an MPI communicator to share the work.
     """
-    problem = problem if isinstance(problem, Problem) else Problem.from_config(problem)
+    problem = Problem.of(problem) if isinstance(problem, model.Problem) else Problem.from_config(problem)
+    problem.require_python_terms()
+    check_labels(problem.parameters.given)
     given = problem.settings.model_dump() | {key: value for key, value in settings.items() if value is not None}
-    problem = replace(problem, settings=validate(FitSettings, given)) if settings else problem
+    problem = problem.with_settings(validate(FitSettings, given))
     options = {} if part is None else {"only": [_checked_part(problem, part)]}
     path, folder, seed = Path(output) if output else problem.source.output, None, problem.settings.seed
     with ExitStack() as stack:
         if path:
-            on_first_rank(comm, lambda: stack.enter_context(claimed(path, overwrite)))
+            on_first_rank(comm, lambda: stack.enter_context(claimed(path, overwrite, problem.source.hashes)))
             folder = checkpoint_folder(path, problem.fingerprint, problem.settings)
         seed = on_first_rank(comm, lambda: drawn_seed(folder)) if seed is None else seed
         jobs = jobs or (1 if comm else usable_cores())
@@ -53,7 +56,9 @@ def run(
 
 
 def load(path: str | Path) -> Posterior:
-    return Posterior.of(read_result(Path(path)))
+    result = read_result(Path(path))
+    result.problem = Problem.of(result.problem)
+    return Posterior.of(result)
 
 
 def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -> Posterior:

@@ -135,7 +135,7 @@ def test_separate_fits_say_why_an_analysis_has_no_meaning():
 
 
 def test_analyses_of_a_file_say_that_they_leave_out_extra_terms(tmp_path):
-    problem = replace(toy(), external=(External("mine", lambda c: (c["c"] - 2) ** 2),))
+    problem = replace(toy(), python_terms=(External("mine", lambda c: (c["c"] - 2) ** 2),))
     live = bayesfit.run(problem, tmp_path / "fit.h5", seed=1, jobs=1, samples=4000)
     stored = bayesfit.load(tmp_path / "fit.h5")
     assert live.best_fit().point == pytest.approx(1, abs=1e-3) and not live.scan().notes

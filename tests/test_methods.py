@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bayesfit.numerics.gram import gram
 from conftest import ROOT, toy
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,6 @@ from bayesfit import InputError
 from bayesfit.analysis.scan import scan
 from bayesfit.methods import replicas
 from bayesfit.model.problem import External
-from bayesfit.numerics.gram import gram
 from bayesfit.numerics.minimise import descend
 from bayesfit.numerics.subspace import pair_points
 
@@ -125,7 +125,7 @@ def test_methods_refuse_what_they_cannot_honour():
         fit(toy(), "pairwise")
     with pytest.raises(InputError, match="such as a mass"):
         fit(toy({"c": 1}, {"g": (0, 1), "m": (1, 2), "c": {"expression": "g / m"}}), "individual")
-    extra = replace(toy({"a": 1, "b": 1}, BOX), external=(External("mine", lambda c: (c["a"] - 2) ** 2),))
+    extra = replace(toy({"a": 1, "b": 1}, BOX), python_terms=(External("mine", lambda c: (c["a"] - 2) ** 2),))
     for method in ("linear", "iterative", "pairwise", "replicas"):
         with pytest.raises(InputError, match="mine"):
             fit(extra, method)

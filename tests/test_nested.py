@@ -212,6 +212,6 @@ def test_merged_evidence_has_the_stated_error():
 
 def test_a_python_term_slows_only_its_own_coefficients():
     term = External("tails", lambda c: 4 * np.log1p(c["b"] ** 2), coefficients=("b",))
-    problem = replace(toy({"a": 1, "b": 0.5, "a*b": 0.2}, {"a": (-4, 4), "b": (-6, 6)}), external=(term,))
+    problem = replace(toy({"a": 1, "b": 0.5, "a*b": 0.2}, {"a": (-4, 4), "b": (-6, 6)}), python_terms=(term,))
     assert problem.beyond_quartic.tolist() == [False, True]
     assert_matches_quadrature(problem, fit(problem))

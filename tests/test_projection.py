@@ -75,7 +75,7 @@ def test_every_format_projects_to_its_own_prediction_and_covariance(shared, proj
     entries = [
         {"name": "a/b", "measurement": f"{data}/eft2obs/CMS_wgamma.json", "theory": scalings},
         {"name": "h", "measurement": f"{hepdata}_fig15_1.yaml", "theory": scalings, "sm": "MG5"}
-        | {"correlation": f"{hepdata}_fig16_1.yaml"},
+        | {"correlation": f"{hepdata}_fig16_1.yaml", "matrix_errors": ["Stat", "Syst"], "asymmetric": "mean"},
         {"name": "ratios", "measurement": "r.csv", "theory": f"{data}/popxf/Wlnu.json"},
         {"name": "own", "measurement": "own.csv", "decimal": ","},
     ]

@@ -1,90 +1,133 @@
 """From a config's `[data]` table to datasets: choose them, read them, and cut them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.building.pseudo_data import projected
 from bayesfit.config.data import Data, DatasetEntry, Rename
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
-from bayesfit.model.data import Dataset
+from bayesfit.model.data import Dataset, Provenance
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers.axes import Axes
-from bayesfit.readers.formats import Reader
-from bayesfit.readers.parts import combine
+from bayesfit.readers.dataset import Reader
+
+# What has been read, by all that the reading depended on. Many configs may share one.
+Cache = dict[str, Any]
+_AFTER_READING = {"group", "cutoff", "quadratic", "expand", "rename"}
+_CHOICES = {"datasets", "include", "exclude", "cutoff"}
 
 
-def read_datasets(config: Config, files: Files) -> list[Dataset]:
-    """Every dataset that is not excluded and keeps a point, in config order."""
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def group(self) -> str | None: ...
+
+    def matches(self, pattern: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Read:
+    """One entry as its files have it, with all its bins."""
+
+    reader: Reader
+    whole: Dataset
+    hashes: dict[str, str]
+
+    @classmethod
+    def of(cls, entry: DatasetEntry, config: Config, files: Files, cache: Cache) -> "Read":
+        settings = config.data.model_dump(exclude=_CHOICES), config.model.multiplicative
+        key = repr((entry.model_dump(exclude=_AFTER_READING, exclude_unset=True), settings))
+        if key not in cache:
+            own = Files()
+            reader = Reader(entry, config, own)
+            whole = projected(reader.read(), entry.projected) if entry.projected else reader.read()
+            provenance = Provenance(digest=own.hashes.get(str(reader.measurement_path), ""))
+            cache[key] = cls(reader, replace(whole, provenance=provenance), own.hashes)
+        files.hashes.update(cache[key].hashes)
+        return cache[key]
+
+
+def read_datasets(entries: Sequence[DatasetEntry], config: Config, files: Files, cache: Cache) -> list[Dataset]:
+    """Those that keep a point, in order."""
     datasets = []
     correlated: dict[str, str] = {}  # observables, with the dataset whose theory errors reach them
-    for entry in chosen(config.data):
+    for entry in entries:
         with located(f"dataset {entry.name!r}"):
-            measurement, theory = Reader(entry, config, files).read()
-            dataset = combine(entry.name, measurement, theory.table, config.data.t0)
-            keep = kept(dataset, entry.drop_bins, config.data.cutoff)
-            dataset = dataset if len(keep) == len(dataset.values) else dataset.select(keep)
-            if axes := Axes.needed(measurement, theory.table, keep):
-                dataset = axes.along(dataset)
-            dataset = dataset if config.model.quadratic else dataset.linearised()
-            prediction = _renamed(dataset.prediction, entry.rename)
-            datasets.append(replace(dataset, prediction=prediction, group=entry.group or ""))
-            correlated |= dict.fromkeys(theory.correlated, entry.name)
+            read = Read.of(entry, config, files, cache)
+            correlated |= dict.fromkeys(read.reader.correlated, entry.name)
+            keep = kept(read.whole, entry.drop_bins, entry.cutoff or config.data.cutoff)
+            if len(keep):
+                datasets.append(as_configured(read.reader.cut(read.whole, keep), entry))
     for dataset in datasets:
-        for label in sorted(correlated.keys() & dataset.bins):
+        if label := min(correlated.keys() & dataset.bins, default=None):
             raise InputError(
                 f"theory_correlations links {label!r} of dataset {dataset.name!r} with dataset "
                 f"{correlated[label]!r}. Make them one dataset, with both files under `theory`."
             )
-    if not (datasets := [dataset for dataset in datasets if len(dataset.values)]):
-        raise InputError("data: no point is left. Relax exclude, drop_bins or cutoff.")
     return datasets
 
 
-def chosen(data: Data) -> list[DatasetEntry]:
-    """The entries that `exclude` leaves."""
-    for name, count in Counter(entry.name for entry in data.datasets).most_common(1):
-        if count > 1:
-            raise InputError(f"data.datasets lists {name!r} {count} times. Keep one.")
+def as_configured(dataset: Dataset, entry: DatasetEntry) -> Dataset:
+    """With the entry's group, and its names for operators."""
+    return replace(dataset, prediction=_renamed(dataset.prediction, entry.rename), group=entry.group or "")
+
+
+def read_left_out(entries: Iterable[DatasetEntry], config: Config, cache: Cache) -> list[Dataset]:
+    """Datasets that are not fitted, only to see their operators. They may be left out for being unreadable."""
+    datasets = []
+    for entry in entries:
+        with suppress(InputError):
+            datasets.append(as_configured(Read.of(entry, config, Files(), cache).whole, entry))
+    return datasets
+
+
+def chosen(data: Data, candidates: Sequence[Named]) -> set[str]:
+    """The names of those that `include` and `exclude` leave."""
+    counts = Counter(entry.name for entry in data.datasets)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"data.datasets lists {repeated[0]!r} {counts[repeated[0]]} times. Keep one.")
+    with located("data.include"):
+        included = matching(candidates, data.include) if data.include else {each.name for each in candidates}
     with located("data.exclude"):
-        excluded = matching(data.datasets, data.exclude)
-    return [entry for entry in data.datasets if entry.name not in excluded]
+        return included - matching(candidates, data.exclude)
 
 
-def matching(entries: Sequence[DatasetEntry], patterns: Sequence[str]) -> set[str]:
+def matching(candidates: Sequence[Named], patterns: Sequence[str]) -> set[str]:
     """The datasets that these names, groups and patterns stand for."""
-    for pattern in (p for p in patterns if not any(entry.matches(p) for entry in entries)):
-        known = dict.fromkeys(name for entry in entries for name in (entry.name, entry.group) if name)
-        raise InputError(f"{pattern!r} matches no dataset or group. {suggest(pattern, known)}")
-    return {entry.name for entry in entries if any(map(entry.matches, patterns))}
-
-
-def _renamed(prediction: Polynomial, rename: dict[str, Rename]) -> Polynomial:
-    if not rename:
-        return prediction
-    for name in sorted(rename.keys() - set(prediction.names)):
-        raise InputError(f"rename: the table has no operator {name!r}. {suggest(name, prediction.names)}")
-    targets = [rename.get(name, Rename(name=name)) for name in prediction.names]
-    names = list(dict.fromkeys(target.name for target in targets))
-    matrix = [[target.factor * (target.name == name) for name in names] for target in targets]
-    return prediction.substitute(names, np.array(matrix))
+    if unmatched := [pattern for pattern in patterns if not any(each.matches(pattern) for each in candidates)]:
+        known = dict.fromkeys(name for each in candidates for name in (each.name, each.group) if name)
+        raise InputError(f"{unmatched[0]!r} matches no dataset or group. {suggest(unmatched[0], known)}")
+    return {each.name for each in candidates if any(map(each.matches, patterns))}
 
 
 def kept(dataset: Dataset, drop_bins: list[int], cutoff: float | None) -> Array:
     """The indices of the points that the cuts leave."""
     keep = np.ones(len(dataset.values), dtype=bool)
-    for index in drop_bins:
-        if not 0 <= index < len(keep):
-            raise InputError(f"drop_bins has {index}, but the bins are counted from 0 to {len(keep) - 1}.")
-        keep[index] = False
+    if outside := [index for index in drop_bins if not 0 <= index < len(keep)]:
+        raise InputError(f"drop_bins has {outside[0]}, but the bins are counted from 0 to {len(keep) - 1}.")
+    keep[drop_bins] = False
     if cutoff is not None:
-        if (scales := dataset.point_scales) is None:
-            raise InputError("data.cutoff needs the points' scales. Add `scales` to the theory table.")
-        keep &= scales < cutoff
-    for point in np.flatnonzero(keep & np.isnan(dataset.values))[:1]:
-        raise InputError(f"bin {point} has no measured value. Leave it out with drop_bins = [{point}].")
+        if dataset.point_scales is None:
+            raise InputError("a cutoff needs the points' scales. Add `scales` to the theory table.")
+        keep &= dataset.point_scales < cutoff
     return np.flatnonzero(keep)
+
+
+def _renamed(prediction: Polynomial, rename: dict[str, Rename]) -> Polynomial:
+    if not rename:
+        return prediction
+    if unknown := min(rename.keys() - set(prediction.names), default=None):
+        raise InputError(f"rename: the table has no operator {unknown!r}. {suggest(unknown, prediction.names)}")
+    targets = [rename.get(name, Rename(name=name)) for name in prediction.names]
+    names = list(dict.fromkeys(target.name for target in targets))
+    matrix = [[target.factor if target.name == name else 0.0 for name in names] for target in targets]
+    return prediction.substitute(names, np.array(matrix))

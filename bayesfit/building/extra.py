@@ -1,49 +1,55 @@
-"""The `[extra]` terms of a config: Gaussians in the coefficients, and users' Python code."""
+"""The `[extra]` terms of a config that become datasets: Gaussians, quadratic forms and curves."""
 
-import hashlib
-import runpy
-import sys
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.config.extra import Extra
-from bayesfit.config.running import Running
+from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
+from bayesfit.likelihood.terms.curve import tabulated
+from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
-from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.model.problem import External
 from bayesfit.parsed import numbers
+from bayesfit.readers.dataset import read_prediction
+from bayesfit.readers.grids import read_curve, read_precision
 
-Function = Callable[[Mapping[str, Array]], Any]
-
-
-def gaussian_dataset(name: str, term: Extra, parameters: Parameters) -> Dataset:
-    """A measurement of the coefficients themselves."""
-    names, size = _coefficients(term, parameters), len(term.coefficients)
-    prediction = Polynomial.from_terms({(n,): unit for n, unit in zip(names, np.eye(size), strict=True)})
-    mean = numbers(term.mean, "mean", size)
-    return Dataset(name, mean, _covariance(term, size), prediction, group="extra", bins=names)
+_SKEW = 1e-2  # beside a unit diagonal: more of a difference between a matrix's triangles is no rounding
 
 
-def _coefficients(term: Extra, parameters: Parameters) -> tuple[str, ...]:
-    names = tuple(term.coefficients)
-    for coefficient in names:
-        if coefficient not in parameters.coefficients:
-            raise InputError(
-                f"{coefficient!r} is not under [coefficients]. {suggest(coefficient, parameters.coefficients)}"
-            )
-        if names.count(coefficient) > 1:
-            raise InputError(f"coefficients has {coefficient!r} twice. Keep one.")
-    return names
+def extra_dataset(name: str, term: Extra, config: Config, files: Files) -> Dataset:
+    if term.curve:
+        dataset = _curve(name, term, config, files)
+    elif term.operators:
+        dataset = _form(name, term, config, files)
+    else:
+        dataset = _gaussian(name, term, config)
+    if term.scale:
+        dataset = replace(dataset, scales=np.full(len(dataset.prediction), term.scale), own_scales=True)
+    return replace(dataset, group=term.group or "extra")
+
+
+def is_table(term: Extra) -> bool:
+    """Whether it is in operators, which are rotated and run as a table's are, and not in the coefficients."""
+    return bool(term.operators or term.theory or term.scale)
+
+
+def listed_coefficients(names: Sequence[str], coefficients: Mapping[str, object]) -> tuple[str, ...]:
+    if unknown := [name for name in names if name not in coefficients]:
+        raise InputError(f"{unknown[0]!r} is not under [coefficients]. {suggest(unknown[0], coefficients)}")
+    return _distinct(names, "coefficients")
+
+
+def _gaussian(name: str, term: Extra, config: Config) -> Dataset:
+    names = listed_coefficients(term.coefficients, config.coefficients)
+    error = Uncertainty("total", "statistical", matrix=_covariance(term, len(names)))
+    mean = numbers(term.mean, "mean", len(names))
+    return Dataset(name, mean, prediction=Polynomial.identity(names), uncertainties=(error,), bins=names)
 
 
 def _covariance(term: Extra, size: int) -> Array:
@@ -58,69 +64,43 @@ def _covariance(term: Extra, size: int) -> Array:
     return correlation * np.outer(sigma, sigma)
 
 
-def python_term(name: str, term: Extra, files: Files, parameters: Parameters, running: Running | None) -> External:
-    """Run the user's file, and take the function or class that the config names from it."""
-    assert term.file is not None
-    path, wanted = term.file, term.function or term.smefit_class or ""
-    digest = hashlib.sha256(
-        repr((files.text(path), wanted, term.options, term.smefit_class and _rge(running))).encode()
-    )
-    for other in term.inputs:
-        if not other.is_file():
-            raise InputError(f"inputs: there is no file {other}. Correct the path.")
-        files.hashes[str(other)] = hashlib.sha256(other.read_bytes()).hexdigest()
-        digest.update(files.hashes[str(other)].encode())
-    with _users_code(path), _importing_from(path.parent):
-        defined = {key: value for key, value in runpy.run_path(str(path)).items() if callable(value)}
-    if wanted not in defined:
-        raise InputError(f"{path} defines no {wanted!r}. {suggest(wanted, defined)}")
-    with _users_code(path), _importing_from(path.parent):
-        instance = term.smefit_class and _smefit_term(defined[wanted], term.options, parameters, running)
-
-    def chi2(values: Mapping[str, Array]) -> Array:
-        with _users_code(path):
-            return np.asarray(instance(values) if instance else defined[wanted](values, **term.options), dtype=float)
-
-    return External(name, chi2, digest.hexdigest(), _coefficients(term, parameters))
+def _form(name: str, term: Extra, config: Config, files: Files) -> Dataset:
+    names, size = _distinct(term.operators, "operators"), len(term.operators)
+    if config.model.running and term.scale is None:
+        raise InputError("with running, the operators need a `scale`. Give it in GeV.")
+    if term.precision and isinstance(term.precision[0], Path):
+        precision = np.sum([read_precision(path, files, size) for path in term.precision], axis=0)
+    else:
+        precision = numbers(term.precision, "precision", size, size)
+    roots = np.sqrt(np.abs(precision.diagonal()))
+    excess = np.abs(precision - precision.T) - _SKEW * np.outer(roots, roots)
+    if excess.max() > 1e-12 * np.abs(precision).max():
+        i, j = np.unravel_index(excess.argmax(), excess.shape)
+        raise InputError(
+            f"precision is not symmetric: {names[i]} and {names[j]} have {precision[i, j]:g} and "
+            f"{precision[j, i]:g}. Give the whole matrix."
+        )
+    mean = np.zeros(size) if term.mean is None else numbers(term.mean, "mean", size)
+    arrays = {"precision": term.factor * (precision + precision.T) / 2}
+    return Dataset(name, mean, prediction=Polynomial.identity(names), likelihood="form", arrays=arrays, bins=names)
 
 
-def _smefit_term(kind: Any, options: dict[str, Any], parameters: Parameters, running: Running | None) -> Function:
-    """SMEFiT's classes take one point at a time, as an array of all coefficients in alphabetical order."""
-    names = sorted(parameters.coefficients)
-    coefficients = SimpleNamespace(name=np.array(names), size=len(names), is_free=np.isin(names, parameters.free))
-    instance = kind(coefficients=coefficients, rge_dict=_rge(running), **options)
-    return lambda values: [instance.compute_chi2(point) for point in np.column_stack([values[n] for n in names])]
+def _curve(name: str, term: Extra, config: Config, files: Files) -> Dataset:
+    assert term.curve is not None
+    names, axes, chi2 = read_curve(term.curve, files)
+    values, arrays = tabulated(axes, chi2)
+    if not term.theory:
+        names = _distinct(names, "the curve") if term.scale else listed_coefficients(names, config.coefficients)
+        return Dataset(
+            name, values, prediction=Polynomial.identity(names), likelihood="curve", arrays=arrays, bins=names
+        )
+    if term.bins and len(term.bins) != len(names):
+        raise InputError(f"`bins` needs one of the theory's names for each of the curve's columns: {', '.join(names)}.")
+    theory = read_prediction(term.theory, list(term.bins or names), term.units, term.order, config, files)
+    return replace(theory, name=name, values=values, likelihood="curve", arrays=arrays)
 
 
-def _rge(running: Running | None) -> dict[str, Any] | None:
-    if running is None:
-        return None
-    dynamic = running.to_scale == "dynamic"
-    return {
-        "init_scale": running.from_scale,
-        "obs_scale": "dynamic" if dynamic else float(running.to_scale) * running.scale_factor,
-        "scale_variation": running.scale_factor if dynamic else 1.0,
-        "smeft_accuracy": "leadinglog" if running.leading_log else "integrate",
-        "yukawa": running.yukawa,
-        "adm_QCD": not running.electroweak,
-    }
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-
-
-@contextmanager
-def _users_code(path: Path) -> Iterator[None]:
-    """A fault in the user's file is bad input, reported with its line."""
-    try:
-        yield
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the file.") from None
+def _distinct(names: Sequence[str], key: str) -> tuple[str, ...]:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{key} has {repeated[0]!r} twice. Keep one.")
+    return tuple(names)

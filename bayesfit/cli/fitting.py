@@ -32,7 +32,7 @@ def run(
     from bayesfit import api
     from bayesfit.execution import executor, mpi
     from bayesfit.execution.output import default_output
-    from bayesfit.model.problem import Problem
+    from bayesfit.problem import Problem
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0

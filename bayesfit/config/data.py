@@ -1,12 +1,11 @@
 """The `[data]` table of a config."""
 
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from bayesfit.config.fields import Location, Names, named
+from bayesfit.config.fields import Location, Names, named, with_name
 from bayesfit.config.reading import Reading
 from bayesfit.config.validation import Section
 
@@ -20,6 +19,15 @@ class Rename(Section):
     factor: float = 1.0
 
 
+class Projected(Section):
+    """Pseudo-data in the place of a file's values, with factors for its errors. `exposure` multiplies counts."""
+
+    values: list[float]
+    statistical: float = Field(1.0, gt=0)
+    systematic: float = Field(1.0, ge=0)
+    exposure: float = Field(1.0, gt=0)
+
+
 class DatasetEntry(Reading):
     """A dataset: how it is read, and what the fit makes of it. With `result`, all those of an earlier fit."""
 
@@ -30,6 +38,7 @@ class DatasetEntry(Reading):
     quadratic: bool | None = None
     expand: bool | None = None
     cutoff: float | None = Field(None, gt=0)
+    projected: Projected | None = None
     drop_bins: list[int] = Field(default_factory=list)
     rename: dict[str, Annotated[Rename, BeforeValidator(named)]] = Field(default_factory=dict)
 
@@ -38,13 +47,7 @@ class DatasetEntry(Reading):
         return pattern in (self.name, self.group) or fnmatchcase(self.name, pattern)
 
 
-def _with_name(entry: Any) -> Any:
-    if isinstance(entry, dict) and "result" in entry:
-        return {"name": Path(str(entry["result"])).stem} | entry
-    return named(entry)
-
-
-_Entries = list[Annotated[DatasetEntry, BeforeValidator(_with_name)]]
+_Entries = list[Annotated[DatasetEntry, BeforeValidator(with_name)]]
 
 
 class Data(Section):

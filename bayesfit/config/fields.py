@@ -26,6 +26,13 @@ def named(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
 
+def with_name(entry: Any) -> Any:
+    """A dataset's entry as a table. That of a result is named after its file."""
+    if isinstance(entry, dict) and "result" in entry:
+        return {"name": Path(str(entry["result"])).stem} | entry
+    return named(entry)
+
+
 Location = Annotated[Path, BeforeValidator(_resolve)]
 Locations = Annotated[list[Location], BeforeValidator(listed)]
 Names = Annotated[list[str], BeforeValidator(listed)]

@@ -1,29 +1,32 @@
-"""Combine a config file, the files that it extends and `--set` overrides."""
+"""Combine a config file, the files that it extends, and overrides."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import tomli_w
 
 from bayesfit import limits
-from bayesfit.config.fields import FilePath
+from bayesfit.config.fields import FilePath, listed, with_name
 from bayesfit.config.schema import Config
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 
-_PRIOR_KEYS = {"min", "max", "mean", "sigma"}
+# Texts `KEY=VALUE`, as after `--set`, or a dict of such keys and their values.
+Overrides: TypeAlias = Iterable[str] | Mapping[str, Any]
+Content: TypeAlias = dict[str, Any]
+
+_DEFINITIONS = ({"value"}, {"expression"}, {"min", "max"}, {"mean", "sigma"})
 
 
-def load_config(path: Path, overrides: Iterable[str] = (), files: Files | None = None) -> Config:
-    """Read and validate a config. Each override is `KEY=VALUE`, as after `--set`."""
-    content = _read(path, files or Files(), ())
-    for override in overrides:
-        with located(f"--set {override}"):
-            _override(content, override)
+def load_config(path: Path, overrides: Overrides = (), files: Files | None = None) -> Config:
+    content = overridden(read_content(path, files or Files()), overrides)
     with located(path):
+        if "vary" in content:
+            raise InputError("has [vary], and so stands for several fits. Use `bayesfit study`.")
         return validate(Config, content)
 
 
@@ -32,84 +35,118 @@ def config_text(config: Config) -> str:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_unset=True, exclude_none=True))
 
 
-def _read(path: Path, files: Files, children: tuple[Path, ...]) -> dict[str, Any]:
+def read_content(path: Path, files: Files, children: tuple[Path, ...] = ()) -> Content:
+    """A file's keys, merged into those of the files that it extends. Nothing is validated yet."""
     if path.resolve() in children:
         raise InputError(f"{path} extends itself. Remove one `extends`.")
     limits.at_most(len(children), limits.NESTING, "levels of `extends`")
-    own = _anchor(files.toml(path), path.absolute().parent)
-    if (base := own.pop("extends", None)) is None:
-        return own
-    with located(f"{path}: extends"):
-        if not isinstance(base, str):
-            raise InputError(f"{base!r} should be the path of one config, in quotes.")
-        content = _read(path.parent / Path(base).expanduser(), files, (*children, path.resolve()))
-    # A variation must not write over the result of its base.
-    content.pop("output", None)
-    _update(content, own)
+    own, content = _anchored(files.toml(path), path.absolute().parent), {}
+    if (base := own.pop("extends", None)) is not None:
+        with located(f"{path}: extends"):
+            if not isinstance(base, str):
+                raise InputError(f"{base!r} should be the path of one config, in quotes.")
+            content = read_content(path.parent / Path(base).expanduser(), files, (*children, path.resolve()))
+        content.pop("output", None)  # a variation must not write over the result of its base
+    with located(path):
+        return merged(content, own)
+
+
+def merged(content: Content, changes: Content) -> Content:
+    """Tables merge key by key, `data.add` joins the datasets, and anything else is replaced."""
+    content = _updated(content, changes)
+    data = content.get("data")
+    if isinstance(data, dict) and "add" in data:
+        others = {key: value for key, value in data.items() if key != "add"}
+        content["data"] = others | {"datasets": [*listed(data.get("datasets", [])), *listed(data["add"])]}
     return content
 
 
-def _anchor(content: Any, folder: Path, depth: int = 0) -> Any:
+def overridden(content: Content, overrides: Overrides) -> Content:
+    """All overrides together act as one file that extends the config."""
+    changes: Content = {}
+    for key, value in overrides.items() if isinstance(overrides, Mapping) else map(_parsed, _texts(overrides)):
+        with located(f"--set {key}"):
+            change = _nested(key, _anchored(value, Path.cwd()))
+            if isinstance(change.get("data"), dict) and "add" in change["data"]:
+                content = merged(content, change)  # at once, so that later ones can address what it adds
+            else:
+                changes = _updated(changes, change)
+    with located("--set"):
+        return merged(content, changes)
+
+
+def _anchored(content: Any, folder: Path, depth: int = 0) -> Any:
     """Let every string remember its file's folder, in case the schema says that it is a path."""
     limits.at_most(depth, limits.NESTING, "levels of nesting")
-    if isinstance(content, dict):
-        return {key: _anchor(value, folder, depth + 1) for key, value in content.items()}
-    if isinstance(content, list):
-        return [_anchor(value, folder, depth + 1) for value in content]
-    if isinstance(content, str):
+    if hasattr(content, "tolist"):  # NumPy's numbers and arrays
+        content = content.tolist()
+    if isinstance(content, Mapping):
+        return {key: _anchored(value, folder, depth + 1) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [_anchored(value, folder, depth + 1) for value in content]
+    if isinstance(content, str | PathLike):
         content = FilePath(content)
         content.folder = folder
     return content
 
 
-def _update(content: dict[str, Any], changes: dict[str, Any], parent: str = "") -> None:
-    """Tables merge key by key; anything else is replaced."""
+def _updated(content: Content, changes: Content, parent: str = "") -> Content:
+    content = dict(content)
     for key, new in changes.items():
         old = content.get(key)
-        if isinstance(old, dict) and isinstance(new, dict):
-            if parent == "coefficients":
-                _drop_replaced_prior(old, new)
-            _update(old, new, key)
+        if isinstance(new, dict) and isinstance(old, dict):
+            content[key] = _updated(_without_definition(old, new) if parent == "coefficients" else old, new, key)
+        elif isinstance(new, dict) and isinstance(old, list) and (parent, key) == ("data", "datasets"):
+            content[key] = _updated_entries(old, new)
         else:
             content[key] = new
+    return content
 
 
-def _drop_replaced_prior(old: dict[str, Any], new: dict[str, Any]) -> None:
-    """A whole definition replaces the old one; a part of a prior, such as `max` alone, adjusts it."""
-    whole = any(keys <= new.keys() for keys in ({"value"}, {"expression"}, {"min", "max"}, {"mean", "sigma"}))
-    for key in (*_PRIOR_KEYS, "value", "expression") if whole else ():
-        old.pop(key, None)
+def _without_definition(old: Content, new: Content) -> Content:
+    """A whole definition replaces the old one. A part of a prior, such as `max` alone, adjusts it."""
+    if not any(keys <= new.keys() for keys in _DEFINITIONS):
+        return old
+    return {key: value for key, value in old.items() if not any(key in keys for keys in _DEFINITIONS)}
 
 
-def _override(content: dict[str, Any], override: str) -> None:
+def _updated_entries(entries: list[Any], changes: Content) -> list[Any]:
+    """`changes` addresses datasets by name."""
+    entries = [with_name(entry) for entry in entries]
+    places = {str(entry.get("name")): place for place, entry in enumerate(entries) if isinstance(entry, dict)}
+    for name, change in changes.items():
+        if name not in places:
+            raise InputError(f"there is no dataset {name!r}. {suggest(name, places)}")
+        if not isinstance(change, dict):
+            raise InputError(f"data.datasets.{name} needs a key, as in data.datasets.{name}.order.")
+        entries[places[name]] = _updated(entries[places[name]], change)
+    return entries
+
+
+def _texts(overrides: Iterable[str]) -> Iterable[str]:
+    return [overrides] if isinstance(overrides, str) else overrides
+
+
+def _parsed(override: str) -> tuple[str, Any]:
     key, equals, text = override.partition("=")
+    with located(f"--set {override}"):
+        if not equals:
+            raise InputError("write it as KEY=VALUE, for example --set model.quadratic=false.")
+        try:
+            return key, tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            if text.lstrip().startswith(("[", "{")):
+                raise InputError('the value is not valid TOML. Quote its strings, as in \'["a", "b"]\'.') from None
+            return key, text.strip()  # a bare word, whose quotes the shell has removed
+
+
+def _nested(key: str, value: Any) -> Content:
+    """From `a.b` to {"a": {"b": value}}."""
     try:
-        change = tomllib.loads(f"{key} = 0")
+        content = inner = tomllib.loads(f"{key} = 0")
     except tomllib.TOMLDecodeError:
-        equals = ""
-    if not equals:
-        raise InputError("write it as KEY=VALUE, for example --set model.quadratic=false.")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        if text.lstrip().startswith(("[", "{")):
-            raise InputError('the value is not valid TOML. Quote its strings, as in \'["a", "b"]\'.') from None
-        value = text.strip()  # a bare word, whose quotes the shell has removed
-    keys = []
-    while isinstance(change, dict):
-        [(name, change)] = change.items()
-        keys.append(name)
-    if keys[:2] == ["data", "datasets"] and len(keys) > 3:
-        content, keys = _dataset_entry(content, keys[2]), keys[3:]
-    for name in reversed(keys):
-        value = {name: value}
-    _update(content, _anchor(value, Path.cwd()))
-
-
-def _dataset_entry(content: dict[str, Any], name: str) -> dict[str, Any]:
-    entries = content.get("data", {}).get("datasets", [])
-    entries[:] = [entry if isinstance(entry, dict) else {"name": entry} for entry in entries]
-    by_name = {entry.get("name", ""): entry for entry in entries}
-    if name not in by_name:
-        raise InputError(f"there is no dataset {name!r}. {suggest(name, by_name)}")
-    return by_name[name]
+        raise InputError("write it as KEY=VALUE, for example --set model.quadratic=false.") from None
+    while isinstance(inner[name := next(iter(inner))], dict):
+        inner = inner[name]
+    inner[name] = value
+    return content

@@ -16,7 +16,7 @@ class Model(Section):
     """`rotation` is a file that gives the tables' operators in the fit's basis. `mass` is what a mass scan varies."""
 
     quadratic: bool = True
-    expand: bool = False
+    expand: bool | None = None
     multiplicative: bool = False
     rotation: Location | None = None
     mass: str | None = None
@@ -57,8 +57,6 @@ class Coefficient(Section):
             )
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"min = {self.min} must be below max = {self.max}. To fix it, give a value.")
-        if self.expression is not None and self.sm is not None:
-            raise ValueError("has an expression, which gives its SM value. Put `sm` on what it follows from.")
         if self.helper and self.free:
             raise ValueError("is free, and so no helper. Remove `helper`, or give an expression.")
         return self

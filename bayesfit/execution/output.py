@@ -4,7 +4,7 @@ import glob
 import hashlib
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,9 +15,9 @@ from bayesfit.version import __version__
 
 
 @contextmanager
-def claimed(output: Path, overwrite: bool) -> Iterator[None]:
-    """Refuse an output that exists, is being written or cannot be. On success, remove its checkpoints."""
-    refuse_existing(output, overwrite=True)
+def claimed(output: Path, overwrite: bool, inputs: Iterable[str | Path] = ()) -> Iterator[None]:
+    """Refuse an output that exists, is an input, is being written or cannot be. On success, remove its checkpoints."""
+    refuse_existing(output, overwrite=True, inputs=inputs)
     with ExitStack() as stack:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,9 @@ def default_output(config: Path, configured: Path | None) -> Path:
     return configured or Path(f"{config.stem}.h5")
 
 
-def refuse_existing(output: Path, overwrite: bool) -> None:
+def refuse_existing(output: Path, overwrite: bool, inputs: Iterable[str | Path] = ()) -> None:
+    if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input, and would be lost. Choose another output.")
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file in it.")
     if output.exists() and not overwrite:

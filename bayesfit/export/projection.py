@@ -2,7 +2,7 @@
 
 import secrets
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,24 +10,38 @@ from urllib.parse import quote
 
 import numpy as np
 import tomli_w
-from scipy import sparse
 
-from bayesfit.arrays import Array
-from bayesfit.building.datasets import chosen, kept, matching
+from bayesfit.arrays import Array, Arrays
+from bayesfit.building.datasets import Read, as_configured, chosen, kept, matching
 from bayesfit.building.problem import Inputs
-from bayesfit.config.data import DatasetEntry
-from bayesfit.config.load import config_text, load_config
-from bayesfit.config.schema import Coefficient, Config
-from bayesfit.errors import InputError, located, suggest
+from bayesfit.building.pseudo_data import projected
+from bayesfit.config.data import DatasetEntry, Projected
+from bayesfit.config.load import Overrides, config_text, load_config
+from bayesfit.config.schema import Config
+from bayesfit.errors import InputError, located
+from bayesfit.execution.output import refuse_existing
+from bayesfit.export.measurement_file import measurement_content
+from bayesfit.export.pseudo_data import truths, with_noise
 from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.files import Files
-from bayesfit.model.data import Measurements
+from bayesfit.likelihood.terms.asymmetric import is_asymmetric
+from bayesfit.likelihood.uncertainty import Uncertainty
+from bayesfit.model.data import Dataset
 from bayesfit.readers.axes import Axes
-from bayesfit.readers.formats import CSV, MEASUREMENT_KEYS, Reader
-from bayesfit.readers.parts import Measurement, Theory, combine
-from bayesfit.tables.table import Table
+from bayesfit.readers.parsing import CSV, MEASUREMENT_KEYS
+from bayesfit.tables.table import Table, csv_text
 
 CONFIG = "projection.toml"
+_COLUMNS = "dataset", "statistical errors x", "other errors x", "remark"
+
+
+@dataclass(frozen=True)
+class Factors:
+    """For the luminosity and for all errors but the statistical, with the reason if they are not as asked."""
+
+    gain: float = 1.0
+    others: float = 1.0
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,16 +65,15 @@ class Scaling:
             if value is not None and not (0 < value < np.inf or (key == "systematics" and value == 0)):
                 raise InputError(f"--{key.replace('_', '-')} is {value:g}, but must be a positive number.")
 
-    def factors(self, entry: DatasetEntry, measurement: Measurement) -> tuple[float, float, str]:
-        """For the luminosity and for all errors but the statistical, with the reason if they are not as asked."""
-        if self.only and not any(map(entry.matches, self.only)):
-            return 1.0, 1.0, "not among --only"
-        if self.luminosity and not measurement.luminosity:
-            return 1.0, 1.0, "states no luminosity"
-        if measurement.covariance is not None or not measurement.statistical.any():
-            return 1.0, self.total, "no separate statistical errors, so --total applies"
-        gain = self.luminosity / measurement.luminosity if self.luminosity and measurement.luminosity else None
-        return gain or self.luminosity_factor or 1.0, self.systematics, ""
+    def factors(self, dataset: Dataset, statistical_apart: bool) -> Factors:
+        if self.only and not any(map(dataset.matches, self.only)):
+            return Factors(remark="not among --only")
+        if self.luminosity and not dataset.luminosity:
+            return Factors(remark="states no luminosity")
+        if not statistical_apart:
+            return Factors(1.0, self.total, "no separate statistical errors, so --total applies")
+        gain = self.luminosity / dataset.luminosity if self.luminosity and dataset.luminosity else None
+        return Factors(gain or self.luminosity_factor or 1.0, self.systematics)
 
 
 def project(
@@ -71,176 +84,199 @@ def project(
     *,
     noise: bool = False,
     seed: int | None = None,
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     overwrite: bool = False,
 ) -> Table:
-    """Write a file for each dataset, and `projection.toml`. Return what was done to each dataset's errors."""
+    """Write the pseudo-data, and `projection.toml`. Return what was done to each dataset's errors."""
     files, folder, scaling = Files(), Path(folder), scaling or Scaling()
     fit = load_config(Path(config), overrides, files)
+    point = ", ".join(f"{name} = {value:g}" for name, value in (inject or {}).items()) or "the SM"
+    description = f"Pseudo-data at {point}, with no noise."
     with located(config):
-        entries = chosen(fit.data)
-        with located("--only"):
-            matching(entries, scaling.only)
-        parts = [_Part.read(entry, fit, files) for entry in entries]
-        truths = _predictions(fit, files, parts, inject) if inject else [part.theory.table.values for part in parts]
-        factors = [scaling.factors(part.entry, part.measurement) for part in parts]
-        parts = [part.at(truth, *own[:2]) for part, truth, own in zip(parts, truths, factors, strict=True)]
-        point = ", ".join(f"{name} = {value:g}" for name, value in (inject or {}).items()) or "the SM"
-        description = f"Pseudo-data at {point}, with no noise."
+        inputs = Inputs.of(fit, files)
+        parts = _parts(inputs, inject or {}, scaling)
         if noise:
             seed = next(given for given in (seed, fit.fit.seed, secrets.randbits(31)) if given is not None)
-            # Not the stream that a fit with the same seed draws from.
-            parts = _with_noise(parts, fit, np.random.default_rng([seed, 2**16]))
+            rng = np.random.default_rng([seed, 2**16])  # not the stream that a fit with the same seed draws from
+            drawn = with_noise([fitted for part in parts for fitted in part.fitted()], rng)
+            parts = [part.with_values(drawn) for part in parts]
             description = f"Pseudo-data at {point}, with noise from seed {seed}."
-    contents = {folder / part.file: yaml_text(part.content(description), compact=True).encode() for part in parts}
+    contents = {folder / name: text.encode() for part in parts for name, text in part.files(description).items()}
     contents[folder / CONFIG] = f"# {description}\n\n{_config(fit, parts)}".encode()
-    for path in {path.resolve() for path in contents} & {Path(path).resolve() for path in files.hashes}:
-        raise InputError(f"{path} is an input of this projection. Choose another folder.")
+    for path in contents:
+        refuse_existing(path, overwrite, files.hashes)
     write_files(contents, overwrite)
-    rows = [
-        (part.entry.name, gain**-0.5, others, why) for part, (gain, others, why) in zip(parts, factors, strict=True)
-    ]
-    notes = [f"The extra likelihood terms stay as they are: {', '.join(fit.extra)}."] * bool(fit.extra)
-    return Table.of(description, ("dataset", "statistical errors x", "other errors x", "remark"), rows, notes)
+    rows = [(part.dataset.name, part.factors.gain**-0.5, part.factors.others, part.factors.remark) for part in parts]
+    moved = {part.dataset.name for part in parts}
+    unmoved = [*(name for name in fit.extra if name not in moved), *(e.name for e in fit.data.datasets if e.result)]
+    notes = [f"These stay as they are: {', '.join(unmoved)}."] if unmoved else []
+    return Table.of(description, _COLUMNS, rows, notes, about=None)
 
 
 @dataclass(frozen=True)
-class _Part:
-    """One dataset, with all its bins: the files stay valid whatever a config cuts."""
+class _Measured:
+    """A dataset of `[data]` with all its bins, so that the pseudo-data stay valid whatever a config cuts."""
 
     entry: DatasetEntry
-    measurement: Measurement
-    theory: Theory
-    paths: list[Path]
+    read: Read
+    keep: Array
+    dataset: Dataset
+    factors: Factors
 
     @classmethod
-    def read(cls, entry: DatasetEntry, config: Config, files: Files) -> "_Part":
-        with located(f"dataset {entry.name!r}"):
-            reader = Reader(entry, config, files)
-            return cls(entry, *reader.read(), reader.theory_paths)
+    def at(cls, truth: Array, entry: DatasetEntry, read: Read, config: Config, scaling: Scaling) -> "_Measured":
+        old = as_configured(read.whole, entry)
+        own = _measurement_errors(old)
+        apart = any(part.origin == "statistical" for part in own)
+        mixed = any(part.matrix is not None and part.origin != "statistical" for part in own)
+        factors = scaling.factors(old, old.likelihood == "poisson" or (apart and not mixed))
+        part = cls(entry, read, kept(old, entry.drop_bins, entry.cutoff or config.data.cutoff), old, factors)
+        if part.fits_a_file:
+            # Multiplicative systematics move to the truth and stay there, so that the noise has the fit's covariance.
+            base = old.sm if config.data.t0 else old.values
+            ratio = np.divide(truth, base, out=np.ones(len(truth)), where=(base != 0) & (old.values != 0))
+            errors = [error.scaled(ratio) if error.multiplicative else error for error in old.uncertainties]
+            old = replace(old, uncertainties=tuple(replace(error, multiplicative=False) for error in errors))
+        new = projected(old, part.keys(truth * part.exposure))
+        return replace(part, dataset=replace(new, luminosity=old.luminosity and old.luminosity * factors.gain))
 
     @property
-    def file(self) -> str:
-        return f"{quote(self.entry.name, safe=' +')}.yaml"
+    def fits_a_file(self) -> bool:
+        """Whether SMEFiT's format can say all of it. If not, the config gives its values, beside the old file."""
+        old = self.read.whole
+        plain = old.likelihood == "gaussian" and old.upper_limits is None and not is_asymmetric(old)
+        if not plain or self.entry.formula or self.entry.normalise or self.entry.projected:
+            return False
+        return not len(self.keep) or self.read.reader.cut(old, self.keep).unmeasured is None
 
-    def axes(self, keep: Array) -> Axes | None:
-        return Axes.needed(self.measurement, self.theory.table, keep)
+    @property
+    def exposure(self) -> float:
+        return self.factors.gain if self.dataset.likelihood == "poisson" else 1.0
 
-    def in_bins(self, values: Array, keep: Array) -> Array:
-        """From the points that a fit of these bins has."""
-        return axes.in_bins(values) if (axes := self.axes(keep)) else values
+    def keys(self, values: Array) -> Projected:
+        factors = {"statistical": self.factors.gain**-0.5, "systematic": self.factors.others}
+        return Projected(values=values.tolist(), exposure=self.exposure, **factors)
 
-    def at(self, truth: Array, gain: float, others: float) -> "_Part":
-        """Multiplicative systematics move to the truth and stay there, so that the noise has the fit's covariance."""
-        old = self.measurement
-        theoretical = np.array([name.startswith("THEORY") for name in old.names], dtype=bool)
-        new = replace(
-            old,
-            values=truth,
-            statistical=old.statistical / np.sqrt(gain),
-            systematics=old.shifts_at(truth) * np.where(theoretical, 1, others)[:, None],
-            multiplicative=np.zeros_like(old.multiplicative),
-            covariance=None if old.covariance is None else old.covariance * others**2,
-            luminosity=old.luminosity and old.luminosity * gain,
-        )
-        return replace(self, measurement=new)
+    def fitted(self) -> list[Dataset]:
+        return [self.read.reader.cut(self.dataset, self.keep)] if len(self.keep) else []
 
-    def content(self, description: str) -> dict[str, Any]:
-        """As a SMEFiT measurement file."""
-        own = self.measurement
-        rows = list(zip(own.names, own.systematics, strict=True))
-        if own.covariance is not None:
-            rows += [("CORR", shift) for shift in _shifts(own.covariance)]
-        if own.sm_errors is not None:
-            rows.append(("THEORYUNCORR", own.sm_errors))
-        rows = rows or [("UNCORR", np.zeros(len(own.values)))]
-        return {
-            "dataset_name": self.entry.name,
-            "description": description,
-            **({"luminosity": own.luminosity} if own.luminosity else {}),
-            "num_data": len(own.values),
-            "num_sys": len(rows),
-            "data_central": _collapsed(own.values.tolist()),
-            "statistical_error": _collapsed(own.statistical.tolist()),
-            "systematics": [_collapsed(shift.tolist()) for _, shift in rows],
-            "sys_names": _collapsed([name for name, _ in rows]),
-            "sys_type": _collapsed(["ADD"] * len(rows)),
-        }
+    def with_values(self, drawn: Arrays) -> "_Measured":
+        if not len(self.keep):
+            return self
+        values, axes = self.dataset.values.copy(), Axes.needed(self.dataset.select(self.keep))
+        if axes and self.fitted()[0].unmeasured is None:
+            values[self.keep] += axes.in_bins(drawn[self.dataset.name] - self.fitted()[0].values)
+        else:
+            values[self.keep] = drawn[self.dataset.name]
+        return replace(self, dataset=replace(self.dataset, values=values))
 
-    def config_entry(self) -> dict[str, Any]:
+    def files(self, description: str) -> dict[str, str]:
+        if not self.fits_a_file:
+            return {}
+        content = measurement_content(self.dataset, _measurement_errors(self.dataset), description)
+        return {_file_name(self.dataset, "yaml"): yaml_text(content, compact=True)}
+
+    def update(self, content: dict[str, Any]) -> None:
+        keys = self.entry.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        content["data"]["datasets"].append(self._with_file(keys) if self.fits_a_file else self._with_values(keys))
+
+    def _with_values(self, keys: dict[str, Any]) -> dict[str, Any]:
+        new = self.keys(self.dataset.values).model_dump()
+        if self.entry.projected:
+            new |= {key: new[key] * old for key, old in self.entry.projected if key != "values"}
+        return keys | {"projected": new}
+
+    def _with_file(self, keys: dict[str, Any]) -> dict[str, Any]:
         """What the old measurement said of the SM and of the bins' names moves into the config."""
-        gone = MEASUREMENT_KEYS | {"sm"} | (set() if any(p.suffix.lower() in CSV for p in self.paths) else {"decimal"})
-        keys = self.entry.model_dump(mode="json", exclude=gone, exclude_unset=True, exclude_none=True)
-        keys |= {"measurement": self.file, "theory": [str(path.resolve()) for path in self.paths]}
-        if self.measurement.bins and self.theory.table.bins:
-            keys["bins"] = list(self.measurement.bins)
-        return keys | ({"sm": self.theory.table.values.tolist()} if self.theory.relative else {})
+        reader = self.read.reader
+        csv = any(path.suffix.lower() in CSV for path in reader.theory_paths)
+        gone = MEASUREMENT_KEYS | {"sm"} | (set() if csv else {"decimal", "ignore_columns"})
+        keys = {key: value for key, value in keys.items() if key not in gone}
+        keys["measurement"] = _file_name(self.dataset, "yaml")
+        keys["theory"] = [str(path.resolve()) for path in reader.theory_paths]
+        named = {*(self.entry.errors or ()), *self.entry.correlated, *(self.entry.matrix_errors or ())}
+        if reader.measurement_path in reader.theory_paths and named:
+            keys["ignore_columns"] = sorted({*self.entry.ignore_columns, *named})
+        if reader.measurement.keys and reader.theory.table.bins:
+            keys["bins"] = list(reader.measurement.keys)
+        if reader.relative:
+            keys["sm"] = reader.theory.table.values.tolist()
+        return keys
 
 
-def _predictions(config: Config, files: Files, parts: list[_Part], inject: Mapping[str, float]) -> list[Array]:
-    """The fit's own prediction, with its running and its expressions, but for every bin."""
-    coefficients = dict(config.coefficients)
-    for name, value in inject.items():
-        if not np.isfinite(value):
-            raise InputError(f"--inject {name}={value} is no finite number.")
-        if name in coefficients and coefficients[name].expression:
-            raise InputError(f"--inject: {name} is {coefficients[name].expression}. Inject what it follows from.")
-        if name not in coefficients or not coefficients[name].free:
-            coefficients[name] = Coefficient.model_validate({"value": float(value)})
-    missing = [np.isnan(part.measurement.values) for part in parts]
-    drops = [{"drop_bins": np.flatnonzero(own).tolist()} for own in missing]
-    entries = [part.entry.model_copy(update=drop) for part, drop in zip(parts, drops, strict=True)]
-    data = config.data.model_copy(update={"datasets": entries, "exclude": [], "cutoff": None})
-    inputs = Inputs.of(config.model_copy(update={"data": data, "coefficients": coefficients}), files)
-    for name in sorted(inject.keys() - inputs.known):
-        raise InputError(f"--inject: {name!r} is in no table and no expression. {suggest(name, sorted(inputs.known))}")
-    # Bins are often dropped because they make the covariance singular, and it plays no part here.
-    tables = [replace(t, covariance=sparse.eye_array(len(t.values), format="csr")) for t in inputs.tables]
-    problem = replace(inputs, tables=tables).problem(inputs.parameters)
-    with np.errstate(all="ignore"):
-        [values] = problem.predict([inject.get(name, 0.0) for name in problem.free])
-    if not np.isfinite(values).all():
-        zero = ", ".join(name for name in problem.free if name not in inject) or "none"
-        raise InputError(f"the prediction is not finite at the injected point. Free coefficients left at zero: {zero}.")
-    truths = [part.theory.table.values.copy() for part in parts]
-    for part, truth, own in zip(parts, truths, missing, strict=True):
-        truth[~own] = part.in_bins(values[problem.data.rows.get(part.entry.name, [])], np.flatnonzero(~own))
-    return truths
+@dataclass(frozen=True)
+class _Extra:
+    """A quadratic form or a curve, whose lowest point moves to the truth."""
+
+    dataset: Dataset
+    factors: Factors
+
+    @classmethod
+    def at(cls, truth: Array, old: Dataset, scaling: Scaling) -> "_Extra":
+        """A form is all statistical. A curve does not say, so --total stretches it."""
+        if "precision" in old.arrays:
+            factors = replace(scaling.factors(old, True), others=1.0)
+            arrays = {"precision": factors.gain * old.arrays["precision"]}
+        else:
+            factors = scaling.factors(old, False)
+            arrays = {key: array if key == "chi2" else factors.others * array for key, array in old.arrays.items()}
+        return cls(replace(old, values=truth, arrays=arrays), factors)
+
+    def fitted(self) -> list[Dataset]:
+        return [self.dataset]
+
+    def with_values(self, drawn: Arrays) -> "_Extra":
+        return replace(self, dataset=replace(self.dataset, values=drawn[self.dataset.name]))
+
+    def files(self, description: str) -> dict[str, str]:
+        arrays = self.dataset.arrays
+        if "chi2" not in arrays:
+            return {}
+        axes = [arrays[f"axis{k}"] + value for k, value in enumerate(self.dataset.values)]
+        columns = [column.ravel().tolist() for column in (*np.meshgrid(*axes, indexing="ij"), arrays["chi2"])]
+        return {_file_name(self.dataset, "csv"): csv_text([*self.dataset.labels, "chi2"], zip(*columns, strict=True))}
+
+    def update(self, content: dict[str, Any]) -> None:
+        keys = content["extra"][self.dataset.name]
+        if "curve" in keys:
+            keys["curve"] = _file_name(self.dataset, "csv")
+        else:
+            keys |= {"mean": self.dataset.values.tolist(), "factor": keys.get("factor", 1.0) * self.factors.gain}
 
 
-def _with_noise(parts: list[_Part], config: Config, rng: np.random.Generator) -> list[_Part]:
-    """Drawn from the covariance that the fit will use: the theory's too, and across datasets."""
-    datasets, keeps = [], []
-    for part in parts:
-        dataset = combine(part.entry.name, part.measurement, part.theory.table, t0=False)
-        keeps.append(keep := kept(dataset, part.entry.drop_bins, config.data.cutoff))
-        datasets.append(axes.along(dataset.select(keep)) if (axes := part.axes(keep)) else dataset.select(keep))
-    data = Measurements.join(datasets)
-    noise, noisy = data.whitening.colour(rng.normal(size=len(data.values))), []
-    for part, keep in zip(parts, keeps, strict=True):
-        values = part.measurement.values.copy()
-        values[keep] += part.in_bins(noise[data.rows[part.entry.name]], keep)
-        noisy.append(replace(part, measurement=replace(part.measurement, values=values)))
-    return noisy
+def _parts(inputs: Inputs, inject: Mapping[str, float], scaling: Scaling) -> list[_Measured | _Extra]:
+    config = inputs.config
+    entries = [entry for entry in config.data.datasets if not entry.result]
+    names = chosen(config.data, [*entries, *inputs.earlier])
+    entries = [entry for entry in entries if entry.name in names]
+    extra = [each for each in (*inputs.tables, *inputs.direct) if each.name in config.extra and each.arrays]
+    with located("--only"):
+        matching([*entries, *extra], scaling.only)
+    reads = [Read.of(entry, config, inputs.files, inputs.cache) for entry in entries]
+    pairs = list(zip(entries, reads, strict=True))
+    truth = truths(inputs, [as_configured(read.whole, entry) for entry, read in pairs], inject)
+    measured = [_Measured.at(truth[entry.name], entry, read, config, scaling) for entry, read in pairs]
+    return [*measured, *(_Extra.at(truth[each.name], each, scaling) for each in extra)]
 
 
-def _config(config: Config, parts: list[_Part]) -> str:
+def _measurement_errors(dataset: Dataset) -> list[Uncertainty]:
+    """All but those that the theory files give."""
+    return [part for part in dataset.uncertainties if (part.origin, part.name) != ("theory", "theory")]
+
+
+def _file_name(dataset: Dataset, suffix: str) -> str:
+    return f"{quote(dataset.name, safe=' +')}.{suffix}"
+
+
+def _config(config: Config, parts: Sequence[_Measured | _Extra]) -> str:
     content = tomllib.loads(config_text(config))
     content.pop("output", None)  # the real fit's result must stay
-    data = {key: value for key, value in content["data"].items() if key not in ("measurements", "theory", "exclude")}
-    return tomli_w.dumps(content | {"data": data | {"datasets": [part.config_entry() for part in parts]}})
-
-
-def _collapsed(values: list[Any]) -> Any:
-    """SMEFiT needs a scalar where there is one value."""
-    return values[0] if len(values) == 1 else values
-
-
-def _shifts(covariance: Array) -> Array:
-    """Rows whose outer products add up to a covariance, which may be singular."""
-    errors = np.sqrt(np.abs(covariance.diagonal()))
-    scale = np.where(errors > 0, errors, 1)
-    variances, directions = np.linalg.eigh((covariance + covariance.T) / 2 / np.outer(scale, scale))
-    if variances[0] < -1e-9:
-        raise InputError("a dataset's covariance has a negative eigenvalue, so no measurement file can hold it.")
-    return (directions * np.sqrt(np.maximum(variances, 0))).T * errors
+    data = content.setdefault("data", {})
+    data["datasets"] = [entry for entry in data.get("datasets", []) if "result" in entry]
+    if data["datasets"] and (config.data.include or config.data.exclude):
+        raise InputError("a projection cannot keep include or exclude beside a `result`. List the datasets instead.")
+    for key in ("include", "exclude"):
+        data.pop(key, None)
+    for part in parts:
+        part.update(content)
+    return tomli_w.dumps(content)

@@ -1,6 +1,7 @@
 """What was observed in one dataset: all that a term of the likelihood is made from."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,8 @@ class Observation:
 
     `asymmetric` is the rule for errors that differ up and down. Along `unmeasured`, a shift of the values, the
     data say nothing: a normalised spectrum has the values themselves there. `upper_limits` is NaN at a point that
-    is measured. `edges` has a (points, 2) array for each binned variable. `luminosity` is in 1/fb.
+    is measured. `edges` has a (points, 2) array for each binned variable, and `axes` their names.
+    `units` are the values'. `luminosity` is in 1/fb.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Observation:
     group: str = ""
     bins: tuple[str, ...] = ()
     edges: tuple[Array, ...] = ()
+    axes: tuple[str, ...] = ()
     units: str = ""
     luminosity: float | None = None
     notes: tuple[str, ...] = ()
@@ -38,6 +41,10 @@ class Observation:
     @property
     def labels(self) -> tuple[str, ...]:
         return self.bins or tuple(map(str, range(len(self.values))))
+
+    def matches(self, pattern: str) -> bool:
+        """Whether this is its name, its group, or a pattern that its name fits."""
+        return pattern in (self.name, self.group) or fnmatchcase(self.name, pattern)
 
     def with_upper_limits(self, upper_limits: Array, levels: Array) -> Self:
         """A limit is a half-normal about zero: a value of zero, with the error that puts the limit at its level."""

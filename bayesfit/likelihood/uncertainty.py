@@ -11,8 +11,10 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 
-Origin = Literal["statistical", "systematic", "theory"]
-_ROUNDING = 1e-9  # an eigenvalue of a correlation matrix that is this small counts as zero
+# Result files of format 1 have only the sum of all errors, whose origin is "unknown".
+Origin = Literal["statistical", "systematic", "theory", "unknown"]
+_ROUNDING = 1e-9  # how far below zero rounding takes an eigenvalue of a correlation matrix
+_RANK = 1e-13  # a smaller one is zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +59,12 @@ class Uncertainty:
         variances, directions = np.linalg.eigh((matrix + matrix.T) / 2 / np.outer(scale, scale))
         if variances[0] < -_ROUNDING:
             raise InputError(f"the covariance of {self.name!r} has a negative eigenvalue. Check its correlations.")
-        real = variances > _ROUNDING**2
-        rows = (directions[:, real] * np.sqrt(variances[real])).T * errors
-        # The sign of an eigenvector is arbitrary, and would differ between machines.
-        return rows * np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])[:, None]
+        real = variances > _RANK
+        rows = (directions[:, real] * np.sqrt(variances[real])).T
+        # Eigenvectors have arbitrary signs, which would differ between machines. The symmetric root has none.
+        if real.sum() == np.count_nonzero(errors):
+            return (directions[:, real] @ rows * errors)[errors > 0]
+        return rows * np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])[:, None] * errors
 
     def select(self, keep: Array) -> "Uncertainty":
         """Only the points with these indices."""

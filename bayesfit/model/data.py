@@ -1,22 +1,41 @@
-"""Datasets as readers yield them, and all of a fit's measurements side by side."""
+"""Datasets as readers yield them, and all of a fit's points side by side."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from bayesfit import limits
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.likelihood.covariance import joint_covariance
 from bayesfit.likelihood.observation import Observation
-from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
-from bayesfit.model.formula import Formula, evaluate, slopes
+from bayesfit.model.formula import Formula, Predictions
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.whitening import Whitening
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What decides whether a dataset of one problem may join another.
+
+    `operators` are those that its table depended on, before they gave way to the fit's variables: None if that
+    is not known. `frame` says at what scale they are defined, if that matters. `digest` is its file's SHA-256.
+    """
+
+    operators: tuple[str, ...] | None = None
+    frame: str = ""
+    digest: str = ""
+
+
+def frame_of(start: float | str | None) -> str:
+    """For tables that are run from this scale, or not at all."""
+    if start is None:
+        return "not run"
+    return f"run from {start if isinstance(start, str) else format(start, '.10g')} GeV"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,32 +43,30 @@ class Dataset(Observation):
     """An observation with its prediction, as a polynomial in the table's operators (TeV^-2).
 
     Where there are `formulas`, each point is one of them, a function of rows of `prediction`. Either way
-    `prediction` holds nothing but operators, and `scales`, in GeV, has an entry for each of its rows. With
-    `own_scales`, the running takes the rows there whatever its `to_scale` is.
+    `scales`, in GeV, has an entry for each row. With `own_scales`, the running takes the rows there whatever its
+    `to_scale` is. The operators in `expressions` are the texts of expressions of coefficients, such as `kb**2/kh2`.
+    `basis` names the operators' basis, if the table does.
 
-    The operators in `expressions` are the texts of expressions of coefficients, such as `kb**2/kh2`.
+    In a problem, `prediction` is in the fit's variables, and `settled_sm` keeps what the table gave for the SM.
     """
 
-    covariance: Any = None
-    prediction: Polynomial = None  # type: ignore[assignment]
-    shared: dict[str, Array] = field(default_factory=dict)
+    prediction: Polynomial
     scales: Array | None = None
     own_scales: bool = False
     formulas: tuple[Formula, ...] = ()
     expressions: tuple[str, ...] = ()
+    basis: str = ""
+    settled_sm: Array | None = None
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
-    def budget(self) -> tuple[Uncertainty, ...]:
-        parts = [Uncertainty(name, "systematic", shifts=row[None], shared=True) for name, row in self.shared.items()]
-        if self.covariance is not None:
-            parts.append(Uncertainty("total", "statistical", matrix=self.covariance))
-        return (*self.uncertainties, *parts)
+    def predictions(self) -> Predictions:
+        return Predictions.of(self.prediction, self.formulas)
 
     @property
     def sm(self) -> Array:
-        """The prediction for each point with every operator at zero."""
-        constant = self.prediction.constant
-        return evaluate(self.formulas, constant[None])[0] if self.formulas else constant
+        """The SM's prediction for each point. Until it is settled, that with every operator at zero."""
+        return self.predicted({}) if self.settled_sm is None else self.settled_sm
 
     @property
     def point_scales(self) -> Array | None:
@@ -58,96 +75,82 @@ class Dataset(Observation):
             return self.scales
         return np.array([self.scales[list(formula.rows.values())].max(initial=0) for formula in self.formulas])
 
-    def linearised(self) -> "Dataset":
-        """To first order in the operators. A formula is expanded about the SM."""
-        linear = self.prediction.linearised()
-        if not self.formulas:
-            return replace(self, prediction=linear)
-        [weights] = slopes(self.formulas, linear.constant[None])
-        for point in np.flatnonzero(~np.isfinite(weights).all(axis=1))[:1]:
-            raise InputError(f"bin {self.labels[point]} has no derivative at the SM. Set model.quadratic = true.")
-        linear = linear.with_table(sparse.csr_array(weights) @ linear.table)
-        prediction = linear.shifted(self.sm - linear.constant)
-        return replace(self, prediction=prediction, scales=self.point_scales, formulas=())
+    def predicted(self, operators: Mapping[str, float]) -> Array:
+        """With these operators, and the others at zero."""
+        point = np.array([[operators.get(name, 0.0) for name in self.prediction.names]])
+        return self.predictions.values(self.prediction(point) if point.any() else self.prediction.constant[None])[0]
 
-    def select(self, keep: Array) -> "Dataset":
+    def settled(self, sm: Mapping[str, float], frame: str = "", reached: Iterable[str] = ()) -> Self:
+        """With a record of what is lost once the operators give way to the fit's variables.
+
+        `reached` are further operators that the running brings in.
+        """
+        if self.settled_sm is not None:
+            return self
+        operators = tuple(dict.fromkeys([*self.prediction.used, *reached]))
+        provenance = replace(self.provenance, operators=operators, frame=frame)
+        return replace(self, settled_sm=self.predicted(sm), provenance=provenance)
+
+    def select(self, keep: Array) -> Self:
         """Only the points with these indices."""
-        rows, formulas = keep, []
-        if self.formulas:
-            rows = np.unique([row for index in keep for row in self.formulas[index].rows.values()]).astype(int)
-            for formula in (self.formulas[index] for index in keep):
-                places = np.searchsorted(rows, list(formula.rows.values())).tolist()
-                formulas.append(Formula(formula.expression, dict(zip(formula.rows, places, strict=True))))
+        rows, predictions = self.predictions.rows_of(keep), self.predictions.select(keep)
         return replace(
             super().select(keep),
-            covariance=None if self.covariance is None else self.covariance[keep][:, keep],
-            prediction=self.prediction[rows],
-            formulas=tuple(formulas),
-            shared={name: shift[keep] for name, shift in self.shared.items()},
+            prediction=predictions.polynomial,
+            formulas=tuple(predictions.formulas.values()),
             scales=None if self.scales is None else self.scales[rows],
+            settled_sm=None if self.settled_sm is None else self.settled_sm[keep],
         )
 
 
-@dataclass(frozen=True, eq=False)
 class Measurements:
-    """Every point of a fit, with its SM prediction. `links` says which shared systematics join which datasets."""
+    """Every point of a fit, dataset after dataset. `datasets` are their names."""
 
-    values: Array
-    covariance: sparse.csr_array
-    bins: tuple[str, ...]
-    datasets: tuple[str, ...]
-    groups: tuple[str, ...]
-    sizes: tuple[int, ...]
-    links: dict[str, list[str]]
-    sm: Array
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        self._datasets = datasets
+        self.datasets = tuple(dataset.name for dataset in datasets)
+        self.groups = tuple(dataset.group for dataset in datasets)
+        self.sizes = tuple(len(dataset.values) for dataset in datasets)
+        limits.at_most(sum(self.sizes), limits.POINTS, "data points")
+        self.values = np.concatenate([np.zeros(0), *(dataset.values for dataset in datasets)])
+        self.sm = np.concatenate([np.zeros(0), *(dataset.sm for dataset in datasets)])
 
-    @classmethod
-    def join(cls, datasets: Sequence[Dataset], sm: Array | None = None) -> "Measurements":
-        sizes = tuple(len(dataset.values) for dataset in datasets)
-        limits.at_most(sum(sizes), limits.POINTS, "data points")
-        shifts: dict[str, Array] = defaultdict(lambda: np.zeros(sum(sizes)))
-        users = defaultdict(list)
-        for dataset, end in zip(datasets, np.cumsum(sizes), strict=True):
-            for part in dataset.budget:
-                if part.shared:
-                    shifts[part.name][end - len(dataset.values) : end] = part.sources()[0]
-                    users[part.name].append(dataset.name)
-        covariance = sparse.block_diag([_symmetric(dataset) for dataset in datasets], format="csr")
-        if shifts:
-            shared = sparse.csr_array(np.array(list(shifts.values())))
-            limits.fits_in_memory(4 * float(np.diff(shared.indptr).max()) ** 2, "The covariance")
-            covariance = sparse.csr_array(covariance + shared.T @ shared)
-        covariance.eliminate_zeros()
-        return cls(
-            values=np.concatenate([dataset.values for dataset in datasets]),
-            covariance=covariance,
-            bins=tuple(label for dataset in datasets for label in dataset.labels),
-            datasets=tuple(dataset.name for dataset in datasets),
-            groups=tuple(dataset.group for dataset in datasets),
-            sizes=sizes,
-            links={name: names for name, names in users.items() if len(names) > 1},
-            sm=np.concatenate([dataset.sm for dataset in datasets]) if sm is None else sm,
-        )
+    @cached_property
+    def bins(self) -> tuple[str, ...]:
+        return tuple(label for dataset in self._datasets for label in dataset.labels)
 
     @cached_property
     def rows(self) -> dict[str, Array]:
         """The indices of each dataset's points."""
-        parts = np.split(np.arange(len(self.values)), np.cumsum(self.sizes)[:-1])
-        return dict(zip(self.datasets, parts, strict=True))
+        ends = np.cumsum(self.sizes)
+        return {
+            name: np.arange(end - size, end) for name, size, end in zip(self.datasets, self.sizes, ends, strict=True)
+        }
+
+    @cached_property
+    def links(self) -> dict[str, list[str]]:
+        """The datasets that each shared systematic joins."""
+        users = defaultdict(list)
+        for dataset in self._datasets:
+            for part in dataset.uncertainties:
+                if part.shared and part.origin != "unknown":
+                    users[part.name].append(dataset.name)
+        return {name: names for name, names in users.items() if len(names) > 1}
+
+    @cached_property
+    def upper_limits(self) -> Array:
+        """NaN at each point that is no limit."""
+        found = np.full(len(self.values), np.nan)
+        for dataset in self._datasets:
+            if dataset.upper_limits is not None:
+                found[self.rows[dataset.name]] = dataset.upper_limits
+        return found
+
+    @cached_property
+    def covariance(self) -> sparse.csr_array:
+        """Of all the errors, made symmetric. It describes a fit wholly only if every term is Gaussian."""
+        return sparse.csr_array(joint_covariance(self._datasets) if self._datasets else (0, 0))
 
     @cached_property
     def whitening(self) -> Whitening:
-        return Whitening(self.covariance, self.describe)
-
-    def describe(self, point: int) -> str:
-        dataset = np.searchsorted(np.cumsum(self.sizes), point, side="right")
-        return f"bin {self.bins[point]} of dataset {self.datasets[dataset]!r}"
-
-
-def _symmetric(dataset: Dataset) -> sparse.coo_array:
-    covariance = covariance_of([part for part in dataset.budget if not part.shared], len(dataset.values))
-    errors, skew = np.sqrt(np.abs(covariance.diagonal())), covariance - covariance.T
-    rows, columns = skew.nonzero()
-    if len(rows) and (np.abs(skew[rows, columns]) > 1e-4 * errors[rows] * errors[columns]).any():
-        raise InputError(f"the covariance of dataset {dataset.name!r} is not symmetric. Give the whole matrix.")
-    return sparse.coo_array(covariance - skew / 2)
+        return Whitening(self.covariance)

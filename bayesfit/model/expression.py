@@ -1,123 +1,105 @@
-"""Arithmetic on named values, with derivatives. The text is parsed, and never executed."""
+"""Arithmetic written as text. It is parsed into a graph, and never executed."""
 
 import ast
-from collections.abc import Callable, Container, Mapping
+import keyword
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayesfit import limits
 from bayesfit.errors import InputError, suggest
+from bayesfit.graph.nodes import Node, Op, apply, as_node, log, positive, variable
+from bayesfit.graph.walks import evaluate
 
-# Each function with its derivative.
-_FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "sqrt": (np.sqrt, lambda x: 0.5 / np.sqrt(x)),
-    "exp": (np.exp, np.exp),
-    "log": (np.log, lambda x: 1 / x),
-    "sin": (np.sin, np.cos),
-    "cos": (np.cos, lambda x: -np.sin(x)),
-    "tan": (np.tan, lambda x: 1 / np.cos(x) ** 2),
-    "arcsin": (np.arcsin, lambda x: 1 / np.sqrt(1 - x**2)),
-    "arccos": (np.arccos, lambda x: -1 / np.sqrt(1 - x**2)),
-    "arctan": (np.arctan, lambda x: 1 / (1 + x**2)),
-    "abs": (np.abs, np.sign),
+_OPERATORS: dict[type, Callable[..., Node]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.UAdd: lambda x: x,
+    ast.USub: operator.neg,
 }
-# Each operator with its derivatives by the left and the right operand.
-_OPERATORS: dict[type, tuple[Callable[[Any, Any], Any], ...]] = {
-    ast.Add: (np.add, lambda a, b: 1.0, lambda a, b: 1.0),
-    ast.Sub: (np.subtract, lambda a, b: 1.0, lambda a, b: -1.0),
-    ast.Mult: (np.multiply, lambda a, b: b, lambda a, b: a),
-    ast.Div: (np.divide, lambda a, b: 1 / b, lambda a, b: -a / b**2),
-    ast.Pow: (np.power, lambda a, b: b * a ** (b - 1), lambda a, b: a**b * np.log(a)),
+_PLAIN = [
+    "sqrt",
+    "exp",
+    "log",
+    "abs",
+    "sin",
+    "cos",
+    "tan",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsinh",
+    "arccosh",
+    "arctanh",
+]
+# By name and number of arguments.
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Node]] = {
+    **{(name, 1): partial(apply, Op[name.upper()]) for name in _PLAIN},
+    **{(name, 2): partial(apply, Op[name.upper()]) for name in ("power", "maximum", "minimum", "arctan2")},
+    ("log10", 1): lambda x: log(x) / np.log(10),
+    ("log2", 1): lambda x: log(x) / np.log(2),
+    ("square", 1): lambda x: x * x,
+    ("sign", 1): lambda x: positive(x) - positive(-x),
+    ("hypot", 2): lambda x, y: apply(Op.SQRT, x * x + y * y),
 }
-_RULES: dict[Any, Any] = {**_FUNCTIONS, **_OPERATORS, ast.USub: (np.negative, lambda x: -1.0)}
+# Python's reserved words, such as `lambda`, are parsed with this after them.
+_ESCAPE = "_reserved_"
+_RESERVED = re.compile(rf"\b({'|'.join(keyword.kwlist)})\b")
 
 
 class Expression:
-    """Numbers, names, `+ - * / **`, `pi` and a few functions, evaluated on arrays."""
+    """Numbers, names, `+ - * / **`, `pi` and NumPy's elementary functions."""
 
     def __init__(self, text: str) -> None:
         limits.at_most(len(text), limits.EXPRESSION_CHARACTERS, "characters in an expression")
         self.text = text
         self.names: set[str] = set()
-        # In postfix order: a number or a name with 0, or a key of `_RULES` with its number of operands.
-        self._steps: list[tuple[Any, int]] = []
         try:
-            self._tree = ast.parse(" ".join(text.split()), mode="eval").body
+            tree = ast.parse(_RESERVED.sub(rf"\1{_ESCAPE}", " ".join(text.split())), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise InputError(f"{text[:80]!r} is not an expression. Write it like -0.5 * g**2 / m**2.") from None
-        self._compile(self._tree, 0)
+        self.node = self._graph(tree, 0)
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
-        return self.with_gradient(values, {})[0]
+        """For numbers, arrays or nodes."""
+        return evaluate([self.node], values)[0]
 
-    def with_gradient(self, values: Mapping[str, Any], gradients: Mapping[str, Any]) -> tuple[Any, Any]:
-        """The value, and by the chain rule the gradient: `None` if no name in `gradients` enters."""
-
-        stack: list[Any] = []
-        slopes: list[Any] = []
-        with np.errstate(all="ignore"):
-            for step, count in self._steps:
-                if not count:
-                    named = isinstance(step, str)
-                    stack.append(np.asarray(values[step], float) if named else step)
-                    slopes.append(gradients.get(step) if named else None)
-                    continue
-                rules, inputs = _RULES[step], stack[-count:]
-                chain = zip(rules[1:], slopes[-count:], strict=True) if gradients else ()
-                terms = [rule(*inputs) * slope for rule, slope in chain if slope is not None]
-                stack[-count:], slopes[-count:] = [rules[0](*inputs)], [sum(terms) if terms else None]
-        return stack[0], slopes[0]
-
-    def is_linear(self, constants: Container[str]) -> bool:
-        """Whether it is a constant plus multiples of its names."""
-
-        def degree(node: ast.expr) -> int:
-            match node:
-                case ast.Name(name):
-                    return int(name in self.names and name not in constants)
-                case ast.UnaryOp(_, operand):
-                    return degree(operand)
-                case ast.Call(_, [operand]):
-                    return 2 * bool(degree(operand))
-                case ast.BinOp(left, ast.Add() | ast.Sub(), right):
-                    return max(degree(left), degree(right))
-                case ast.BinOp(left, ast.Mult(), right):
-                    return degree(left) + degree(right)
-                case ast.BinOp(left, ast.Div(), right) | ast.BinOp(left, ast.Pow(), ast.Constant(1) as right):
-                    return degree(left) + 2 * bool(degree(right))
-                case ast.BinOp(left, _, right):
-                    return 2 * bool(degree(left) + degree(right))
-            return 0
-
-        return degree(self._tree) <= 1
-
-    def _compile(self, node: ast.expr, depth: int) -> None:
+    def _graph(self, tree: ast.expr, depth: int) -> Node:
         limits.at_most(depth, limits.EXPRESSION_NESTING, "nested operations in an expression")
-        step: Any
-        operands = []
-        match node:
+        match tree:
             case ast.Constant(int() | float() as number) if not isinstance(number, bool) and number < 1e300:
-                step = np.float64(number)
+                return as_node(number)
             case ast.Name("pi"):
-                step = np.float64(np.pi)
-            case ast.Name(step):
-                self.names.add(step)
-            case ast.UnaryOp(ast.UAdd(), operand):
-                return self._compile(operand, depth + 1)
-            case ast.UnaryOp(ast.USub(), operand):
-                step, operands = ast.USub, [operand]
-            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                step, operands = type(operator), [left, right]
-            case ast.Call(ast.Name(step), [operand], []):
-                if step not in _FUNCTIONS:
-                    raise InputError(f"there is no function {step!r}. {suggest(step, _FUNCTIONS)}")
-                operands = [operand]
-            case _:
-                raise InputError(
-                    f"{self.text[:80]!r} may hold only numbers, names, + - * /, ** for powers, "
-                    f"and the functions {', '.join(_FUNCTIONS)}."
-                )
-        for operand in operands:
-            self._compile(operand, depth + 1)
-        self._steps.append((step, len(operands)))
+                return as_node(np.pi)
+            case ast.Name(name):
+                self.names.add(name.removesuffix(_ESCAPE))
+                return variable(name.removesuffix(_ESCAPE))
+            case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](self._graph(operand, depth + 1))
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](self._graph(left, depth + 1), self._graph(right, depth + 1))
+            case ast.Call(ast.Name(name), arguments, []):
+                return _function(name, len(arguments))(*[self._graph(each, depth + 1) for each in arguments])
+        raise InputError(
+            f"{self.text[:80]!r} may hold only numbers, names, + - * /, ** for powers, "
+            f"and the functions {', '.join(name for name, _ in _FUNCTIONS)}."
+        )
+
+
+def _function(name: str, count: int) -> Callable[..., Node]:
+    counts = dict(_FUNCTIONS.keys())
+    if name not in counts:
+        raise InputError(f"there is no function {name!r}. {suggest(name, counts)}")
+    if count != counts[name]:
+        raise InputError(f"{name} is given {count} arguments, but takes {counts[name]}.")
+    return _FUNCTIONS[name, count]

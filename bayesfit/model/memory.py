@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from bayesfit.config.schema import Coefficient
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
+from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial, parse_terms
@@ -17,23 +17,18 @@ from bayesfit.parsed import columns, numbers
 
 
 def array_dataset(
-    name: str,
-    data: ArrayLike,
-    terms: Mapping[str, ArrayLike],
-    *,
-    errors: ArrayLike | None = None,
-    covariance: ArrayLike | None = None,
+    data: ArrayLike, terms: Mapping[str, ArrayLike], errors: ArrayLike | None, covariance: ArrayLike | None
 ) -> Dataset:
     size = np.size(data)
     if (errors is None) == (covariance is None):
         raise InputError("give either errors or a covariance.")
     if errors is None:
-        matrix = numbers(covariance, "covariance", size, size)
+        error = Uncertainty("total", "statistical", matrix=numbers(covariance, "covariance", size, size))
     else:
         errors = np.full(size, errors) if np.ndim(errors) == 0 else errors
-        matrix = sparse.diags_array(numbers(errors, "errors", size) ** 2, format="csr")
+        error = Uncertainty("total", "statistical", sigmas=numbers(errors, "errors", size))
     prediction = Polynomial.from_terms({(): np.zeros(size)} | parse_terms(columns(terms, size)))
-    return Dataset(name, numbers(data, "data", size), matrix, prediction)
+    return Dataset("data", numbers(data, "data", size), prediction=prediction, uncertainties=(error,))
 
 
 def array_parameters(coefficients: Mapping[str, Any]) -> Parameters:

@@ -1,9 +1,8 @@
 """Free, fixed and derived coefficients, and how they follow from the free ones."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 import numpy as np
 
@@ -11,136 +10,127 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.graph.nodes import as_node, variable
+from bayesfit.graph.walks import degrees, differentiate, evaluate, inputs
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula, evaluate, slopes
-from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.prior import Prior
+
+_USUAL_DIMENSION = 6
 
 
 class Parameters:
-    """The `[coefficients]` table. An expression of fixed coefficients alone counts as fixed.
+    """The `[coefficients]` table, and after it any `nuisances`, which are free with unit Gaussian priors.
 
-    `formulas` are observables that are functions of the rows of `arguments`, a folded polynomial. They can be
-    variables of a prediction, as non-linear expressions can, but they are no coefficients and not in `names`.
+    An expression of fixed coefficients alone counts as fixed. `helpers` have expressions too, but are not among
+    the `derived`, and so not in `names`. `nodes` gives every coefficient as a graph of the free ones.
     """
 
-    def __init__(self, coefficients: Mapping[str, Coefficient]) -> None:
-        limits.at_most(len(coefficients), limits.COEFFICIENTS, "coefficients")
-        self.coefficients = dict(coefficients)
-        self.free = tuple(name for name, coefficient in coefficients.items() if coefficient.free)
-        if not self.free:
+    def __init__(self, coefficients: Mapping[str, Coefficient], nuisances: Sequence[str] = ()) -> None:
+        limits.at_most(len(coefficients) + len(nuisances), limits.COEFFICIENTS, "coefficients")
+        if not any(coefficient.free for coefficient in coefficients.values()):
             raise InputError("coefficients: none is free. Give at least one a min and a max.")
-        self.prior = Prior.of([coefficients[name] for name in self.free])
+        self.given, self.nuisances = dict(coefficients), tuple(nuisances)
+        self.coefficients = self.given | dict.fromkeys(nuisances, Coefficient(mean=0.0, sigma=1.0, dimension=4))
+        self.free = tuple(name for name, coefficient in self.coefficients.items() if coefficient.free)
+        self.prior = Prior.of([self.coefficients[name] for name in self.free])
         self.fixed = {name: c.value for name, c in coefficients.items() if c.value is not None}
+        self.nodes = {name: variable(name) for name in self.free}
+        self.nodes |= {name: as_node(value) for name, value in self.fixed.items()}
         self.expressions: dict[str, Expression] = {}
-        for name, expression in _ordered_expressions(coefficients).items():
+        self._all_expressions = _ordered_expressions(coefficients)
+        for name, expression in self._all_expressions.items():
+            self.nodes[name] = as_node(expression(self.nodes))
             if expression.names <= self.fixed.keys():
-                self.fixed[name] = float(expression(self.fixed))
+                self.fixed[name] = self.nodes[name].numbers[0]
             else:
                 self.expressions[name] = expression
-        self.derived = tuple(name for name in coefficients if name in self.expressions)
-        self.nonlinear = tuple(n for n in self.derived if not self.expressions[n].is_linear(self.fixed))
-        self.formulas: dict[str, Formula] = {}
-        self.arguments: Polynomial | None = None
-        self._check_finite()
+            if not np.isfinite(self.nodes[name].numbers).all():
+                raise InputError(f"coefficients.{name}: {expression.text!r} is not a finite number. Change it.")
+        varying = [name for name in coefficients if name in self.expressions]
+        self.derived = tuple(name for name in varying if not coefficients[name].helper)
+        self.helpers = tuple(name for name in varying if coefficients[name].helper)
+        powers = degrees([self.nodes[name] for name in varying])
+        self.nonlinear = tuple(name for name, degree in zip(varying, powers, strict=True) if degree > 1)
 
-    def with_formulas(self, formulas: Mapping[str, Formula], arguments: Polynomial) -> "Parameters":
-        extended = copy(self)
-        extended.formulas, extended.arguments = dict(formulas), arguments
-        return extended
+    def with_nuisances(self, nuisances: Sequence[str]) -> "Parameters":
+        return self if tuple(nuisances) == self.nuisances else Parameters(self.given, nuisances)
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.free + self.derived
 
+    @cached_property
+    def sm(self) -> dict[str, float]:
+        """Each coefficient's value in the SM.
+
+        That is its `sm`, and by default zero. But a helper, or what follows from a coefficient with an `sm`, has
+        its expression's value. In that, a fixed coefficient without an `sm` is a plain number.
+        """
+        stated = {name: c.sm for name, c in self.coefficients.items() if c.sm is not None}
+        values = dict.fromkeys(self.free, 0.0) | self.fixed | stated
+        for name, expression in self._all_expressions.items():
+            if name not in stated:
+                values[name] = float(expression(values))
+                follows = self.coefficients[name].helper or not expression.names.isdisjoint(stated)
+                if follows and np.isfinite(values[name]):
+                    stated[name] = values[name]
+        return dict.fromkeys(self.coefficients, 0.0) | stated
+
+    @property
+    def sm_point(self) -> Array:
+        """The free parameters' SM values. They may lie outside the prior."""
+        return np.array([self.sm[name] for name in self.free])
+
+    def dimension(self, name: str) -> int:
+        """Of an operator, listed or not. A multiple of coefficients of a higher dimension has theirs."""
+        coefficient = self.coefficients.get(name)
+        if coefficient is not None and coefficient.dimension is not None:
+            return coefficient.dimension
+        if name in self.expressions and name not in self.nonlinear:
+            return max(_USUAL_DIMENSION, min(map(self.dimension, self.ancestors([name])), default=0))
+        return _USUAL_DIMENSION
+
+    def is_wilson(self, name: str) -> bool:
+        """Whether it is a Wilson coefficient, with units of TeV^(4 - dimension) and so a reach."""
+        return self.sm[name] == 0 and self.dimension(name) > 4
+
     def ancestors(self, names: Iterable[str]) -> set[str]:
-        """The free parameters that these coefficients or formulas are, or follow from."""
-        return self._needed(names) & set(self.free)
+        """The free parameters that these coefficients are, or follow from."""
+        return inputs(self.nodes[name] for name in names if name in self.nodes)
 
     def values(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """Coefficients at `points`, by default the free and then the derived: (n, free) -> (n, names)."""
-        if tuple(names := self.names if names is None else names) == self.free:
+        names = tuple(self.names if names is None else names)
+        if names == self.free:
             return points
-        values, _ = self._evaluate(dict(zip(self.free, points.T, strict=True)), {}, names)
-        if self.arguments is not None and not self.formulas.keys().isdisjoint(names):
-            arguments = self.arguments(self.values(points, self.arguments.names))
-            values.update(zip(self.formulas, evaluate(list(self.formulas.values()), arguments).T, strict=True))
         columns = np.empty((len(points), len(names)))
-        for index, name in enumerate(names):
-            columns[:, index] = values[name]
+        for index, value in enumerate(evaluate([self.nodes[name] for name in names], self._named(points))):
+            columns[:, index] = value
         return columns
 
     def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""
-        unit = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
-        _, gradients = self._evaluate(dict(zip(self.free, points.T, strict=True)), unit, names)
-        if self.arguments is not None and not self.formulas.keys().isdisjoint(names or ()):
-            variables = self.values(points, self.arguments.names)
-            outer = slopes(list(self.formulas.values()), self.arguments(variables))
-            chain = outer @ self.arguments.jacobian(variables) @ self.gradients(points, self.arguments.names)
-            gradients.update(zip(self.formulas, chain.transpose(1, 2, 0), strict=True))
-        shape = len(self.free), len(points)
-        rows = [np.broadcast_to(gradients.get(name, 0.0), shape) for name in names or self.names]
-        return np.array(rows).transpose(2, 0, 1)
+        nodes = [self.nodes[name] for name in (self.names if names is None else names)]
+        directions = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
+        gradients = np.empty((len(nodes), len(self.free), len(points)))
+        for index, slopes in enumerate(differentiate(nodes, self._named(points), directions)):
+            gradients[index] = slopes
+        return gradients.transpose(2, 0, 1)
 
-    def fold(self, polynomial: Polynomial) -> Polynomial:
-        """Rewrite a polynomial of operators in the free parameters and the non-linear expressions it needs.
-
-        Fixed values and linear expressions go into its table. Operators that are not listed are zero.
-        """
-        variables = (*self.free, *self.nonlinear, *self.formulas)
-        unit = dict(zip(variables, np.eye(len(variables)), strict=True))
-        values, gradients = self._evaluate(dict.fromkeys(variables, 0.0), unit)
-        matrix = np.zeros((len(polynomial.names), len(variables)))
-        for row, name in enumerate(polynomial.names):
-            matrix[row] = gradients.get(name, 0.0)
-        needed = np.count_nonzero(matrix[np.isin(polynomial.names, polynomial.used)], axis=0) > 0
-        needed[: len(self.free)] = True
-        offset = np.array([values.get(name, 0.0) for name in polynomial.names], dtype=float)
-        return polynomial.substitute([variables[i] for i in np.flatnonzero(needed)], matrix[:, needed], offset)
-
-    def _evaluate(
-        self, given: dict[str, Any], gradients: dict[str, Any], names: Sequence[str] | None = None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Only what `names` need: a UV model has many more expressions than its tables have variables."""
-        values, needed = self.fixed | given, self._needed(names or self.expressions)
-        for name, expression in self.expressions.items():
-            if name in needed and name not in given:
-                values[name], gradients[name] = expression.with_gradient(values, gradients)
-        return values, gradients
-
-    def _needed(self, names: Iterable[str]) -> set[str]:
-        needed = set(names)
-        if self.arguments is not None and not needed.isdisjoint(self.formulas):
-            needed.update(self.arguments.used)
-        for name, expression in reversed(self.expressions.items()):
-            if name in needed:
-                needed |= expression.names
-        return needed
-
-    def _check_finite(self) -> None:
-        names = (*self.fixed, *self.derived)
-        points = self.prior.draw(1000, np.random.default_rng(0))
-        for point, column in np.argwhere(~np.isfinite(self.values(points, names)))[:1] if names else ():
-            name = names[column]
-            used = sorted(self.expressions[name].names) if name in self.expressions else []
-            at = "".join(f", {n} = {self.values(points[[point]], [n])[0, 0]:.3g}" for n in used)
-            raise InputError(
-                f"coefficients.{name}: {self.coefficients[name].expression!r} is not a finite number{at}. "
-                "Change it, or narrow the priors to where it is defined."
-            )
+    def _named(self, points: Array) -> dict[str, Array]:
+        return dict(zip(self.free, points.T, strict=True))
 
 
 def _ordered_expressions(coefficients: Mapping[str, Coefficient]) -> dict[str, Expression]:
     """Parsed, each after those that it uses."""
+    if "pi" in coefficients:
+        raise InputError("coefficients.pi: `pi` is the number. Choose another name.")
     expressions = {}
     for name, coefficient in coefficients.items():
-        with located(f"coefficients.{name}"):
-            if name == "pi":
-                raise InputError("`pi` is the number. Choose another name.")
-            if coefficient.expression is not None:
+        if coefficient.expression is not None:
+            with located(f"coefficients.{name}"):
                 expressions[name] = Expression(coefficient.expression)
-                for unknown in sorted(expressions[name].names - coefficients.keys()):
+                if unknown := min(expressions[name].names - coefficients.keys(), default=None):
                     raise InputError(f"{unknown!r} is not under [coefficients]. {suggest(unknown, coefficients)}")
     try:
         order = TopologicalSorter({name: sorted(e.names) for name, e in expressions.items()}).static_order()

@@ -53,17 +53,31 @@ class Polynomial:
         return cls(tuple(names), np.column_stack(np.divmod(codes, width)), table)
 
     @classmethod
-    def stack(cls, parts: Sequence["Polynomial"]) -> "Polynomial":
-        """One below the other, in the union of their variables."""
-        names = tuple(dict.fromkeys(name for part in parts for name in part.names))
-        place = {name: index for index, name in enumerate(names, 1)}
-        entries, size = [], 0
+    def identity(cls, names: Sequence[str]) -> "Polynomial":
+        """A row for each name, which is that variable."""
+        rows = np.arange(len(names))
+        return cls.from_entries(names, len(names), rows, 0 * rows, rows + 1, np.ones(len(names)))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Polynomial"], names: Sequence[str] | None = None) -> "Polynomial":
+        """One below the other, in the union of their variables or in `names`, with only the monomials in use."""
+        names = tuple(dict.fromkeys(name for part in parts for name in part.names) if names is None else names)
+        place, width = {name: index for index, name in enumerate(names, 1)}, len(names) + 1
+        if not parts:
+            return cls(names, np.zeros((0, 2), dtype=int), sparse.csr_array((0, 0)))
+        codes = []
         for part in parts:
-            row, i, j, value = part.entries()
-            moved = np.array([0, *(place[name] for name in part.names)])
-            entries.append((row + size, moved[i], moved[j], value))
-            size += len(part)
-        return cls.from_entries(names, size, *map(np.concatenate, zip(*entries, strict=True)))
+            i, j = np.array([0, *(place.get(name, -1) for name in part.names)])[part.monomials].T
+            codes.append(np.minimum(i, j) * width + np.maximum(i, j))
+        present = np.unique(np.concatenate([code[part._in_use] for code, part in zip(codes, parts, strict=True)]))
+        assert (present >= 0).all(), "a variable that is in use is not among the names"
+        tables = []
+        for code, part in zip(codes, parts, strict=True):
+            columns = np.searchsorted(present, code).astype(part.table.indices.dtype)[part.table.indices]
+            tables.append(sparse.csr_array((part.table.data, columns, part.table.indptr), (len(part), len(present))))
+        table = sparse.vstack(tables, format="csr")
+        table.sort_indices()
+        return cls(names, np.column_stack(np.divmod(present, width)), table)
 
     def entries(self) -> tuple[Array, Array, Array, Array]:
         """Row, i, j and value of every non-zero term, by row."""
@@ -79,8 +93,16 @@ class Polynomial:
         return self.table.shape[0]
 
     def __getitem__(self, rows: Array | slice) -> "Polynomial":
-        part = self.with_table(self.table[rows])
-        return Polynomial.from_entries(self.names, len(part), *part.entries())
+        return Polynomial.stack([self.with_table(self.table[rows])])
+
+    def __add__(self, other: "Polynomial") -> "Polynomial":
+        both = Polynomial.stack([self, other])
+        return both.with_table(both.table[: len(self)] + both.table[len(self) :])[:]
+
+    def split(self, sizes: Sequence[int] | Array) -> list["Polynomial"]:
+        """The converse of `stack`."""
+        ends = np.cumsum(sizes)
+        return [self.with_table(self.table[end - size : end]) for size, end in zip(sizes, ends, strict=True)]
 
     def with_table(self, table: Any) -> "Polynomial":
         return Polynomial(self.names, self.monomials, sparse.csr_array(table))
@@ -114,12 +136,12 @@ class Polynomial:
 
     @property
     def is_linear(self) -> bool:
-        return not self.monomials[:, 0].any()
+        return not self.monomials[self._in_use, 0].any()
 
     @cached_property
     def used(self) -> tuple[str, ...]:
         """The variables that have a non-zero term."""
-        return tuple(self.names[index - 1] for index in np.unique(self.monomials) if index)
+        return tuple(self.names[index - 1] for index in np.unique(self.monomials[self._in_use]) if index)
 
     def linearised(self) -> "Polynomial":
         """Without the quadratic terms."""
@@ -128,9 +150,7 @@ class Polynomial:
 
     def shifted(self, shift: Array) -> "Polynomial":
         """With `shift` added to the constant."""
-        zero = np.zeros(len(self), dtype=int)
-        both = zip(self.entries(), (np.arange(len(self)), zero, zero, shift), strict=True)
-        return Polynomial.from_entries(self.names, len(self), *map(np.concatenate, both))
+        return self + Polynomial((), np.zeros((1, 2), dtype=int), sparse.csr_array(shift[:, None]))
 
     def substitute(self, names: Sequence[str], matrix: Any, offset: Array | None = None) -> "Polynomial":
         """In new variables x, where the old ones are `matrix @ x + offset`."""
@@ -150,6 +170,12 @@ class Polynomial:
         if not 0 < len(self.monomials) < min(len(self), (2 * self.table.nnz) ** 0.5):
             return self
         return self.with_table(np.linalg.qr(self.table.toarray(), mode="r"))
+
+    @cached_property
+    def _in_use(self) -> Array:
+        in_use = np.zeros(len(self.monomials), dtype=bool)
+        in_use[self.table.indices] = True
+        return in_use
 
     @cached_property
     def _quickest_table(self) -> Any:

@@ -1,40 +1,34 @@
-"""A problem: measurements, their prediction and the parameters, which together give the likelihood."""
+"""A problem: a prior, predictions, and the terms of a likelihood."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.nuisances import split_nuisances
+from bayesfit.likelihood.partition import By, Partition
+from bayesfit.likelihood.whole import Likelihood
+from bayesfit.model import fingerprint, folding, joining
 from bayesfit.model.data import Dataset, Measurements
-from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula
+from bayesfit.model.domain import undefined_share
+from bayesfit.model.formula import Predictions
+from bayesfit.model.objective import Objective
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.prior import Prior
+from bayesfit.model.python_term import PythonTerm
+from bayesfit.model.standard import StandardModel
 
-_BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation, however many points are asked for
-
-
-@dataclass(frozen=True)
-class External:
-    """A user's term of chi2. `function` maps each coefficient's name to n values, and returns n values.
-
-    It is `None` once loaded from a result file. `digest` changes whenever the function does.
-    If `coefficients` are listed, it is given only those.
-    """
-
-    name: str
-    function: Callable[[Mapping[str, Array]], ArrayLike] | None
-    digest: str = ""
-    coefficients: tuple[str, ...] = ()
+External = PythonTerm
 
 
 @dataclass(frozen=True)
@@ -49,166 +43,235 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What is fitted.
+    """What is fitted. The `datasets` are in the fit's variables: see `from_datasets`.
 
-    `prediction` is a polynomial in the free parameters, then any non-linear expressions and formulas.
+    The nuisance parameters that they need are added to the `parameters`. Points are arrays of shape (n, free).
     """
 
-    data: Measurements
-    prediction: Polynomial
+    datasets: tuple[Dataset, ...]
     parameters: Parameters
-    external: tuple[External, ...] = ()
+    python_terms: tuple[PythonTerm, ...] = ()
     settings: FitSettings = field(default_factory=FitSettings)
     source: Source = field(default_factory=Source)
 
-    @classmethod
-    def from_config(cls, path: str | Path, overrides: Iterable[str] = ()) -> "Problem":
-        """Read a config and its data. Each override is `KEY=VALUE`, as after `--set`."""
-        from bayesfit.building.problem import read_problem
-
-        return read_problem(Path(path), overrides)
+    def __post_init__(self) -> None:
+        nuisances = dict.fromkeys(name for shifts in self._split[1] for name in shifts)
+        object.__setattr__(self, "parameters", self.parameters.with_nuisances(tuple(nuisances)))
 
     @classmethod
-    def from_arrays(
-        cls,
-        data: ArrayLike,
-        terms: Mapping[str, ArrayLike],
-        coefficients: Mapping[str, Any],
-        *,
-        errors: ArrayLike | None = None,
-        covariance: ArrayLike | None = None,
-    ) -> "Problem":
-        """One dataset with `errors` or a `covariance`. The keys of `terms` are `SM`, `a` and `a*b`.
+    def from_datasets(cls, datasets: Sequence[Dataset], parameters: Parameters, **details: Any) -> Self:
+        """Fold tables of operators, and check that they make a likelihood. `details` are the remaining fields."""
+        return cls(folding.folded(datasets, parameters), parameters, **details)._checked()
 
-        Each coefficient is `(min, max)`, or a dict with the keys that a config takes.
-        """
-        from bayesfit.model.memory import array_dataset, array_parameters
-
-        dataset = array_dataset("data", data, terms, errors=errors, covariance=covariance)
-        return cls.from_datasets([dataset], array_parameters(coefficients))
-
-    @classmethod
-    def from_datasets(
-        cls, datasets: Sequence[Dataset], parameters: Parameters, sm: Array | None = None, **details: Any
-    ) -> "Problem":
-        """Join datasets, and check that they make a likelihood. `details` are the remaining fields.
-
-        Give the `sm` prediction if fixed coefficients are already folded into the datasets.
-        """
-        operators = Polynomial.stack([dataset.prediction for dataset in datasets])
-        known = set(operators.names).union(*(e.names for e in parameters.expressions.values()))
-        for name in parameters.free:
-            if name not in known and not details.get("external"):
-                raise InputError(
-                    f"coefficients.{name} is free, but is in no table and no expression. "
-                    + suggest(name, operators.names)
-                )
-        if any(dataset.formulas for dataset in datasets):
-            operators, parameters = _with_formulas(datasets, parameters)
-        if notes := tuple(f"{dataset.name}: {note}" for dataset in datasets for note in dataset.notes):
-            source = details.get("source", Source())
-            details["source"] = replace(source, notes=source.notes + notes)
-        problem = cls(Measurements.join(datasets, sm), parameters.fold(operators), parameters, **details)
-        _ = problem.residual  # a bad covariance is refused now, not in the middle of a fit
-        return problem
+    # What it is made of
 
     @property
     def free(self) -> list[str]:
+        """The free coefficients, then the nuisance parameters."""
         return list(self.parameters.free)
 
     @property
     def prior(self) -> Prior:
         return self.parameters.prior
 
+    @cached_property
+    def data(self) -> Measurements:
+        return Measurements(self.datasets)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return folding.stacked(self.datasets, self._split[1], self.parameters)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood.of(self._split[0])
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(self.predictions, self.likelihood, self.parameters, self.python_terms)
+
+    @cached_property
+    def standard_model(self) -> StandardModel:
+        shifts = np.zeros((len(self.parameters.nuisances), len(self.data.values)))
+        for dataset, own in zip(self.datasets, self._split[1], strict=True):
+            for name, shift in own.items():
+                shifts[self.parameters.nuisances.index(name), self.data.rows[dataset.name]] = shift
+        return StandardModel(self.likelihood, self.data.sm, shifts)
+
+    def partition(self, by: By) -> Partition:
+        return Partition.of(self._split[0], self.likelihood, by)
+
+    # What kind of problem it is
+
+    @property
+    def variable_names(self) -> tuple[str, ...]:
+        """The free parameters, then the non-linear expressions that the predictions need."""
+        return self.predictions.polynomial.names
+
     @property
     def is_linear(self) -> bool:
         """Whether the predictions are linear in the free parameters."""
-        return self.prediction.is_linear and self.prediction.names == self.parameters.free
+        plain = self.variable_names == self.parameters.free and not self.predictions.formulas
+        return plain and self.predictions.polynomial.is_linear
 
     @property
     def is_polynomial(self) -> bool:
-        """Whether chi2 is a quartic in the free parameters, as the compiled walk needs."""
-        return self.prediction.names == self.parameters.free and not self.external
+        """Whether chi2 is a quartic in the free parameters: `objective.squares` with their signs, and no more."""
+        return self.variable_names == self.parameters.free and self.objective.rest is None and not self.python_terms
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether chi2 is a quadratic in the free parameters, so that least squares are exact."""
+        return self.is_linear and self.is_polynomial
 
     @cached_property
-    def beyond_quartic(self) -> Array:
-        """Which free parameters enter a non-linear expression, a formula or a user's term."""
-        names = [*self.prediction.names[len(self.free) :]]
-        names += [name for term in self.external for name in term.coefficients or self.free]
-        return np.isin(self.free, list(self.parameters.ancestors(names)))
-
-    @cached_property
-    def residual(self) -> Polynomial:
-        """The whitened prediction minus data. Its sum of squares is chi2."""
-        return self.data.whitening.polynomial(self.prediction.shifted(-self.data.values))
-
-    @cached_property
-    def short_residual(self) -> Polynomial:
-        """The same sum of squares as `residual`, in as few rows as is worthwhile."""
-        return self.residual.shortened()
-
-    def variables(self, points: ArrayLike) -> Array:
-        """The polynomial's variables at `points`: (n, free) -> (n, variables)."""
-        return self.parameters.values(self._points(points), self.prediction.names)
-
-    def predict(self, points: ArrayLike) -> Array:
-        """(n, free) -> (n, data points)."""
-        return self.prediction(self.variables(points))
-
-    def residuals(self, points: ArrayLike) -> Array:
-        """Whitened prediction minus data: (n, free) -> (n, data points)."""
-        return self.residual(self.variables(points))
-
-    def jacobian(self, points: ArrayLike, polynomial: Polynomial | None = None) -> Array:
-        """Derivatives of `residuals`, or of another polynomial in the same variables: (n, rows, free)."""
-        jacobian = (self.residual if polynomial is None else polynomial).jacobian(self.variables(points))
-        if self.prediction.names == self.parameters.free:
-            return jacobian
-        return jacobian @ self.parameters.gradients(self._points(points), self.prediction.names)
-
-    def chi2(self, points: ArrayLike) -> Array:
-        """-2 ln L, with no prior: (n, free) -> (n,)."""
-        points, residual = self._points(points), self.short_residual
-        step = max(1, _BATCH_ENTRIES // (len(residual) + len(residual.monomials)))
-        chi2 = self.external_chi2(points)
-        for start in range(0, len(points), step):
-            values = residual(self.variables(points[start : start + step]))
-            chi2[start : start + step] += np.einsum("nk,nk->n", values, values)
-        return chi2
-
-    def external_chi2(self, points: Array) -> Array:
-        """The users' terms of chi2. Those that a result file could not store count as zero."""
-        total = np.zeros(len(points))
-        for term in self.external:
-            if term.function is None or not len(points):
-                continue
-            names = term.coefficients or tuple(self.parameters.coefficients)
-            columns = np.array(self.parameters.values(points, names).T)
-            chi2 = np.asarray(term.function(dict(zip(names, columns, strict=True))), dtype=float)
-            if chi2.shape != total.shape or not np.isfinite(chi2).all():
-                raise InputError(
-                    f"the likelihood term {term.name!r} must return one finite chi2 for each of the "
-                    f"{len(points)} points that it is given, but returned {np.array2string(chi2, threshold=6)}."
-                )
-            total += chi2
-        return total
+    def undefined_share(self) -> float:
+        """About how much of the prior has a prediction that is undefined, and so zero likelihood."""
+        return undefined_share(self.predictions, self.parameters)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that the posterior depends on, but not of rounding, which varies with the machine."""
-        definitions = self.parameters.coefficients.items()
-        described = [(n, c.model_dump(exclude={"label", "group"})) for n, c in definitions]
-        digest = hashlib.sha256(repr((described, [(e.name, e.digest) for e in self.external])).encode())
-        covariance = self.data.covariance.sorted_indices()
-        difference = self.prediction.shifted(-self.data.values)
-        arrays = [*difference.entries(), covariance.indptr, covariance.indices, covariance.data]
-        if self.parameters.arguments is not None:
-            arrays += self.parameters.arguments.entries()
-            digest.update(repr([(f.expression.text, f.rows) for f in self.parameters.formulas.values()]).encode())
-        for array in arrays:
-            mantissa, exponent = np.frexp(array.astype(float))
-            digest.update(np.ldexp(np.round(mantissa * 2.0**24), exponent).tobytes())
-        return digest.hexdigest()
+        """A hash of all that the posterior depends on."""
+        parts = self.datasets, self.data.covariance, self.predictions, self.parameters, self.python_terms
+        return fingerprint.problem_fingerprint(*parts)
+
+    @cached_property
+    def data_fingerprint(self) -> str:
+        """A hash of the measurements alone. Evidences compare only where it is the same."""
+        return fingerprint.data_fingerprint(self.datasets, self.python_terms)
+
+    # Its values at points
+
+    def variables(self, points: ArrayLike) -> Array:
+        """(n, free) -> (n, variables)."""
+        return self.parameters.values(self._points(points), self.variable_names)
+
+    def predict(self, points: ArrayLike) -> Array:
+        """(n, free) -> (n, data points)."""
+        return self.predictions(self.variables(points))
+
+    def prediction_jacobian(self, points: ArrayLike) -> Array:
+        """The derivatives of `predict`: (n, data points, free)."""
+        jacobian = self.predictions.jacobian(self.variables(points))
+        if self.variable_names == self.parameters.free:
+            return jacobian
+        return jacobian @ self.parameters.gradients(self._points(points), self.variable_names)
+
+    def residuals(self, points: ArrayLike) -> Array:
+        """Whitened prediction minus data: (n, data points). Their squares, times `likelihood.signs`, sum to chi2."""
+        return self.likelihood.residuals(self.predict(points))
+
+    def jacobian(self, points: ArrayLike, polynomial: Polynomial | None = None) -> Array:
+        """The derivatives of `residuals`: (n, data points, free)."""
+        if polynomial is not None:
+            return self.prediction_jacobian(points)
+        return self.likelihood.slopes(self.predict(points), self.prediction_jacobian(points))
+
+    def chi2(self, points: ArrayLike) -> Array:
+        """-2 ln L, with no prior: (n, free) -> (n,). It is infinite where a prediction is undefined."""
+        return self.objective(self._points(points))
+
+    # New problems from it
+
+    def with_settings(self, settings: FitSettings) -> Self:
+        """Unlike `replace`, this keeps all that has been computed."""
+        changed = copy(self)
+        object.__setattr__(changed, "settings", settings)
+        return changed
+
+    def with_predictions(
+        self, datasets: Sequence[Dataset], parameters: Parameters, python_terms: tuple[PythonTerm, ...] = ()
+    ) -> Self:
+        """For the same observations with other tables. The terms are kept, and nothing is checked again."""
+        folded = folding.folded(datasets, parameters)
+        changed = replace(self, datasets=folded, parameters=parameters, python_terms=python_terms)
+        vars(changed)["likelihood"] = self.likelihood
+        return changed
+
+    @cached_property
+    def stored_part(self) -> Self:
+        """Without the Python terms that a result file could not hold. An analysis that uses this must say so."""
+        live = tuple(term for term in self.python_terms if term.function is not None)
+        return self if live == self.python_terms else replace(self, python_terms=live)
+
+    def require_python_terms(self) -> None:
+        if missing := ", ".join(term.name for term in self.python_terms if term.function is None):
+            raise InputError(f"a result file cannot hold the Python terms ({missing}). Use the fit's config instead.")
+
+    def simulated(self, point: ArrayLike, rng: np.random.Generator) -> Self:
+        """With pseudo-data, drawn at one point."""
+        if self.python_terms:
+            raise InputError(f"pseudo-data cannot be drawn for the term {self.python_terms[0].name!r}. Leave it out.")
+        [truth] = self.predict(point)
+        if not np.isfinite(truth).all():
+            raise InputError("pseudo-data cannot be drawn where a prediction is undefined.")
+        drawn = self.likelihood.simulated(truth, rng)
+        datasets = [replace(d, values=drawn[d.name].values, arrays=drawn[d.name].arrays) for d in self.datasets]
+        return replace(self, datasets=tuple(datasets))
+
+    def without(self, *patterns: str) -> Self:
+        """Without the datasets and extra terms that these names, groups or patterns stand for."""
+        return self._cut(self._matching(patterns), keep=False)
+
+    def only(self, *patterns: str) -> Self:
+        """With only the datasets and extra terms that these names, groups or patterns stand for."""
+        return self._cut(self._matching(patterns), keep=True)
+
+    def without_errors(self, *names: str) -> Self:
+        """Without these named errors. "systematic" and "theory" stand for all of that origin."""
+        datasets = joining.without_errors(self.datasets, names)
+        return replace(self, datasets=datasets, source=self._changed(f"Errors left out: {', '.join(names)}"))._checked()
+
+    def __add__(self, other: "Problem") -> Self:
+        """The likelihood of both, with the first one's settings."""
+        if not isinstance(other, Problem):
+            return NotImplemented
+        parameters = Parameters(joining.merged_coefficients(self.parameters.given, other.parameters.given))
+        joining.check_joinable(self.datasets, other.datasets)
+        for side in (self, other):
+            joining.check_assumptions(side.datasets, side.parameters.with_nuisances(()), parameters)
+        if twice := {term.name for term in self.python_terms} & {term.name for term in other.python_terms}:
+            raise InputError(f"the term {min(twice)!r} is in both, and would count twice. Leave it out of one.")
+        source = self._changed(f"Joined with another problem's datasets: {', '.join(other.data.datasets)}")
+        return self.from_datasets(
+            self.datasets + other.datasets,
+            parameters,
+            python_terms=self.python_terms + other.python_terms,
+            settings=self.settings,
+            source=replace(source, hashes=source.hashes | other.source.hashes),
+        )
+
+    @cached_property
+    def _split(self) -> tuple[list[Dataset], list[Arrays]]:
+        return split_nuisances(self.datasets)
+
+    def _checked(self) -> Self:
+        """Bad input is refused now, and not in the middle of a fit."""
+        _ = self.data, self.likelihood, self.undefined_share
+        return self
+
+    def _matching(self, patterns: Sequence[str]) -> set[str]:
+        names = set()
+        for pattern in patterns:
+            found = {dataset.name for dataset in self.datasets if dataset.matches(pattern)}
+            found |= {term.name for term in self.python_terms if fnmatchcase(term.name, pattern)}
+            if not found:
+                known = [*self.data.datasets, *filter(None, self.data.groups), *(t.name for t in self.python_terms)]
+                raise InputError(f"{pattern!r} matches no dataset or group. {suggest(pattern, dict.fromkeys(known))}")
+            names |= found
+        return names
+
+    def _cut(self, names: set[str], keep: bool) -> Self:
+        datasets = tuple(dataset for dataset in self.datasets if (dataset.name in names) == keep)
+        python_terms = tuple(term for term in self.python_terms if (term.name in names) == keep)
+        if not datasets and not python_terms:
+            raise InputError("no dataset is left.")
+        source = self._changed(f"Cut to {'only' if keep else 'all but'}: {', '.join(sorted(names))}")
+        return replace(self, datasets=datasets, python_terms=python_terms, source=source)
+
+    def _changed(self, note: str) -> Source:
+        """A changed problem must not write over the result of its config."""
+        return replace(self.source, notes=(*self.source.notes, note), output=None)
 
     def _points(self, points: ArrayLike) -> Array:
         points = np.atleast_2d(np.asarray(points, dtype=float))
@@ -216,31 +279,43 @@ class Problem:
             raise InputError(f"points have shape {points.shape}, but need (n, {len(self.parameters.free)}).")
         return points
 
+    # OLD
 
-def _with_formulas(datasets: Sequence[Dataset], parameters: Parameters) -> tuple[Polynomial, Parameters]:
-    """Make each formula's departure from the SM a variable, so that the prediction is again a polynomial."""
-    parts, formulas = [], {}
-    arguments: list[Polynomial] = []
-    for dataset in datasets:
-        if not dataset.formulas:
-            parts.append(dataset.prediction)
-            continue
-        names = [f"{dataset.name}[{label}]" for label in dataset.labels]
-        sm = [float(f"{value:.10g}") for value in dataset.sm]  # it cancels; rounded, its text is the same anywhere
-        for name, formula, value in zip(names, dataset.formulas, sm, strict=True):
-            departure = Formula(Expression(f"({formula.expression.text}) - {value!r}"), formula.rows)
-            formulas[name] = departure.moved(sum(map(len, arguments)))
-        arguments.append(dataset.prediction)
-        units: dict[tuple[str, ...], ArrayLike] = {
-            (name,): unit for name, unit in zip(names, np.eye(len(names)), strict=True)
-        }
-        parts.append(Polynomial.from_terms({(): sm, **units}))
-    parameters = parameters.with_formulas(formulas, parameters.fold(Polynomial.stack(arguments)))
-    points = parameters.prior.draw(1000, np.random.default_rng(0))
-    for point, column in np.argwhere(~np.isfinite(parameters.values(points, list(formulas))))[:1]:
-        at = ", ".join(f"{name} = {value:.3g}" for name, value in zip(parameters.free, points[point], strict=True))
-        raise InputError(
-            f"the prediction for {list(formulas)[column]} is not a finite number at {at}. "
-            "Narrow the priors to where it is defined."
-        )
-    return Polynomial.stack(parts), parameters
+    @classmethod
+    def from_config(cls, path: Any, overrides: Any = ()) -> Any:
+        import importlib
+
+        return importlib.import_module("bayesfit").Problem.from_config(path, overrides)
+
+    @classmethod
+    def from_arrays(cls, *args: Any, **keys: Any) -> Any:
+        import importlib
+
+        return importlib.import_module("bayesfit").Problem.from_arrays(*args, **keys)
+
+    @property
+    def external(self) -> tuple[PythonTerm, ...]:
+        return self.python_terms
+
+    def external_chi2(self, points: Array) -> Array:
+        return self.objective.python_chi2(points)
+
+    @property
+    def beyond_quartic(self) -> Array:
+        return self.objective.nonlinear | self.objective.python
+
+    @property
+    def prediction(self) -> Polynomial:
+        return self.predictions.polynomial
+
+    @cached_property
+    def residual(self) -> Polynomial:
+        rows, _, points = self.objective.whitened
+        _ = self.short_residual
+        return rows[np.argsort(points)]
+
+    @property
+    def short_residual(self) -> Polynomial:
+        if self.objective.rest is not None or (self.objective.signs < 0).any():
+            raise InputError("this step cannot yet handle counts, forms, curves, formulas or asymmetric errors.")
+        return self.objective.squares

@@ -4,7 +4,6 @@ A UV model may give a hundred coefficients, all sums of the same two or three po
 of those coefficients then determine the others, and the tables, and the running, need no more than these.
 """
 
-import ast
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,16 +12,17 @@ import numpy as np
 from scipy import linalg
 
 from bayesfit.arrays import Array
-from bayesfit.model.expression import Expression
+from bayesfit.graph.nodes import Node, Op
+from bayesfit.graph.walks import ordered, whole_power
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 
-Term = frozenset[tuple[str, float]]  # a product of powers: of names, or of parts that are not multiplied out
-Sum = dict[Term, float]
+Product = frozenset[tuple[Node, int]]  # of whole powers: of inputs, or of nodes that are not multiplied out
+Sum = dict[Product, float]
 
-_ONE: Term = frozenset()
+_ONE: Product = frozenset()
 _DEPENDENT = 1e-13
-_MOST_TERMS = 1000  # a longer product is not multiplied out
+_MOST_PRODUCTS = 1000  # what would have more is not multiplied out
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,19 @@ class Variables:
 
     @classmethod
     def of(cls, parameters: Parameters) -> "Variables":
-        sums: dict[str, Sum] = {name: {frozenset({(name, 1.0)}): 1.0} for name in parameters.free}
-        linear = [_ONE, *(term for free in sums.values() for term in free)]
-        sums |= {name: {_ONE: value} for name, value in parameters.fixed.items()}
-        for name, expression in parameters.expressions.items():
-            sums[name] = _expanded(ast.parse(" ".join(expression.text.split()), mode="eval").body, sums)
-        terms = dict.fromkeys([*linear, *(term for parts in sums.values() for term in parts)])
-        table = np.array([[parts.get(term, 0.0) for term in terms] for parts in sums.values()])
+        expanded: dict[Node, Sum] = {}
+        for node in ordered(parameters.nodes.values()):
+            expanded[node] = _multiplied_out(node, expanded)
+        names, sums = list(parameters.nodes), [expanded[node] for node in parameters.nodes.values()]
+        linear = [_ONE, *(_power_of(parameters.nodes[name], 1) for name in parameters.free)]
+        products = dict.fromkeys([*linear, *(product for parts in sums for product in parts)])
+        column = {product: index for index, product in enumerate(products)}
+        table = np.zeros((len(names), len(column)))
+        for row, parts in zip(table, sums, strict=True):
+            row[[column[product] for product in parts]] = list(parts.values())
         direct, others = np.hsplit(table, [len(linear)])
-        pivots, weights = _spanning_rows(others, np.flatnonzero(np.isin(list(sums), parameters.nonlinear)))
+        pivots, weights = _spanning_rows(others, np.flatnonzero(others.any(axis=1)))
         rows = np.hstack([direct - weights @ direct[pivots], weights])
-        names = list(sums)
         return cls((*parameters.free, *(names[pivot] for pivot in pivots)), dict(zip(names, rows, strict=True)))
 
     def matrix(self, coefficients: tuple[str, ...]) -> Array:
@@ -53,6 +55,9 @@ class Variables:
         return np.array([self.rows.get(name, zero) for name in coefficients]).reshape(-1, len(zero))
 
     def rewrite(self, polynomial: Polynomial) -> Polynomial:
+        """From a polynomial of operators to one of the variables."""
+        if set(polynomial.used) <= set(self.names):
+            return Polynomial.stack([polynomial], self.names)
         matrix = self.matrix(polynomial.names)
         return polynomial.substitute(self.names, matrix[:, 1:], matrix[:, 0])
 
@@ -74,50 +79,41 @@ def _spanning_rows(table: Array, candidates: Array) -> tuple[Array, Array]:
     return pivots, weights * sizes[:, None] / sizes[pivots]
 
 
-def _expanded(node: ast.expr, known: Mapping[str, Sum]) -> Sum:
-    """Multiply out as far as is exact for every value of the names."""
-    if isinstance(node, ast.Name) and node.id in known:
-        return known[node.id]
-    if isinstance(node, ast.UnaryOp):
-        return _product(_expanded(node.operand, known), {_ONE: -1.0 if isinstance(node.op, ast.USub) else 1.0})
-    if not isinstance(node, ast.BinOp):
-        return _whole(node, known)
-    left, right = _expanded(node.left, known), _expanded(node.right, known)
-    match node.op:
-        case ast.Add() | ast.Sub():
-            sign = -1.0 if isinstance(node.op, ast.Sub) else 1.0
-            return {term: left.get(term, 0.0) + sign * right.get(term, 0.0) for term in left | right}
-        case ast.Mult() if len(left) * len(right) <= _MOST_TERMS:
-            return _product(left, right)
-        case ast.Div():
-            return _product(left, _power(right, -1.0, node.right))
-        case ast.Pow() if right.keys() == {_ONE} != left.keys():
-            return _power(left, right[_ONE], node.left)
-    return _whole(node, known)
+def _multiplied_out(node: Node, known: Mapping[Node, Sum]) -> Sum:
+    """As far as is exact for every value of the inputs: (g**2)**0.5 is not g."""
+    parts = [known[operand] for operand in node.operands]
+    if node.op == Op.SUM:
+        total: Sum = defaultdict(float, {_ONE: node.numbers[0]})
+        for weight, part in zip(node.numbers[1:], parts, strict=True):
+            for product, factor in part.items():
+                total[product] += weight * factor
+        return {product: factor for product, factor in total.items() if factor}
+    if node.op == Op.MULTIPLY and len(parts[0]) * len(parts[1]) <= _MOST_PRODUCTS:
+        return _times(*parts)
+    if node.op == Op.DIVIDE:
+        return _times(parts[0], _raised(node.operands[1], parts[1], -1))
+    if power := whole_power(node):
+        return _raised(node.operands[0], parts[0], power)
+    return {_power_of(node, 1): 1.0}
 
 
-def _whole(node: ast.expr, known: Mapping[str, Sum]) -> Sum:
-    part = Expression(ast.unparse(node))
-    if all(known[name].keys() == {_ONE} for name in part.names):
-        return {_ONE: float(part({name: known[name][_ONE] for name in part.names}))}
-    return {frozenset({(part.text, 1.0)}): 1.0}
+def _power_of(node: Node, power: int) -> Product:
+    return frozenset({(node, power)})
 
 
-def _power(base: Sum, exponent: float, node: ast.expr) -> Sum:
-    if exponent == 1:
-        return base
-    if len(base) > 1 or not exponent.is_integer():  # (g**2)**0.5 is not g
-        return {frozenset({(f"({ast.unparse(node)})", exponent)}): 1.0}
-    [(term, factor)] = base.items()
-    return {frozenset((part, power * exponent) for part, power in term if exponent): factor**exponent}
+def _raised(node: Node, parts: Sum, exponent: int) -> Sum:
+    if len(parts) != 1 or abs(exponent) > _MOST_PRODUCTS:
+        return {_power_of(node, exponent): 1.0}
+    [(product, factor)] = parts.items()
+    return {frozenset((base, power * exponent) for base, power in product): np.float64(factor) ** exponent}
 
 
-def _product(left: Sum, right: Sum) -> Sum:
+def _times(left: Sum, right: Sum) -> Sum:
     total: Sum = defaultdict(float)
     for first, a in left.items():
         for second, b in right.items():
-            powers: dict[str, float] = defaultdict(float)
-            for part, power in (*first, *second):
-                powers[part] += power
-            total[frozenset((part, power) for part, power in powers.items() if power)] += a * b
+            powers: dict[Node, int] = defaultdict(int)
+            for base, power in (*first, *second):
+                powers[base] += power
+            total[frozenset((base, power) for base, power in powers.items() if power)] += a * b
     return dict(total)

@@ -170,6 +170,6 @@ def _described(result: Result) -> str:
     if not problem.data.datasets:
         return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
     model = "linear" if problem.prediction.is_linear else "quadratic"
-    if problem.parameters.formulas:
+    if problem.predictions.formulas:
         model = "non-linear"
     return model if result.kind.has_runs or result.method == model else f"{model}, {result.method}"

@@ -5,7 +5,6 @@ where the information is. They are fitted along their principal axes, which the 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -25,14 +24,8 @@ class Axes:
     errors: Array
 
     @classmethod
-    def needed(cls, dataset: Any, table: Any = None, keep: Any = None) -> "Axes | None":
+    def needed(cls, dataset: Dataset) -> "Axes | None":
         """`None` if the covariance will serve."""
-        if table is not None:  # the earlier form of the call
-            others = dataset.statistical.any(), dataset.multiplicative.any(), abs(table.covariance).sum()
-            if any(others) or dataset.covariance is not None or set(dataset.names) - {"CORR", "THEORYCORR"}:
-                return None
-            shifts = (Uncertainty("CORR", "systematic", shifts=dataset.systematics),)
-            dataset = replace(table, uncertainties=shifts).select(keep)
         parts = [part for part in dataset.uncertainties if part.variances.any()]
         if not parts or dataset.formulas or dataset.likelihood != "gaussian" or dataset.unmeasured is not None:
             return None
@@ -57,7 +50,6 @@ class Axes:
             prediction=dataset.prediction.with_table(self.matrix @ dataset.prediction.table)[:],
             bins=tuple(f"axis {index}" for index in range(len(self.errors))),
             edges=(),
-            covariance=None,
             notes=(*dataset.notes, "its bins are almost fully correlated, so it is fitted along its principal axes."),
         )
 

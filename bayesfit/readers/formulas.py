@@ -10,6 +10,7 @@ from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.graph.walks import differentiate
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
@@ -46,7 +47,7 @@ def of_tables(text: str, named: Mapping[str, Theory], measurement: Measurement) 
     covariance = sparse.csr_array((size, size))
     for name, theory, own in zip(named, theories, points, strict=True):
         if theory.table.uncertainties:
-            slope = np.broadcast_to(expression.with_gradient(at_sm, {name: 1.0})[1], size)
+            slope = np.broadcast_to(differentiate([expression.node], at_sm, {name: 1.0})[0], size)
             jacobian = sparse.csr_array((slope, (np.arange(size), own)), shape=(size, len(theory.table.values)))
             covariance = covariance + jacobian @ theory.covariance @ jacobian.T
     return result.with_covariance(covariance).from_others(theories)

@@ -4,15 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.model.data import Measurements
 from bayesfit.model.memory import array_parameters
-from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem, Source
 from bayesfit.parsed import entry, numbers
 from bayesfit.readers.card import CardCoefficient
@@ -38,13 +35,7 @@ def read_smefit_results(path: str | Path) -> Result:
     with located(path):
         names = [name for name in card if name in samples] or list(samples)
         parameters = array_parameters({name: _definition(name, card.get(name), samples) for name in names})
-    nothing = sparse.csr_array((0, 0))
-    problem = Problem(
-        Measurements(np.zeros(0), nothing, (), (), (), (), {}, np.zeros(0)),
-        Polynomial(parameters.free, np.zeros((0, 2), dtype=int), nothing),
-        parameters,
-        source=Source(hashes=files.hashes),
-    )
+    problem = Problem((), parameters, source=Source(hashes=files.hashes))
     verdict, ordered = Verdict(), [samples[name] for name in parameters.names]
     if joint:
         return Result(problem, "smefit", 0, verdict, np.column_stack(ordered), evidence)

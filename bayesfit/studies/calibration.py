@@ -5,7 +5,7 @@ share of its mass below the truth. That share is the rank.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtrc, chdtrc
@@ -79,14 +79,12 @@ def calibrate(
     def experiment(index: int, _: Report) -> Arrays:
         rng = np.random.default_rng([seed, index])
         true = problem.prior.draw(1, rng)[0] if point is None else point
-        noise = rng.standard_normal(len(problem.data.values))
-        values = problem.predict(true)[0] + problem.data.whitening.colour(noise)
-        pseudo = replace(problem, data=replace(problem.data, values=values))
+        pseudo = problem.simulated(true, rng)
         result = registry.fit(pseudo, int(rng.integers(2**31)), Executor())
         found = marginals(result)
         ranks = [found[name].cdf(x) if name in found else np.nan for name, x in zip(problem.free, true, strict=True)]
         chi2 = np.nan if result.samples is None else pseudo.chi2(result.samples[:4000, : len(true)])
-        ranks.append(float(np.mean(np.heaviside(noise @ noise - chi2, 0.5))))
+        ranks.append(float(np.mean(np.heaviside(pseudo.chi2(true)[0] - chi2, 0.5))))
         return {"ranks": np.array(ranks), "trusted": np.array(result.verdict.trusted)}
 
     done = executor.map("experiments", experiment, range(count))

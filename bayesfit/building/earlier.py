@@ -1,0 +1,47 @@
+"""An earlier fit's likelihood, as datasets of a new one."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from bayesfit.config.data import DatasetEntry
+from bayesfit.errors import InputError, located
+from bayesfit.files import Files
+from bayesfit.model.data import Dataset
+from bayesfit.model.parameters import Parameters
+from bayesfit.result.hdf5 import read_result
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """One dataset of the result that an `entry` names, in the variables of that fit's `parameters`."""
+
+    entry: DatasetEntry
+    dataset: Dataset
+    parameters: Parameters
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def group(self) -> str:
+        return self.dataset.group
+
+    def matches(self, pattern: str) -> bool:
+        return self.dataset.matches(pattern) or self.entry.matches(pattern)
+
+
+def read_earlier(entry: DatasetEntry, files: Files) -> list[Earlier]:
+    assert entry.result is not None
+    with located(f"dataset {entry.name!r}"):
+        if keys := sorted(entry.model_fields_set - {"name", "result", "group"}):
+            raise InputError(f"a result is used as it was fitted, so `{keys[0]}` has no meaning for it. Remove it.")
+        problem = read_result(entry.result).problem
+        if problem.python_terms:
+            raise InputError(
+                f"{entry.result} could not hold the Python term {problem.python_terms[0].name!r}, and so lacks a "
+                "part of its likelihood. Extend that fit's config instead."
+            )
+    files.hashes[str(entry.result)] = hashlib.sha256(entry.result.read_bytes()).hexdigest()
+    parameters = problem.parameters.with_nuisances(())
+    return [Earlier(entry, replace(each, group=entry.group or each.group), parameters) for each in problem.datasets]

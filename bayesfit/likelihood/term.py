@@ -1,0 +1,119 @@
+"""What every kind of term can say. A kind is one module of `terms`, and a dataset's `likelihood` names it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.graph.nodes import Node, total, variables
+from bayesfit.graph.walks import differentiate
+from bayesfit.likelihood.observation import Observation
+from bayesfit.likelihood.whitening import Whitening
+
+
+class Term(ABC):
+    """A chi2 = -2 ln L of one observation, or of several that share systematics. It is 0 for perfect agreement.
+
+    Its methods take predictions t of shape (n, points), and their derivatives by anything, of shape (n, points, k).
+    A term keeps nothing but its observations, so to cut or to store those is to cut or to store the term.
+    """
+
+    # Whether systematic and theory errors shift the prediction, by nuisance parameters.
+    errors_are_nuisances = False
+    # If the residuals are one linear map of t - values, that map. Then least squares are exact.
+    whitening: Whitening | None = None
+
+    def __init__(self, observations: Sequence[Observation]) -> None:
+        self.observations = tuple(observations)
+        self.values = np.concatenate([observation.values for observation in observations])
+        self.signs = np.ones(len(self.values))
+
+    @classmethod
+    def of(cls, observations: Sequence[Observation]) -> "Term":
+        return cls(observations)
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """A few words for `check`."""
+
+    @property
+    @abstractmethod
+    def errors(self) -> tuple[Array, Array]:
+        """How far each point's 68% interval reaches below and above its value."""
+
+    @abstractmethod
+    def residuals(self, t: Array) -> Array:
+        """One for each point, in units of sigma. chi2 is the sum of their squares, times `signs`."""
+
+    @abstractmethod
+    def slopes(self, t: Array, jacobian: Array) -> Array:
+        """The residuals' derivatives."""
+
+    @abstractmethod
+    def information(self, t: Array, jacobian: Array) -> Array:
+        """The Jacobian in units of the expected errors, A. The expected information is A^T signs A."""
+
+    @abstractmethod
+    def draw(self, t: Array, rng: np.random.Generator) -> Array:
+        """Pseudo-data for one prediction, of shape (points,)."""
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return len(self.values)
+
+    def chi2(self, t: Array) -> Array:
+        """For numbers or nodes, so it uses the functions of `graph.nodes`. NaN means zero likelihood."""
+        return total(self.residuals(t) ** 2, self.signs)
+
+    def gradient(self, t: Array) -> Array:
+        """Half the derivative of chi2 by t."""
+        names = [str(index) for index in range(t.shape[1])]
+        directions = dict(zip(names, np.eye(len(names))[:, :, None], strict=True))
+        [slopes] = differentiate([self._node], dict(zip(names, t.T, strict=True)), directions)
+        return np.broadcast_to(slopes, t.T.shape).T / 2
+
+    def curvature(self, t: Array, jacobian: Array) -> Array:
+        """A matrix B for which B^T B is close to half the Hessian of chi2, were t linear."""
+        return self.slopes(t, jacobian)
+
+    def near_edge(self, t: Array) -> Array:
+        """How near each prediction is to the end of what the term knows: 0 at the end, and negative beyond it."""
+        return np.full(t.shape, np.inf)
+
+    def simulated(self, t: Array, rng: np.random.Generator) -> list[Observation]:
+        values = np.split(self.draw(t, rng), np.cumsum([len(each.values) for each in self.observations])[:-1])
+        return [replace(each, values=own) for each, own in zip(self.observations, values, strict=True)]
+
+    def describe(self, point: int) -> str:
+        owners = [(each.name, label) for each in self.observations for label in each.labels]
+        return f"bin {owners[point][1]} of dataset {owners[point][0]!r}"
+
+    @cached_property
+    def _node(self) -> Node:
+        return self.chi2(variables(len(self.values)))[0]
+
+
+class LinearTerm(Term):
+    """A term whose residuals are its `whitening` of t - values."""
+
+    whitening: Whitening
+
+    def residuals(self, t: Array) -> Array:
+        return self.whitening(t - self.values)
+
+    def slopes(self, t: Array, jacobian: Array) -> Array:
+        return self.whitening(jacobian)
+
+    def information(self, t: Array, jacobian: Array) -> Array:
+        return self.whitening(jacobian)
+
+    def gradient(self, t: Array) -> Any:
+        return self.whitening.transposed(self.signs * self.residuals(t))
+
+    def draw(self, t: Array, rng: np.random.Generator) -> Array:
+        return t + self.whitening.noise(rng)

@@ -1,0 +1,1 @@
+"""One module for each kind of term. It names its class as `TERM`."""

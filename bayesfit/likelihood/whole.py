@@ -1,0 +1,100 @@
+"""The whole likelihood: the sum of its terms."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from bayesfit.arrays import Array
+from bayesfit.graph.nodes import total
+from bayesfit.likelihood.kinds import kind
+from bayesfit.likelihood.observation import Observation
+from bayesfit.likelihood.term import Term
+
+
+class Likelihood:
+    """Terms, each with the indices of its `points`. Its methods are those of a term, for all points at once."""
+
+    def __init__(self, terms: Sequence[Term], points: Sequence[Array]) -> None:
+        self.terms, self.points = tuple(terms), tuple(points)
+        self.size = sum(map(len, points))
+
+    @classmethod
+    def of(cls, observations: Sequence[Observation], parts: Sequence[str] | None = None) -> "Likelihood":
+        """One term for each set of observations that systematics link. No link crosses between `parts`, if given."""
+        sizes = [len(each.values) for each in observations]
+        points = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        groups = _linked(observations, parts or [""] * len(observations))
+        return cls(
+            [kind(observations[group[0]].likelihood).of([observations[i] for i in group]) for group in groups],
+            [np.concatenate([points[i] for i in group]) for group in groups],
+        )
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return sum(term.degrees_of_freedom for term in self.terms)
+
+    @cached_property
+    def signs(self) -> Array:
+        return self._gathered(lambda term, _: term.signs[None], (1, self.size))[0]
+
+    @cached_property
+    def errors(self) -> Array:
+        """Below and above each value: (2, points)."""
+        return self._gathered(lambda term, _: np.array(term.errors), (2, self.size))
+
+    def term_chi2(self, t: Array) -> Array:
+        """(n, points) -> (n, terms), for numbers or nodes."""
+        chi2 = np.zeros((len(t), len(self.terms)), dtype=t.dtype)
+        with np.errstate(all="ignore"):
+            for index, (term, points) in enumerate(zip(self.terms, self.points, strict=True)):
+                chi2[:, index] = term.chi2(t[:, points])
+        return chi2 if t.dtype == object else np.where(np.isfinite(chi2), chi2, np.inf)
+
+    def chi2(self, t: Array) -> Array:
+        """Infinite where it is undefined."""
+        return total(self.term_chi2(t), np.ones(len(self.terms)))
+
+    def residuals(self, t: Array) -> Array:
+        return self._gathered(lambda term, own: term.residuals(t[:, own]), t.shape)
+
+    def gradient(self, t: Array) -> Array:
+        return self._gathered(lambda term, own: term.gradient(t[:, own]), t.shape)
+
+    def near_edge(self, t: Array) -> Array:
+        return self._gathered(lambda term, own: term.near_edge(t[:, own]), t.shape)
+
+    def slopes(self, t: Array, jacobian: Array) -> Array:
+        return self._gathered(lambda term, own: term.slopes(t[:, own], jacobian[:, own]), jacobian.shape)
+
+    def curvature(self, t: Array, jacobian: Array) -> Array:
+        return self._gathered(lambda term, own: term.curvature(t[:, own], jacobian[:, own]), jacobian.shape)
+
+    def information(self, t: Array, jacobian: Array) -> Array:
+        return self._gathered(lambda term, own: term.information(t[:, own], jacobian[:, own]), jacobian.shape)
+
+    def simulated(self, t: Array, rng: np.random.Generator) -> dict[str, Observation]:
+        """Pseudo-data for one prediction, by name."""
+        pairs = zip(self.terms, self.points, strict=True)
+        return {each.name: each for term, points in pairs for each in term.simulated(t[points], rng)}
+
+    def _gathered(self, ask: Callable[[Term, Array], Array], shape: tuple[int, ...]) -> Array:
+        answers = np.empty(shape)
+        with np.errstate(all="ignore"):
+            for term, points in zip(self.terms, self.points, strict=True):
+                answers[:, points] = ask(term, points)
+        return answers
+
+
+def _linked(observations: Sequence[Observation], parts: Sequence[str]) -> list[Array]:
+    """The indices of each set of observations that shared systematics join."""
+    if not observations:
+        return []
+    first: dict[tuple[str, str], int] = {}
+    edges = [(index, index) for index in range(len(observations))]
+    for index, (each, part) in enumerate(zip(observations, parts, strict=True)):
+        edges += [(index, first.setdefault((part, own.name), index)) for own in each.uncertainties if own.shared]
+    count, labels = connected_components(sparse.coo_array((np.ones(len(edges)), np.transpose(edges))), directed=False)
+    return [np.flatnonzero(labels == label) for label in range(count)]

@@ -1,0 +1,91 @@
+"""Cutting and joining datasets that are already in a fit's variables, without changing what they say."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesfit.config.schema import Coefficient
+from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.uncertainty import Uncertainty
+from bayesfit.model.data import Dataset
+from bayesfit.model.parameters import Parameters
+
+_TRIALS = 20  # points of the prior at which two definitions of a coefficient must agree
+
+
+def without_errors(datasets: Sequence[Dataset], names: Collection[str]) -> tuple[Dataset, ...]:
+    """Each name is that of an error, or "systematic" or "theory" for all of that origin."""
+    parts = [part for dataset in datasets for part in dataset.uncertainties]
+    if any(part.origin == "unknown" for part in parts):
+        raise InputError("a result file of format 1 holds only the sum of the errors. Repeat the fit.")
+    known = dict.fromkeys(word for part in parts if part.origin != "statistical" for word in (part.origin, part.name))
+    if unknown := min(set(names) - known.keys(), default=None):
+        raise InputError(f"there is no systematic or theory error {unknown!r}. {suggest(unknown, known)}")
+
+    def stays(part: Uncertainty) -> bool:
+        return part.origin == "statistical" or (part.name not in names and part.origin not in names)
+
+    return tuple(replace(dataset, uncertainties=tuple(filter(stays, dataset.uncertainties))) for dataset in datasets)
+
+
+def merged_coefficients(first: Mapping[str, Coefficient], second: Mapping[str, Coefficient]) -> dict[str, Coefficient]:
+    for name in sorted(first.keys() & second.keys()):
+        one, other = (side[name].model_dump(exclude={"label", "group"}, exclude_none=True) for side in (first, second))
+        if one != other:
+            raise InputError(f"the two problems define {name} differently: {one} and {other}. Give both the same.")
+    return {**first, **{name: coefficient for name, coefficient in second.items() if name not in first}}
+
+
+def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
+    """Refuse data that would count twice, coefficients at two scales, and correlations that would be lost."""
+    for one in first:
+        for other in second:
+            if one.name == other.name:
+                raise InputError(f"the dataset {one.name!r} is in both, and would count twice. Leave it out of one.")
+            if _overlap(one, other):
+                raise InputError(
+                    f"the datasets {one.name!r} and {other.name!r} have the same measurements, which would count "
+                    "twice. Leave one out."
+                )
+    frames = {dataset.provenance.frame: dataset.name for dataset in (*first, *second) if dataset.provenance.frame}
+    if len(frames) > 1:
+        which = ", but ".join(f"{name!r} is {frame}" for frame, name in frames.items())
+        raise InputError(f"the coefficients would mean different things: {which}. Give both the same running.")
+    for old, new in ((first, second), (second, first)):
+        shared = [part for dataset in new for part in dataset.uncertainties if part.shared or part.origin == "unknown"]
+        if shared and any(part.origin == "unknown" for dataset in old for part in dataset.uncertainties):
+            raise InputError(
+                "a result file of format 1 does not say which systematics its datasets share with others. "
+                "Repeat that fit."
+            )
+
+
+def check_assumptions(datasets: Iterable[Dataset], old: Parameters, new: Parameters) -> None:
+    """What was fixed, zero or derived when the datasets were folded must be so with the new parameters too."""
+    users: dict[str, str] = {}
+    for dataset in datasets:
+        operators = dataset.provenance.operators
+        for name in (*([*old.given, *new.given] if operators is None else operators), *dataset.prediction.used):
+            users.setdefault(name, dataset.name)
+    points = new.prior.draw(_TRIALS, np.random.default_rng(0))
+    old_points = np.column_stack([_values(new, points, name) for name in old.free])
+    for name, user in users.items():
+        assumed, now = _values(old, old_points, name), _values(new, points, name)
+        if not np.allclose(assumed, now, rtol=1e-9, atol=0, equal_nan=True):
+            was = old.expressions[name].text if name in old.expressions else f"{old.fixed.get(name, 0):g}"
+            raise InputError(
+                f"dataset {user!r} was built with {name} = {was}, and has lost how else it depends on {name}. "
+                f"Define {name} in the same way here, or build that dataset with {name} free."
+            )
+
+
+def _values(parameters: Parameters, points: np.ndarray, name: str) -> np.ndarray:
+    return parameters.values(points, [name])[:, 0] if name in parameters.coefficients else np.zeros(len(points))
+
+
+def _overlap(one: Dataset, other: Dataset) -> bool:
+    if not one.provenance.digest or one.provenance.digest != other.provenance.digest:
+        return False
+    points = set(zip(one.labels, one.values, strict=True))
+    return not points.isdisjoint(zip(other.labels, other.values, strict=True))

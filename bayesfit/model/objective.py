@@ -1,0 +1,130 @@
+"""chi2 in the form that the minimiser and the walk need. With v the variables at the free parameters x:
+
+chi2 = sum(signs * squares(v)**2) + rest.chi2(rest.arguments(v)) + python_chi2(x)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.graph.nodes import variables
+from bayesfit.likelihood.term import Term
+from bayesfit.likelihood.whole import Likelihood
+from bayesfit.model.formula import Predictions
+from bayesfit.model.parameters import Parameters
+from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.python_term import PythonTerm
+from bayesfit.model.tape import Tape, lowered
+
+_BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation, however many points are asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Rest:
+    """The terms that are no sums of squares of polynomials. `points` are theirs, among the problem's."""
+
+    predictions: Predictions
+    likelihood: Likelihood
+    points: Array
+
+    @property
+    def arguments(self) -> Polynomial:
+        return self.predictions.polynomial
+
+    def chi2(self, arguments: Array) -> Array:
+        """(n, rows) -> (n,). Infinite where it is undefined."""
+        return self.likelihood.chi2(self.predictions.values(arguments))
+
+    def derivatives(self, arguments: Array, jacobian: Array) -> tuple[Array, Array]:
+        """Half the gradient by the arguments, (n, rows), and the Gauss-Newton half Hessian, (n, k, k)."""
+        t = self.predictions.values(arguments)
+        root = self.likelihood.curvature(t, self.predictions.push(arguments, jacobian))
+        with np.errstate(invalid="ignore", over="ignore"):
+            return self.predictions.pull(arguments, self.likelihood.gradient(t)), root.transpose(0, 2, 1) @ root
+
+    @cached_property
+    def tape(self) -> Tape:
+        """From the arguments to chi2."""
+        inputs = variables(len(self.arguments))
+        return lowered(list(self.chi2(inputs)), [node.name for node in inputs[0]])
+
+
+class Objective:
+    def __init__(
+        self, predictions: Predictions, likelihood: Likelihood, parameters: Parameters, python: Sequence[PythonTerm]
+    ) -> None:
+        self._predictions, self._parameters, self._python_terms = predictions, parameters, python
+        self._plain: list[tuple[Term, Array]] = []
+        self._others: list[tuple[Term, Array]] = []
+        for term, points in zip(likelihood.terms, likelihood.points, strict=True):
+            plain = term.whitening is not None and (predictions.row[points] >= 0).all()
+            (self._plain if plain else self._others).append((term, points))
+        self._further = predictions.polynomial.names[len(parameters.free) :]
+        read = [name for term in python for name in term.reads(parameters)]
+        self.nonlinear = np.isin(parameters.free, list(parameters.ancestors(self._further)))
+        self.python = np.isin(parameters.free, list(parameters.ancestors(read)))
+
+    @cached_property
+    def whitened(self) -> tuple[Polynomial, Array, Array]:
+        """The squares before they are shortened, with each row's sign and the point that it belongs to."""
+        rows = self._predictions.polynomial
+        points = np.concatenate([np.zeros(0, dtype=int), *(own for _, own in self._plain)])
+        values = np.concatenate([np.zeros(0), *(term.values for term, _ in self._plain)])
+        signs = np.concatenate([np.zeros(0), *(term.signs for term, _ in self._plain)])
+        differences = rows.with_table(rows.table[self._predictions.row[points]]).shifted(-values)
+        parts = []
+        for (term, _), part in zip(self._plain, differences.split([len(own) for _, own in self._plain]), strict=True):
+            assert term.whitening is not None
+            parts.append(part.with_table(term.whitening.table(part.table)))
+        return Polynomial.stack(parts, rows.names), signs, points
+
+    @property
+    def squares(self) -> Polynomial:
+        """The rows of positive sign come first."""
+        return self._shortened[0]
+
+    @property
+    def signs(self) -> Array:
+        return self._shortened[1]
+
+    @cached_property
+    def rest(self) -> Rest | None:
+        if not self._others:
+            return None
+        points = np.concatenate([own for _, own in self._others])
+        places = np.split(np.arange(len(points)), np.cumsum([len(own) for _, own in self._others])[:-1])
+        return Rest(self._predictions.select(points), Likelihood([term for term, _ in self._others], places), points)
+
+    @cached_property
+    def variables_tape(self) -> Tape | None:
+        """From the free parameters to the further variables."""
+        nodes = [self._parameters.nodes[name] for name in self._further]
+        return lowered(nodes, self._parameters.free) if nodes else None
+
+    def python_chi2(self, points: Array) -> Array:
+        return sum((term.chi2(self._parameters, points) for term in self._python_terms), np.zeros(len(points)))
+
+    def __call__(self, points: Array) -> Array:
+        """(n, free) -> (n,). Infinite where it is undefined."""
+        rows = self._predictions.polynomial
+        step = max(1, _BATCH_ENTRIES // (1 + len(rows) + len(rows.monomials)))
+        chi2 = self.python_chi2(points)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for start in range(0, len(points), step):
+                v = self._parameters.values(points[start : start + step], rows.names)
+                chi2[start : start + step] += self.squares(v) ** 2 @ self.signs
+                if self.rest is not None:
+                    chi2[start : start + step] += self.rest.chi2(self.rest.arguments(v))
+        return np.where(np.isfinite(chi2), chi2, np.inf)
+
+    @cached_property
+    def _shortened(self) -> tuple[Polynomial, Array]:
+        rows, signs, _ = self.whitened
+        if (signs > 0).all():
+            squares = rows.shortened()
+            return squares, np.ones(len(squares))
+        positive, negative = (rows[signs == sign].shortened() for sign in (1, -1))
+        return Polynomial.stack([positive, negative]), np.repeat([1.0, -1.0], [len(positive), len(negative)])
