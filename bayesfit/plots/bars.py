@@ -13,7 +13,7 @@ from bayesfit.arrays import Array
 from bayesfit.plots import marks
 from bayesfit.plots.axes import lanes
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, sm_of
+from bayesfit.plots.fits import Fit, chosen, require_marginals, sm_of
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import fit_entries
 from bayesfit.plots.panels import row_panels, unit
@@ -30,6 +30,7 @@ def widths(
     fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, percent: bool = False, ax: Axes | None = None
 ) -> Figure:
     """Bars of the intervals' widths, in `percent` of the SM value if asked."""
+    require_marginals(fits)
     names = chosen(fits, coefficients)
     texts = [name.text for name in names]
     values = np.array([[fit.bound(name, level).width for name in texts] for fit in fits])
@@ -55,6 +56,7 @@ def reach(fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, a
 @drawing
 def pulls(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Bars of each mean's distance from the SM, in standard deviations."""
+    require_marginals(fits)
     names = chosen(fits, coefficients)
     summaries = [summary(fit.result) for fit in fits]
     values = np.array([[own[name.text].pull if name.text in own else np.nan for name in names] for own in summaries])

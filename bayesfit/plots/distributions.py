@@ -15,7 +15,7 @@ from bayesfit.errors import InputError
 from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, having, sm_of
+from bayesfit.plots.fits import Fit, chosen, having, require_marginals, sm_of
 from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, legend_height, level_entries, line
 from bayesfit.plots.marks import OFF_AXIS
@@ -34,6 +34,7 @@ def posteriors(
     fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """A grid of each coefficient's distribution, scaled to its peak, with the intervals shaded."""
+    require_marginals(fits)
     names, levels = chosen(fits, coefficients), checked_levels(levels)
     entries = fit_entries(fits) | level_entries(fits, levels) | {"SM": line(**SM_LINE)}
     for place, name in zip(panel_grid(ax, len(names), entries), names, strict=True):

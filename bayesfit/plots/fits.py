@@ -106,6 +106,7 @@ class Fit:
         free = tuple(name for name in names if name in self.result.problem.free)
         if not free:
             raise NoMeaning(f"only free coefficients are profiled, and it has none among {', '.join(names)}.")
+        require_marginals([self])
         if free not in self._scans:
             self._scans[free] = scan.scan(self.with_tables, free)
         return self._scans[free]
@@ -146,6 +147,11 @@ def having(fits: Sequence[Fit], analysis: Callable[[Fit], T]) -> dict[Fit, T]:
     if not found:
         raise NoMeaning(" ".join(reasons))
     return found
+
+
+def require_marginals(fits: Sequence[Fit]) -> None:
+    if not any(fit.marginals for fit in fits):
+        raise NoMeaning(f"no coefficient of {' or '.join(fit.name for fit in fits)} has a distribution. Draw `bounds`.")
 
 
 def chosen(fits: Sequence[Fit], names: Names) -> list[Name]:

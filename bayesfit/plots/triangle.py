@@ -16,7 +16,7 @@ from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import draw_marginals, draw_regions, regions, warnings
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, sm_of
+from bayesfit.plots.fits import Fit, chosen, require_marginals, sm_of
 from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
 from bayesfit.plots.scales import extent, few_ticks
@@ -38,6 +38,7 @@ def corner(
 
     By default it shows six coefficients at most: those with several solutions, then the most correlated.
     """
+    require_marginals(fits)
     shown, levels = chosen(fits, coefficients or telling(fits, 6)), checked_levels(levels)
     names, size = [name.text for name in shown], len(shown)
     if size > _MOST:

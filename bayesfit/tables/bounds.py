@@ -17,7 +17,7 @@ from bayesfit.errors import InputError
 from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
-from bayesfit.tables.cells import Name, Rounded, percent, rounded
+from bayesfit.tables.cells import Name, Rounded, percent, plain, rounded
 from bayesfit.tables.names import Names, by_group, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
 
@@ -59,13 +59,13 @@ def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool =
             columns[f"{percent(level)} limit"] = {name: bound.limit for name, bound in summary.items()}
 
     title = f"Bounds from {result.kind.title}"
-    notes = [*_explanations(spreads), *_left_out(result, wanted, names)]
+    notes = [*_explanations(_filled(spreads, shown)), *_left_out(result, wanted, names)]
     if result.distribution.joint and not brief:
         notes += bounds.best_fit(result).notes
     remarks = [] if brief else _remarks(result, shown)
     table = Table.of(title, ["coefficient", *columns], _rows(shown, columns), notes + remarks, about=result)
 
-    columns = centres | spreads | _interval_columns(result, levels)
+    columns = _filled(centres | spreads, shown) | _interval_columns(result, levels)
     rows = _rows(shown if names else by_group(shown), columns)
     reading = Table.of(title, ["coefficient", *columns], rows, notes, about=result)
     return table.read_as(reading, _masses(last, shown) + remarks, spare=["median", "sigma", "sigma alone"])
@@ -172,6 +172,15 @@ def _rows(names: Sequence[Name], columns: Columns) -> list[list[Any]]:
     return [[name, *(column.get(name.text) for column in columns.values())] for name in names]
 
 
+def _filled(columns: Columns, names: Sequence[Name]) -> Columns:
+    """Without the columns that are empty, such as the reach of kappas."""
+    return {
+        heading: column
+        for heading, column in columns.items()
+        if any(plain(column.get(name.text)) is not None for name in names)
+    }
+
+
 def _centres(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
     widths = {name: bound.finest for name, bound in quoted(result).items() if bound.intervals}
     medians = {name: Rounded(summary[name].median, width) for name, width in widths.items()}
@@ -206,7 +215,8 @@ def _interval_columns(result: Result, levels: Sequence[float]) -> Columns:
 def _explanations(columns: Columns) -> list[str]:
     texts = {
         "sigma alone": "Sigma alone is the uncertainty from the data with all other coefficients fixed.",
-        "pull": "The pull is (mean - SM) / sigma. The reach is 1 / sqrt(half the 95% interval), for values in TeV^-2.",
+        "pull": "The pull is (mean - SM) / sigma.",
+        "reach (TeV)": "The reach is 1 / sqrt(half the 95% interval), for values in TeV^-2.",
     }
     return [text for heading, text in texts.items() if heading in columns]
 
@@ -214,7 +224,9 @@ def _explanations(columns: Columns) -> list[str]:
 def _left_out(result: Result, wanted: Sequence[Name], asked: Names) -> list[str]:
     notes, bounded, parameters = [], result.distribution.names, result.problem.parameters
     if several := [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]:
-        notes.append(f"These follow from several free coefficients, and so have no bound here: {', '.join(several)}.")
+        notes.append(
+            f"These follow from others that are not fitted together, and so have no bound here: {', '.join(several)}."
+        )
     if fixed := [f"{name.text} = {parameters.fixed[name.text]:g}" for name in wanted if name.text in parameters.fixed]:
         notes.append(f"These are fixed: {', '.join(fixed)}.")
     if not asked and (count := len(nuisances(result.problem))):

@@ -66,8 +66,7 @@ def interval_texts(quoted: Quoted) -> list[str]:
     """Each interval as "[low, high]", or a one-sided limit as "< high" or "> low"."""
     texts = []
     for low, high in quoted.intervals:
-        width = high - low if math.isfinite(high - low) else min(abs(low), abs(high))
-        first, last = rounded(low, width), rounded(high, width)
+        first, last = rounded(low, high - low), rounded(high, high - low)
         if quoted.limit == "upper" or (math.isinf(low) and math.isfinite(high)):
             texts.append(f"< {last}")
         elif quoted.limit == "lower" or (math.isinf(high) and math.isfinite(low)):
@@ -79,7 +78,9 @@ def interval_texts(quoted: Quoted) -> list[str]:
 
 def rounded(value: float, width: float) -> str:
     """To the digit that gives the width two or three: 91.1876 +- 0.0021 has the 95% interval [91.1835, 91.1917]."""
-    if not (0 < width < math.inf and math.isfinite(value)):
+    if not (math.isfinite(width) and math.isfinite(value)):
+        return f"{value:z.4g}"
+    if width == 0:
         return f"{value:z.10g}"
     last = _exponent(max(2 * width, 1e-13 * abs(value))) - 2  # a float has no further digits
     value = round(float(value), -last)
