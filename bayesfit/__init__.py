@@ -12,8 +12,20 @@ if TYPE_CHECKING:
     from bayesfit.problem import Problem
     from bayesfit.runcard.importing import import_runcard
     from bayesfit.studies.mass_scan import mass_scan
+    from bayesfit.studying import study
 
-__all__ = ["InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run"]
+__all__ = [
+    "InputError",
+    "Posterior",
+    "Problem",
+    "__version__",
+    "import_runcard",
+    "load",
+    "mass_scan",
+    "merge",
+    "run",
+    "study",
+]
 
 # Imported on first use, so that `bayesfit --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
@@ -21,6 +33,7 @@ _HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
     "Problem": "problem",
     "import_runcard": "runcard.importing",
     "mass_scan": "studies.mass_scan",
+    "study": "studying",
 }
 
 

@@ -226,7 +226,7 @@ def test_check_tells_what_running_does(project):
     coefficients = {"OWWW": RANGE, "Otypo": {"value": 1.0}}
     done = command("check", project.config(model={"running": FIXED}, coefficients=coefficients), cwd=ROOT)
     assert "only running turns on: OpD" in done.stdout
-    assert "Otypo" in done.stderr
+    assert "in no table: Otypo" in done.stdout
 
 
 def test_the_built_in_basis_is_smefits(shared):

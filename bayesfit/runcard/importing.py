@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bayesfit.building.datasets import Cache
 from bayesfit.building.problem import Inputs
 from bayesfit.config.listing import by_stem
 from bayesfit.config.schema import Config
@@ -87,6 +88,7 @@ class Importer:
         self.leave_out = (leave_out,) if isinstance(leave_out, str) else tuple(leave_out)
         self.left_out: set[str] = set()
         self.report_groups = Groups.of_report(Path(groups)) if groups else Groups()
+        self._read: Cache = {}
         self._database_groups = cache(Groups.of_database)
         self._theory_keys = cache(lambda path: list(Files().json(path)))
 
@@ -133,7 +135,7 @@ class Importer:
     def _try_reading(self, tables: dict[str, Any], obstacles: Obstacles) -> list[str]:
         """Read the data as a fit would. Returns remarks."""
         config = validate(Config, tomllib.loads(readable_toml(_with_paths(tables, Path()), [])))
-        inputs = Inputs.of(config, Files())
+        inputs = Inputs.of(config, Files(), self._read)
         undefined = inputs.undefined
         obstacles.add("Free coefficients that no table, basis or constraint defines", undefined)
         idle = [name for name in inputs.idle if name not in undefined]

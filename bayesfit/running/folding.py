@@ -45,10 +45,10 @@ class Folding:
                 matrices = left.transpose(0, 2, 1) @ right.reshape(left.shape)
                 table = matrices[:, i, j] + (i != j) * matrices[:, j, i]
             blocks.append(_compressed(table))
-        return trimmed(Polynomial(names, np.column_stack([i, j]), sparse.vstack(blocks, format="csr")))
+        return _trimmed(Polynomial(names, np.column_stack([i, j]), sparse.vstack(blocks, format="csr")))
 
 
-def trimmed(polynomial: Polynomial) -> Polynomial:
+def _trimmed(polynomial: Polynomial) -> Polynomial:
     """Without the monomials that no row has."""
     table = polynomial.table
     present = np.zeros(table.shape[1], dtype=bool)

@@ -1,7 +1,6 @@
 """Fold the running into theory tables, which then are polynomials in the coefficients at the starting scale."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -14,22 +13,9 @@ from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.variables import Variables
 from bayesfit.running.basis import HIGHEST, LOWEST, Basis, entries, factors, terms
 from bayesfit.running.evolution import evolve
-from bayesfit.running.folding import Folding, trimmed
+from bayesfit.running.folding import Folding
 
 _CANCELLED = 1e-13  # what is left of an exact cancellation must not look like a constraint
-
-
-def with_running(
-    datasets: Sequence[Dataset], variables: Variables, basis: Basis, start: float, settings: Running
-) -> list[Dataset]:
-    """The datasets, each with its prediction in terms of the variables at `start`."""
-    rows = RunningRows(datasets, basis, settings).at(start, variables)
-    rewritten, first = [], 0
-    for dataset in datasets:
-        end = first + len(dataset.prediction)
-        rewritten.append(replace(dataset, prediction=trimmed(rows.with_table(rows.table[first:end]))))
-        first = end
-    return rewritten
 
 
 class RunningRows:

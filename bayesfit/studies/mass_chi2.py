@@ -28,9 +28,9 @@ class MassChi2:
     """
 
     def __init__(self, inputs: Inputs, name: str, grid: Array, heaviest: float, seed: int) -> None:
-        span = Coefficient(min=float(grid[0]), max=float(grid[-1]))
+        span = Coefficient(min=float(grid[0]), max=float(grid[-1]), dimension=4)
         self.inputs, self.name, self.grid, self.heaviest, self.seed = inputs, name, grid, heaviest, seed
-        self.parameters = Parameters(inputs.config.coefficients | {name: span})
+        self.parameters = Parameters(inputs.parameters.given | {name: span})
         self.column = self.parameters.free.index(name)
         self._last: tuple[float, Problem] | None = None
 
@@ -55,7 +55,8 @@ class MassChi2:
         """With the running started at this mass. The mass itself stays a parameter."""
         start = self.inputs.start(self.parameters.fixed | {self.name: min(mass, self.heaviest)})
         if self._last is None or self._last[0] != start:
-            self._last = start, self.inputs.problem(self.parameters, start)
+            like = self._last[1] if self._last else None
+            self._last = start, self.inputs.problem(self.parameters, start, like)
         return self._last[1]
 
     def _lowest(self, mass: float) -> Arrays:

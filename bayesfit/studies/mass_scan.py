@@ -1,6 +1,6 @@
 """chi2 against the mass of a UV model, and the masses that it excludes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
 from bayesfit.building.problem import Inputs
+from bayesfit.config.load import Overrides
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.execution.executor import Executor, silent, usable_cores
 from bayesfit.execution.output import claimed
@@ -61,7 +62,7 @@ def mass_scan(
     mass: str | None = None,
     points: int = _POINTS,
     level: float = 0.95,
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     output: str | Path | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -113,7 +114,7 @@ def scan(
 ) -> MassScan:
     if output is None:
         return _scan(inputs, name, grid, level, seed, executor)
-    with claimed(Path(output), overwrite):
+    with claimed(Path(output), overwrite, inputs.files.hashes):
         found = _scan(inputs, name, grid, level, seed, executor)
         write_result(found.result, Path(output))
     return found
@@ -122,7 +123,7 @@ def scan(
 def _scan(inputs: Inputs, name: str, grid: Array, level: float, seed: int, executor: Executor) -> MassScan:
     masses = np.r_[grid, grid[-1] * _BEYOND]
     chi2 = MassChi2(inputs, name, grid, masses[-2], seed)
-    if len(chi2.parameters.free) == 1:
+    if len(chi2.problem(grid[0]).free) == 1:
         executor = replace(executor, jobs=1)  # starting workers would take longer than the work
     curve = MassCurve.traced(chi2, masses, executor)
     if not np.isfinite(curve.known[curve.best_mass]["chi2"]):

@@ -1,0 +1,60 @@
+"""The command `study`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesfit.cli.fitting import _ending_all_ranks as ending_all_ranks
+from bayesfit.cli.options import Jobs, Overrides
+from bayesfit.cli.progress import shown_progress
+from bayesfit.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def study(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="Config files, or folders of them.")],
+    folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the results and summary.csv.")],
+    seed: Annotated[int | None, typer.Option(min=0, help="The seed of every fit. Default: its config's, or 0.")] = None,
+    jobs: Jobs = None,
+    overrides: Overrides = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results whose inputs have changed.")] = False,
+    part: Annotated[str | None, typer.Option(metavar="K/N", help="Only every Nth fit, from number K.")] = None,
+) -> None:
+    """Run many configs, or every combination under [vary]. Run again, it does only what is missing."""
+    from bayesfit import studying
+    from bayesfit.execution import executor, mpi
+
+    comm = mpi.world()
+    first = comm is None or comm.rank == 0
+    shown = shown_progress() if first else nullcontext(executor.silent)
+    with ending_all_ranks(comm), executor.stopping_on_sigterm(), shown as progress:
+        done = studying.study(
+            configs,
+            folder,
+            seed=seed,
+            overrides=overrides or (),
+            overwrite=overwrite,
+            jobs=jobs,
+            part=_part(part) if part else None,
+            progress=progress,
+            comm=comm,
+        )
+    if not first:
+        return
+    print(done)
+    if not part:
+        print(f"Their bounds are in {folder / 'summary.csv'}.")
+    if done.failures:
+        causes = [f"  {name}: {cause}" for name, cause in done.failures.items()]
+        raise InputError("\n".join(["these fits were not made, and are not in the summary.", *causes]))
+
+
+def _part(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and int(number) < int(count)):
+        raise InputError(f"--part {text} should be K/N, with K from 0 to N - 1, such as 0/8.")
+    return int(number), int(count)
