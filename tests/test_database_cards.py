@@ -1,5 +1,8 @@
 """The cards of SMEFiT's database: its external likelihoods, and its kappa framework."""
 
+# ruff: noqa: F811
+# The tests name the imported fixture `card`.
+
 import hashlib
 import json
 import tarfile

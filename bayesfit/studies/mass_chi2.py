@@ -11,6 +11,7 @@ from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
+from bayesfit.model.variables import Variables
 
 if TYPE_CHECKING:
     from bayesfit.numerics.solutions import Solutions
@@ -32,7 +33,10 @@ class MassChi2:
         self.inputs, self.name, self.grid, self.heaviest, self.seed = inputs, name, grid, heaviest, seed
         self.parameters = Parameters(inputs.parameters.given | {name: span})
         self.column = self.parameters.free.index(name)
-        self._last: tuple[float, Problem] | None = None
+        self._variables = Variables.of(self.parameters)
+        self._start = self._start_for(grid[0])
+        self._problem = inputs.problem(self.parameters, self._start)
+        self.has_couplings = len(self._problem.free) > 1
 
     def __call__(self, mass: float) -> Arrays:
         """`chi2`, the `point` that gives it, and whether the search for that was `complete`."""
@@ -53,31 +57,42 @@ class MassChi2:
 
     def problem(self, mass: float) -> Problem:
         """With the running started at this mass. The mass itself stays a parameter."""
-        start = self.inputs.start(self.parameters.fixed | {self.name: min(mass, self.heaviest)})
-        if self._last is None or self._last[0] != start:
-            like = self._last[1] if self._last else None
-            self._last = start, self.inputs.problem(self.parameters, start, like)
-        return self._last[1]
+        start = self._start_for(mass)
+        if start != self._start:
+            self._problem, self._start = self.inputs.problem(self.parameters, start, like=self._problem), start
+        return self._problem
+
+    def _start_for(self, mass: float) -> float:
+        return self.inputs.start(self.parameters.fixed | {self.name: min(mass, self.heaviest)})
 
     def _lowest(self, mass: float) -> Arrays:
-        problem = self.problem(mass)
-        if len(problem.prior.low) == 1:
-            point = np.array([mass])
-            chi2, complete = problem.chi2(point)[0], True
-        else:
-            solutions = self._search(problem, mass, mass)
+        if self.has_couplings:
+            solutions = self._search(self.problem(mass), mass, mass)
             point, chi2 = solutions.points[solutions.best], solutions.values[solutions.best]
-            complete = solutions.complete
-        return {"chi2": np.where(np.isnan(chi2), np.inf, chi2), "point": point, "complete": np.array(complete)}
+            return {"chi2": chi2, "point": point, "complete": np.array(solutions.complete)}
+        point = np.array([mass])
+        return {"chi2": self._without_couplings(point, mass)[0], "point": point, "complete": np.array(True)}
+
+    def _without_couplings(self, masses: Array, running_mass: float) -> Array:
+        """chi2 at these masses, with the running started at one mass."""
+        points, problem, start = masses[:, None], self._problem, self._start_for(running_mass)
+        if start == self._start or problem.python_terms or not self.inputs.tables:
+            return self.problem(running_mass).chi2(points)
+        # Only the tables' rows, which come first, depend on the start. A whole problem takes ten times longer.
+        tables = self.inputs.running_rows.at(start, self._variables)
+        with np.errstate(all="ignore"):
+            rows = problem.predictions.polynomial(problem.variables(points))
+            rows[:, : len(tables)] = tables(self.parameters.values(points, tables.names))
+            return problem.likelihood.chi2(problem.predictions.values(rows))
 
     def _minima(self, lightest: float, heaviest: float) -> Array:
         """Those between two masses, with the running held at their middle."""
-        problem = self.problem(np.sqrt(lightest * heaviest))
-        if len(problem.prior.low) > 1:
-            masses = self._search(problem, lightest, heaviest).points[:, self.column]
+        middle_mass = np.sqrt(lightest * heaviest)
+        if self.has_couplings:
+            masses = self._search(self.problem(middle_mass), lightest, heaviest).points[:, self.column]
             return masses[(masses > lightest) & (masses < heaviest)]
         masses = np.geomspace(lightest, heaviest, _FINE)
-        chi2 = problem.chi2(masses[:, None])
+        chi2 = self._without_couplings(masses, middle_mass)
         left, middle, right = chi2[:-2], chi2[1:-1], chi2[2:]
         is_flat = np.maximum(left, right) <= middle + _ROUNDING * (1 + np.abs(middle))
         return masses[1:-1][(middle <= left) & (middle < right) & ~is_flat]

@@ -123,7 +123,7 @@ def scan(
 def _scan(inputs: Inputs, name: str, grid: Array, level: float, seed: int, executor: Executor) -> MassScan:
     masses = np.r_[grid, grid[-1] * _BEYOND]
     chi2 = MassChi2(inputs, name, grid, masses[-2], seed)
-    if len(chi2.problem(grid[0]).free) == 1:
+    if not chi2.has_couplings:
         executor = replace(executor, jobs=1)  # starting workers would take longer than the work
     curve = MassCurve.traced(chi2, masses, executor)
     if not np.isfinite(curve.known[curve.best_mass]["chi2"]):
