@@ -7,8 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bayesfit.analysis import best_fit, bounds, correlations, fisher, goodness, pca, scan
 from bayesfit.analysis.best_fit import BestFit
 from bayesfit.analysis.bounds import Bound
@@ -16,7 +14,6 @@ from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
 from bayesfit.analysis.scan import Scan
-from bayesfit.analysis.scope import NoMeaning
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.output import claimed
@@ -34,15 +31,14 @@ class Posterior(Result):
         return cls(**{field.name: getattr(result, field.name) for field in fields(result)})
 
     def __getitem__(self, name: str) -> Array:
-        """The samples of a free, derived or fixed coefficient."""
+        """The samples of a free, derived or fixed coefficient, a helper or a nuisance parameter."""
         parameters = self.problem.parameters
         if name not in parameters.coefficients:
             raise InputError(f"there is no coefficient {name!r}. {suggest(name, parameters.coefficients)}")
-        if self.samples is None:
-            raise NoMeaning(f"this {self.method} fit has no joint distribution, and so no samples.")
-        if name in parameters.fixed:
-            return np.full(len(self.samples), parameters.fixed[name])
-        return self.samples[:, self.names.index(name)]
+        points = self.distribution.points
+        if self.samples is not None and name in self.names:
+            return self.samples[:, self.names.index(name)]
+        return parameters.values(points, [name])[:, 0]
 
     def bounds(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """Each coefficient's central interval. `verdict.marks` says which of them a prior sets."""
@@ -55,6 +51,10 @@ class Posterior(Result):
     def summary(self, level: float = 0.95) -> dict[str, Bound]:
         """Each coefficient's intervals, moments, pull, reach and marks."""
         return bounds.summary(self, level)
+
+    def nuisances(self, level: float = 0.95) -> dict[str, Bound]:
+        """As `summary`, for the nuisance parameters, which no other bounds list."""
+        return bounds.nuisances(self, level)
 
     def best_fit(self) -> BestFit:
         """Where chi2 plus the Gaussian priors is least."""
@@ -117,8 +117,11 @@ class Posterior(Result):
         return f"<div><p>{escape(self._heading())}</p>{bounds_table(self, brief=True).html()}{verdict}</div>"
 
     def _heading(self) -> str:
-        free, data = self.problem.free, self.problem.data
-        counts = f"free coefficients: {len(free)}; datasets: {len(data.datasets)}; points: {len(data.values)}"
+        parameters, data = self.problem.parameters, self.problem.data
+        counts = f"free coefficients: {len(parameters.free) - len(parameters.nuisances)}"
+        if parameters.nuisances:
+            counts += f"; nuisance parameters: {len(parameters.nuisances)}"
+        counts += f"; datasets: {len(data.datasets)}; points: {len(data.values)}"
         return f"Method: {self.method}; {counts}"
 
     def _exported(self, package: str, **options: Any) -> Any:

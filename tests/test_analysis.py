@@ -1,10 +1,12 @@
 """Bounds, chi2, Fisher information and PCA, against what is known independently."""
 
+import doctest
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import toy
+from conftest import ROOT, toy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -12,7 +14,7 @@ from scipy import stats
 import bayesfit
 from bayesfit.analysis.pca import component_bounds, pca
 from bayesfit.analysis.scope import NoMeaning
-from bayesfit.model.problem import External
+from bayesfit.model.python_term import PythonTerm
 from bayesfit.result.verdict import Verdict
 
 
@@ -135,7 +137,7 @@ def test_separate_fits_say_why_an_analysis_has_no_meaning():
 
 
 def test_analyses_of_a_file_say_that_they_leave_out_extra_terms(tmp_path):
-    problem = replace(toy(), python_terms=(External("mine", lambda c: (c["c"] - 2) ** 2),))
+    problem = replace(toy(), python_terms=(PythonTerm("mine", lambda c: (c["c"] - 2) ** 2),))
     live = bayesfit.run(problem, tmp_path / "fit.h5", seed=1, jobs=1, samples=4000)
     stored = bayesfit.load(tmp_path / "fit.h5")
     assert live.best_fit().point == pytest.approx(1, abs=1e-3) and not live.scan().notes
@@ -151,3 +153,11 @@ def test_a_fixed_coefficient_does_not_move_the_sm():
     result = bayesfit.run(toy({"c": 1, "d": 1}, {"c": (-9, 9), "d": {"value": 2.0}}, data=3), method="linear")
     assert result.chi2().total_sm == pytest.approx(9)
     assert result.predictions().sm == pytest.approx(0)
+
+
+@pytest.mark.parametrize("page", ["methods.md", "analysis.md"])
+def test_the_docs_sessions_print_what_they_show(page):
+    blocks = re.findall(r"^```pycon\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+    session = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0)
+    failures, attempts = doctest.DocTestRunner().run(session)
+    assert attempts and not failures

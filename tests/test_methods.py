@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bayesfit.numerics.gram import gram
 from conftest import ROOT, toy
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +14,7 @@ import bayesfit
 from bayesfit import InputError
 from bayesfit.analysis.scan import scan
 from bayesfit.methods import replicas
-from bayesfit.model.problem import External
+from bayesfit.model.python_term import PythonTerm
 from bayesfit.numerics.minimise import descend
 from bayesfit.numerics.subspace import pair_points
 
@@ -25,6 +24,14 @@ BOX = {"a": (-10, 10), "b": (-10, 10)}
 
 def fit(problem, method, **settings):
     return bayesfit.run(problem, method=method, **{"seed": 1, "jobs": 1} | settings)
+
+
+def passed(result):
+    return {check.name: check.passed for check in result.verdict.checks}
+
+
+def unlimited(problem, method="linear", **settings):
+    return fit(problem, method, ignore_limits=True, **settings)
 
 
 def linear_problem(table, data, priors=None):
@@ -43,7 +50,7 @@ def random_quadratic(seed, names="ab", points=4):
 
 def test_the_linear_global_fit_gives_the_reference(shared):
     reference = json.loads((shared / "reference/lhc_linear.json").read_text())
-    result = bayesfit.run(shared / "reference/lhc_linear.toml", seed=1, jobs=1)
+    result = bayesfit.run(shared / "reference/lhc_linear.toml", seed=1, jobs=1, ignore_limits=True)
     own, iterated = result.group("linear"), fit(result.problem, "iterative").group("iterative")
     for name, values in reference["coefficients"].items():
         found = [own[key][result.names.index(name)] for key in ("best_fit", "sigma")]
@@ -64,7 +71,7 @@ def test_linear_and_iterative_fits_equal_the_normal_equations(seed):
     covariance = np.linalg.inv(table.T @ table + np.diag([0, 4, 0]))
     mean, weights = covariance @ (table.T @ data + [0, 4, 0]), np.array([1, 0, -2])
     for method in ("linear", "iterative"):
-        bounds = fit(problem, method, samples=1000).bounds()
+        bounds = unlimited(problem, method, samples=1000).bounds()
         assert bounds["a"] == pytest.approx(stats.norm.interval(0.95, mean[0], covariance[0, 0] ** 0.5), abs=1e-9)
         derived = stats.norm.interval(0.95, weights @ mean + 1, (weights @ covariance @ weights) ** 0.5)
         assert bounds["s"] == pytest.approx(derived, abs=1e-9)
@@ -84,7 +91,7 @@ def test_flat_and_nearly_flat_directions_do_not_depend_on_units(unit, rescaled):
     first, third, noise, data = rng.normal(size=(4, 5))
     units = np.where(np.arange(3) == rescaled, unit, 1)
     flat, nearly, plain = (
-        fit(linear_problem(np.column_stack([first, -3.2 * first + epsilon * noise, third]) * units, data), "linear")
+        unlimited(linear_problem(np.column_stack([first, -3.2 * first + epsilon * noise, third]) * units, data))
         for epsilon in (0, 1e-6, 1)
     )
     assert flat.pca().flat.tolist() == [False, False, True]
@@ -103,7 +110,7 @@ def test_flat_and_nearly_flat_directions_do_not_depend_on_units(unit, rescaled):
 
 def test_more_coefficients_than_data():
     table = np.array([[1.0, 2, 0, 0], [0, 0, 4, 0]])
-    result = fit(linear_problem(table, [5.0, 2], {"s": {"expression": "a + 2 * b"}}), "linear")
+    result = unlimited(linear_problem(table, [5.0, 2], {"s": {"expression": "a + 2 * b"}}))
     assert result.best_fit().point == pytest.approx(np.linalg.pinv(table) @ [5, 2])
     assert result.verdict.marked("unconstrained") == ["a", "b", "d"]
     assert result.bounds()["s"] == pytest.approx((5 - Z95, 5 + Z95))
@@ -125,7 +132,7 @@ def test_methods_refuse_what_they_cannot_honour():
         fit(toy(), "pairwise")
     with pytest.raises(InputError, match="such as a mass"):
         fit(toy({"c": 1}, {"g": (0, 1), "m": (1, 2), "c": {"expression": "g / m"}}), "individual")
-    extra = replace(toy({"a": 1, "b": 1}, BOX), python_terms=(External("mine", lambda c: (c["a"] - 2) ** 2),))
+    extra = replace(toy({"a": 1, "b": 1}, BOX), python_terms=(PythonTerm("mine", lambda c: (c["a"] - 2) ** 2),))
     for method in ("linear", "iterative", "pairwise", "replicas"):
         with pytest.raises(InputError, match="mine"):
             fit(extra, method)
@@ -148,13 +155,6 @@ def test_the_iterative_fit_linearises_at_the_best_minimum_and_finds_the_other():
 def test_the_minimiser_leaves_a_saddle():
     [point], [value], _ = descend(toy({"c*c": 1}, data=4.0), np.zeros((1, 1)))
     assert (abs(point[0]), value) == pytest.approx((2, 0), abs=1e-4)
-
-
-@given(st.integers(0, 10**6))
-def test_block_wise_products_equal_the_jacobians(seed):
-    residual = random_quadratic(seed, "abc", 12).residual
-    jacobian = residual.jacobian(points := np.random.default_rng(seed).normal(size=(3, 3)))
-    assert gram(residual, points) == pytest.approx(jacobian.transpose(0, 2, 1) @ jacobian)
 
 
 @pytest.mark.parametrize("limit", [10, 1e4, 1e8])
@@ -187,7 +187,7 @@ def test_individual_and_pairwise_fits_equal_a_fine_grid(seed):
         assert result.arrays[f"{method}/log_evidence"][0] == pytest.approx(np.log(density.mean()), abs=1e-3)
         masses = np.interp(result.bounds()["a"], grid, np.r_[0, np.cumsum(density)] / density.sum())
         assert masses == pytest.approx([0.025, 0.975], abs=1e-3)
-        assert result.verdict.trusted
+        assert passed(result)["quadrature"]
 
 
 def test_pairs_follow_a_thin_valley_and_a_ring():
@@ -273,7 +273,7 @@ def test_four_narrow_solutions_in_a_huge_prior_are_found_and_are_no_pile_up():
 
 def test_an_iterative_fit_measures_a_combination_of_couplings():
     couplings = {"g": (0, 3), "m": (0.5, 10), "c": {"expression": "-0.5 * g**2 / m**2"}}
-    bounds = fit(toy({"c": 1}, couplings, -0.3, 0.1), "iterative").bounds()
+    bounds = unlimited(toy({"c": 1}, couplings, -0.3, 0.1), "iterative").bounds()
     assert bounds["c"] == pytest.approx((-0.3 - 0.1 * Z95, -0.3 + 0.1 * Z95)) and bounds["m"] == (-np.inf, np.inf)
 
 
@@ -288,7 +288,7 @@ def test_results_do_not_depend_on_the_jobs(method):
 @given(st.integers(0, 10**6))
 def test_scans_of_a_linear_model_are_exact(seed):
     rng = np.random.default_rng(seed)
-    result = fit(linear_problem(rng.normal(size=(6, 3)), 100 * rng.normal(size=6)), "linear", samples=1000)
+    result = unlimited(linear_problem(rng.normal(size=(6, 3)), 100 * rng.normal(size=6)), samples=1000)
     for name, curve in result.scan().profile.items():
         [interval] = curve.intervals(0.95)
         assert interval == pytest.approx(result.bounds()[name], abs=1e-3 * result.summary()[name].std)

@@ -72,6 +72,13 @@ def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
     return {name: _bound(result, name, level) for name in result.distribution.names}
 
 
+def nuisances(result: Result, level: float = 0.95) -> dict[str, Bound]:
+    """The nuisance parameters, in sigmas of their priors. Individual and pairwise fits integrate them out."""
+    checked_level(level)
+    known = [name for name in result.problem.parameters.nuisances if name in result.distribution.marginals]
+    return {name: _bound(result, name, level) for name in known}
+
+
 def summaries(result: Result, levels: list[float]) -> list[dict[str, Bound]]:
     return [summary(result, level) for level in levels]
 
@@ -86,7 +93,9 @@ def reach(parameters: Parameters, name: str, low: float, high: float) -> float:
 
     It is NaN for a parameter that is no Wilson coefficient.
     """
-    return ((high - low) / 2) ** -0.5 if high > low else np.nan
+    if not parameters.is_wilson(name) or not high > low:
+        return np.nan
+    return ((high - low) / 2) ** (-1 / (parameters.dimension(name) - 4))
 
 
 def _ends(distribution: Distribution, name: str, level: float) -> tuple[float, float]:
@@ -103,11 +112,11 @@ def _bound(result: Result, name: str, level: float) -> Bound:
     if allowed is not None:
         intervals = tuple(Interval(low, high, np.nan) for low, high in allowed)
         return Bound(level, *_ends(result.distribution, name, level), intervals, marks=marks)
-    marginal = result.distribution.marginals.get(name)
+    marginal, sm = result.distribution.marginals.get(name), parameters.sm[name]
     if marginal is None or UNCONSTRAINED in marks:
-        return Bound(level, -np.inf, np.inf, marks=marks)
+        return Bound(level, -np.inf, np.inf, marks=marks, sm=sm)
     mean, std = marginal.moments()
-    mean, median = _without_rounding(mean, std), _without_rounding(float(marginal.quantile(0.5)), std)
+    mean, median = _without_rounding(mean, sm, std), _without_rounding(float(marginal.quantile(0.5)), sm, std)
     return Bound(
         level,
         *marginal.central(level),
@@ -115,13 +124,14 @@ def _bound(result: Result, name: str, level: float) -> Bound:
         median=median,
         mean=mean,
         std=std,
-        pull=mean / std if std else np.nan,
+        pull=(mean - sm) / std if std else np.nan,
         reach=reach(parameters, name, *marginal.central(0.95)),
         marks=marks,
+        sm=sm,
         one_sided=one_sided(parameters, name, marginal, marks, level),
     )
 
 
-def _without_rounding(value: float, std: float) -> float:
-    """The centre of a symmetric distribution is zero, not 1e-17."""
-    return 0.0 if abs(value) < 1e-9 * std else value
+def _without_rounding(value: float, sm: float, std: float) -> float:
+    """The centre of a symmetric distribution is the SM's value, and not 1e-17 off it."""
+    return sm if abs(value - sm) < 1e-9 * std else value

@@ -1,7 +1,6 @@
 """How well the SM and the fit describe the data: chi2 by dataset, predictions, and the Bayes factor."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -10,11 +9,149 @@ from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.partition import By
 from bayesfit.model.data import Measurements
+from bayesfit.model.problem import Problem
 from bayesfit.model.whitening import Whitening
 from bayesfit.result.result import Result
 
-By = Literal["dataset", "group"]
+__all__ = ["BayesFactor", "By", "Chi2", "Predictions", "bayes_factor", "chi2", "predictions"]
+
+_BEYOND_TABLE = "the SM lies beyond the range of a tabulated likelihood"
+
+
+@dataclass(frozen=True)
+class Chi2:
+    """`points`, `sm` and `best_fit` have an entry for each label. `best_fit` is NaN where there is no joint one."""
+
+    by: By
+    labels: tuple[str, ...]
+    points: Array
+    sm: Array
+    best_fit: Array
+    total_sm: float
+    total_best_fit: float
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each data point. `low` and `high` are the central band of the prediction at `level`.
+
+    `errors` is the mean of `errors_below` and `errors_above`. `upper_limits` is NaN at a point that is measured.
+    """
+
+    level: float
+    datasets: tuple[str, ...]
+    bins: tuple[str, ...]
+    data: Array
+    errors: Array
+    errors_below: Array
+    errors_above: Array
+    upper_limits: Array
+    sm: Array
+    best_fit: Array
+    low: Array
+    median: Array
+    high: Array
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BayesFactor:
+    """ln of the evidence over the SM's, for the fit or for each individual or pairwise one."""
+
+    labels: tuple[str, ...]
+    log_factor: Array
+    error: Array
+    notes: tuple[str, ...]
+    log_evidence: Array
+    members: tuple[tuple[str, ...], ...]  # the coefficients that each fit varies
+
+
+def chi2(result: Result, by: By = "dataset") -> Chi2:
+    """Each part's own -2 ln L. For Gaussian data that is r . C^-1 . r, with the part's own block of C."""
+    problem, parts, standard = result.problem, result.problem.partition(by), result.problem.standard_model
+    notes: list[str] = []
+    [sm] = parts.chi2(standard.predictions[None])
+    if not standard.known.all():
+        sm[parts.owner[~standard.known]] = np.nan
+        notes.append(f"The SM has no total, as {_BEYOND_TABLE}.")
+    try:
+        best = best_fit(result)
+    except NoMeaning as reason:
+        fitted, total = np.full(len(sm), np.nan), np.nan
+        notes.append(f"Only the SM is shown: {reason}")
+    else:
+        predicted = problem.predict(best.point)
+        [fitted] = parts.chi2(predicted)
+        pulls = np.array([best.values[name] for name in problem.parameters.nuisances])
+        total = float(problem.likelihood.chi2(predicted)[0] + pulls @ pulls)
+        notes += best.notes
+    if problem.parameters.nuisances:
+        notes.append("The nuisance parameters are at their best values. Only the totals include their priors.")
+    notes += parts.notes + left_out(problem)
+    return Chi2(by, parts.labels, parts.points, sm, fitted, standard.chi2, total, tuple(notes))
+
+
+def predictions(result: Result, level: float = 0.68) -> Predictions:
+    """The band runs between the (1 - level) / 2 and (1 + level) / 2 quantiles of each prediction."""
+    probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
+    problem, data, best = result.problem, result.problem.data, best_fit(result)
+    low, median, high = result.distribution.prediction_quantiles(probabilities)
+    below, above = problem.likelihood.errors
+    return Predictions(
+        level=level,
+        datasets=tuple(np.repeat(data.datasets, data.sizes).tolist()),
+        bins=data.bins,
+        data=data.values,
+        errors=(below + above) / 2,
+        errors_below=below,
+        errors_above=above,
+        upper_limits=data.upper_limits,
+        sm=data.sm,
+        best_fit=problem.predict(best.point)[0],
+        low=low,
+        median=median,
+        high=high,
+        notes=best.notes,
+    )
+
+
+def bayes_factor(result: Result) -> BayesFactor:
+    """ln B = ln Z - ln Z(SM). With no nuisance parameters, ln Z(SM) = -chi2(SM) / 2."""
+    problem, separate = result.problem, result.distribution.evidences
+    members: tuple[tuple[str, ...], ...]
+    if result.log_evidence is not None:
+        members, labels = (tuple(name for name in problem.free if name in problem.parameters.given),), ["all"]
+        log_z, error = np.array([result.log_evidence]), np.array([result.log_evidence_error], dtype=float)
+    elif separate is not None:
+        members, log_z, error = separate
+        labels = [", ".join(names) for names in members]
+    else:
+        raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
+    if not problem.standard_model.known.all():
+        raise NoMeaning(f"{_BEYOND_TABLE}, so there is no Bayes factor.")
+    sm_log_z, sm_error = problem.standard_model.log_evidence
+    log_factor = log_z - sm_log_z + _python_chi2_of_sm(problem) / 2
+    note = (
+        "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
+        "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
+    )
+    return BayesFactor(tuple(labels), log_factor, np.hypot(error, sm_error), (note,), log_z, members)
+
+
+def _python_chi2_of_sm(problem: Problem) -> float:
+    if not problem.python_terms:
+        return 0.0
+    parameters, point = problem.parameters, problem.parameters.sm_point[None]
+    [values] = parameters.values(point, list(parameters.sm))
+    if problem.stored_part is not problem or not np.allclose(values, list(parameters.sm.values()), atol=0):
+        raise NoMeaning(
+            "the evidence includes extra likelihood terms whose value in the SM is not known here, "
+            "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
+        )
+    return float(problem.objective.python_chi2(point)[0])
 
 
 @dataclass(frozen=True)
@@ -45,105 +182,3 @@ class Partition:
         totals = np.zeros((len(self.labels), *values.shape[1:]))
         np.add.at(totals, self.owner, values)
         return totals
-
-
-@dataclass(frozen=True)
-class Chi2:
-    """`points`, `sm` and `best_fit` have an entry for each label. `best_fit` is NaN where there is no joint one."""
-
-    by: By
-    labels: tuple[str, ...]
-    points: Array
-    sm: Array
-    best_fit: Array
-    total_sm: float
-    total_best_fit: float
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """An entry for each data point. `low` and `high` are the central band of the prediction at `level`."""
-
-    level: float
-    datasets: tuple[str, ...]
-    bins: tuple[str, ...]
-    data: Array
-    errors: Array
-    sm: Array
-    best_fit: Array
-    low: Array
-    median: Array
-    high: Array
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class BayesFactor:
-    """ln of the evidence over the SM's likelihood, for the fit or for each individual or pairwise one."""
-
-    labels: tuple[str, ...]
-    log_factor: Array
-    error: Array
-    notes: tuple[str, ...]
-    log_evidence: Array
-    members: tuple[tuple[str, ...], ...]  # the coefficients that each fit varies
-
-
-def chi2(result: Result, by: By = "dataset") -> Chi2:
-    problem, parts = result.problem, Partition.of(result.problem.data, by)
-    try:
-        best = best_fit(result)
-        fitted, notes = problem.predict(best.point)[0], best.notes
-    except NoMeaning as reason:
-        fitted, notes = np.full(len(parts.owner), np.nan), (f"Only the SM is shown: {reason}",)
-    differences = np.column_stack([problem.data.sm, fitted]) - problem.data.values[:, None]
-    sm, fit = parts.sum(parts.whitening(differences) ** 2).T
-    totals = (problem.data.whitening(differences) ** 2).sum(axis=0).tolist()
-    notes += parts.notes + left_out(problem)
-    return Chi2(by, parts.labels, np.bincount(parts.owner), sm, fit, totals[0], totals[1], notes)
-
-
-def predictions(result: Result, level: float = 0.68) -> Predictions:
-    probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
-    problem, data, best = result.problem, result.problem.data, best_fit(result)
-    fitted = problem.predict(best.point)[0]
-    low, median, high = result.distribution.prediction_quantiles(probabilities)
-    return Predictions(
-        level=level,
-        datasets=tuple(np.repeat(data.datasets, data.sizes).tolist()),
-        bins=data.bins,
-        data=data.values,
-        errors=data.whitening.errors,
-        sm=problem.data.sm,
-        best_fit=fitted,
-        low=low,
-        median=median,
-        high=high,
-        notes=best.notes,
-    )
-
-
-def bayes_factor(result: Result) -> BayesFactor:
-    problem, separate = result.problem, result.distribution.evidences
-    if result.log_evidence is not None:
-        members, labels = (tuple(problem.free),), ["all"]
-        log_z, error = np.array([result.log_evidence]), np.array([result.log_evidence_error])
-    elif separate is not None:
-        members, log_z, error = separate
-        labels = [", ".join(names) for names in members]
-    else:
-        raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
-    origin = np.zeros((1, len(problem.free)))
-    at_sm = not problem.parameters.values(origin, list(problem.parameters.coefficients)).any()
-    if problem.external and not (at_sm and all(term.function for term in problem.external)):
-        raise NoMeaning(
-            "the evidence includes extra likelihood terms whose value in the SM is not known here, "
-            "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
-        )
-    sm = (problem.data.whitening(problem.data.sm - problem.data.values) ** 2).sum() + problem.external_chi2(origin)[0]
-    note = (
-        "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
-        "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
-    )
-    return BayesFactor(tuple(labels), log_z + sm / 2, error, (note,), log_z, members)

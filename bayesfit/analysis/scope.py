@@ -32,5 +32,5 @@ def checked_level(level: float) -> float:
 
 def left_out(problem: Problem) -> tuple[str, ...]:
     """A sentence on the users' terms of chi2, for analyses that use the datasets alone."""
-    names = ", ".join(term.name for term in problem.external)
+    names = ", ".join(term.name for term in problem.python_terms)
     return (f"This leaves out the extra likelihood terms: {names}.",) if names else ()

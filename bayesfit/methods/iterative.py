@@ -1,100 +1,150 @@
-"""Repeated linearisation (Bodwin and Chung, arXiv:1912.09843): the Gaussian approximation at the best minimum."""
+"""Repeated linearisation (Bodwin and Chung, arXiv:1912.09843): the Gaussian approximation at the heaviest minimum."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import refuse_external
-from bayesfit.methods.linear import gaussian_result, with_priors
+from bayesfit.methods.demands import refuse_python_terms
+from bayesfit.methods.gaussian import gaussian_result, require_memory
+from bayesfit.methods.parabola import Parabola
+from bayesfit.methods.solutions import beyond_limits, solutions_check
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minima import distinct_minima, scattered, unlimited
-from bayesfit.numerics.minimise import Limits, Minima
-from bayesfit.numerics.svd import Decomposition
+from bayesfit.numerics.minimise import Limits, descend, values_at
+from bayesfit.numerics.search import find_solutions, unlimited
+from bayesfit.numerics.solutions import Solutions
+from bayesfit.result.gaussian import TruncatedGaussian
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED, Check, Verdict
+from bayesfit.result.verdict import SEVERAL_SOLUTIONS, SOLUTION_BEYOND, UNCONSTRAINED, Check
 
-_STARTS = 32
 _ITERATIONS = 50
-_RIVAL = 6.0  # a minimum this little above the best may hold 5% of the posterior
+_HALVINGS = 0.5 ** np.arange(30)[:, None]
+_RIVALS = 0.01  # the most of the posterior that other solutions may hold
 _NO_SLOPE = 1e-4  # a column that moves the residuals this little across the whole prior is rounding at an extremum
-_BENT = 0.25  # the most by which sqrt(delta chi2) at a 95% bound may differ from the Gaussian's, as a share
+_BENT = 0.1  # the most by which sqrt(delta chi2) at a 95% bound may differ from the Gaussian's, as a share
+_Z95 = 1.96
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
-    refuse_external(problem, "it solves the datasets' least squares")
-    # As in the linear fit, limits play no part, unless they mark where an expression is defined.
-    limits = unlimited(problem) if problem.is_polynomial else problem.prior.box
-    origin = np.zeros((1, len(problem.free)))
-    if problem.is_linear:
-        minima = Minima(origin, np.zeros(1), np.ones(1, dtype=bool))
-    else:
-        rng = np.random.default_rng([seed, 1])
-        starts = np.vstack([origin, scattered(problem, problem.settings.starts or _STARTS, rng)])
-        minima = distinct_minima(problem, starts, rng, limits)
-    best, svd, table = _iterate(problem, minima.points[0], limits)
-    minima.points[0], minima.values[0] = best, _value(problem, best[None])[0]
-    result = gaussian_result(problem, "iterative", seed, best, svd, table)
-    result.arrays |= {"iterative/minima": minima.points, "iterative/values": minima.values}
-    if not problem.is_linear:
-        result.verdict = _judged(result, minima, svd, limits)
-    return result
-
-
-def _value(problem: Problem, points: Array) -> Array:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.nan_to_num(problem.chi2(points) + problem.prior.chi2(points), nan=np.inf)
-
-
-def _iterate(problem: Problem, point: Array, limits: Limits) -> tuple[Array, Decomposition, Array]:
-    """Linearise, solve by SVD and step, halving until chi2 falls. Returns the last point, its SVD and its table."""
-    for left in reversed(range(_ITERATIONS)):
-        [table] = problem.jacobian(point)
-        if not problem.is_linear:
-            table = np.where(np.linalg.norm(table, axis=0) * problem.prior.width > _NO_SLOPE, table, 0.0)
-        svd, residual = with_priors(problem, table, problem.residuals(point)[0], point)
-        trials = np.clip(point + 0.5 ** np.arange(30)[:, None] * svd.solve(-residual), *limits)
-        values = _value(problem, np.vstack([point, trials]))
-        lower = values[1:] < values[0]
-        if not left or not lower.any() or np.linalg.norm(residual @ svd.u) < 1e-9:
-            break
-        point = trials[lower.argmax()]
-    return point, svd, table
-
-
-def _judged(result: Result, minima: Minima, svd: Decomposition, limits: Limits) -> Verdict:
-    problem, own, best = result.problem, result.group("iterative"), minima.points[0]
-    marks, sigma = dict(result.verdict.marks), own["sigma"]
-    rivals = minima.points[1:][minima.values[1:] < minima.values[0] + _RIVAL]
-    moved = (np.abs(problem.parameters.values(np.vstack([best, rivals])) - own["best_fit"]) > 2 * sigma).any(axis=0)
-    for name in np.array(result.names)[moved].tolist():
-        marks[name] = marks.get(name, []) + [SEVERAL_SOLUTIONS] * (UNCONSTRAINED not in marks.get(name, []))
-    inside = bool(((limits[0] < best) & (best < limits[1]))[np.isfinite(sigma[: len(best)])].all())
-    checks = (
-        Check("convergence", True, "the best minimum has converged.")
-        if minima.converged[0] and inside
-        else Check("convergence", False, "the best fit has not settled, or lies on a limit. Use the nested method."),
-        Check("minima", not len(rivals), _minima_text(minima, len(rivals))),
-        _linearity(problem, best, svd, sigma[: len(best)]),
+    refuse_python_terms(problem, "it solves the datasets' least squares")
+    require_memory(problem)
+    # Even if they are to be ignored, limits may mark where an expression is defined.
+    limited = not (problem.settings.ignore_limits and problem.variable_names == problem.parameters.free)
+    limits = problem.prior.box if limited else unlimited(problem)
+    solutions = find_solutions(problem, np.random.default_rng([seed, 1]), limits=limits)
+    parabola = _iterated(problem, solutions.points[0], limits)
+    result = gaussian_result(problem, seed, parabola)
+    points = np.vstack([parabola.point, solutions.points[1:]])
+    own = {"minima": points, "values": values_at(problem, points), "shares": solutions.shares}
+    own["best_point"] = parabola.point
+    arrays = result.arrays | {f"iterative/{key}": array for key, array in own.items()}
+    verdict = result.verdict.with_checks(
+        solutions_check(solutions),
+        _convergence(problem, solutions, parabola, limits),
+        _minima(solutions),
+        _linearity(result, parabola),
     )
-    return Verdict(result.verdict.checks + checks, marks)
+    verdict = verdict.with_mark(SEVERAL_SOLUTIONS, _differing(result, solutions))
+    if limited:
+        verdict = verdict.with_mark(SOLUTION_BEYOND, beyond_limits(problem, solutions))
+    return replace(result, verdict=verdict, arrays=arrays)
 
 
-def _minima_text(minima: Minima, rivals: int) -> str:
-    if len(minima.values) == 1:
-        return "every start led to the same minimum."
-    text = f"of {len(minima.values)} minima, the second lies {minima.values[1] - minima.values[0]:.3g} higher in chi2."
-    return text + " The bounds describe the best alone: use the nested method." * bool(rivals)
+def _iterated(problem: Problem, start: Array, limits: Limits) -> Parabola:
+    """Linearise, solve by SVD and step, halving until chi2 falls."""
+    parabola = _linearised(problem, descend(problem, start[None], limits=limits, tolerance=1e-10).points[0])
+    for _ in range(_ITERATIONS):
+        point = parabola.point
+        if parabola.rise(point[None])[0] < 1e-18:
+            break
+        trials = np.clip(point + _HALVINGS * (parabola.centre - point), *limits)
+        lower = values_at(problem, trials) < values_at(problem, point[None])
+        if not lower.any():
+            break
+        parabola = _linearised(problem, trials[lower.argmax()])
+    return parabola
 
 
-def _linearity(problem: Problem, best: Array, svd: Decomposition, sigma: Array) -> Check:
-    """Compare chi2 with the Gaussian where it puts each 95% bound, and one prior's width along each flat direction."""
-    bounded = np.flatnonzero(np.isfinite(sigma))
-    steps = 1.96 * (svd.factor[bounded] / sigma[bounded, None]) @ svd.factor.T
-    flat = svd.flat / np.abs(svd.flat / problem.prior.width).max(axis=1, keepdims=True)
-    least, both = _value(problem, best[None]), np.vstack([steps, flat])
-    rises = np.sqrt(np.abs([_value(problem, best + sign * both) - least for sign in (1, -1)]))
-    errors = np.abs(rises / 1.96 - (np.arange(len(both)) < len(steps))).max(axis=0)
+def _linearised(problem: Problem, point: Array) -> Parabola:
+    [table], [residual] = problem.jacobian(point), problem.residuals(point)
+    if not np.isfinite(table).all():
+        raise InputError("the predictions have no derivative at the best fit. Use the nested method.")
+    if not problem.is_quadratic:
+        table = np.where(np.linalg.norm(table, axis=0) * problem.prior.width > _NO_SLOPE, table, 0.0)
+    rows = problem, point, table, residual, problem.likelihood.signs
+    # Where chi2 bends down there is no Gaussian, and the check of linearity fails the stand-in.
+    return Parabola.of(*rows) or Parabola.of_positive_rows(*rows)
+
+
+def _convergence(problem: Problem, solutions: Solutions, parabola: Parabola, limits: Limits) -> Check:
+    if not solutions.converged[0]:
+        return Check("convergence", False, "the best fit has not settled. Use the nested method.")
+    on_limit = (parabola.point <= limits[0]) | (parabola.point >= limits[1])
+    if problem.settings.ignore_limits and on_limit[parabola.svd.determines(np.eye(len(on_limit)))].any():
+        text = "the best fit lies on a limit, which an expression may need. Set fit.ignore_limits = false."
+        return Check("convergence", False, text)
+    return Check("convergence", True, "the best fit has converged.")
+
+
+def _minima(solutions: Solutions) -> Check:
+    count, rest = len(solutions.shares), solutions.shares[1:].sum()
+    if count == 1:
+        return Check("minima", True, "every start led to the same minimum.")
+    finding = f"of {count} minima, all but the heaviest hold about {rest:.1%} of the posterior"
+    return Check.of(
+        "minima", rest <= _RIVALS, finding, "The bounds describe the heaviest alone: use the nested method."
+    )
+
+
+def _differing(result: Result, solutions: Solutions) -> list[str]:
+    """The names that lie outside their bounds in another solution that matters."""
+    shares = solutions.shares[1:]
+    if shares.sum() <= _RIVALS:
+        return []
+    rivals = result.problem.parameters.values(solutions.points[1:][shares >= min(_RIVALS, shares.max())])
+    names = []
+    for name, marginal in result.distribution.marginals.items():
+        if name in result.problem.parameters.nuisances:
+            continue
+        low, high = marginal.central(0.999)
+        values = rivals[:, result.names.index(name)]
+        if UNCONSTRAINED not in result.verdict.marks.get(name, []) and ((values < low) | (values > high)).any():
+            names.append(name)
+    return names
+
+
+def _linearity(result: Result, parabola: Parabola) -> Check:
+    """Compare the rise of chi2 with the parabola's, at a typical point on each 95% bound."""
+    problem, best = result.problem, parabola.point[None]
+    points, owners = _on_bounds(result, parabola)
+    rises = values_at(problem, points) - values_at(problem, best)
+    expected = parabola.rise(points) - parabola.rise(best)
+    errors = np.abs(_signed_root(rises) - _signed_root(expected)) / _Z95
     if errors.max() <= _BENT:
         return Check("linearity", True, f"the Gaussian gives sqrt(delta chi2) at the bounds to {errors.max():.0%}.")
-    worst = problem.free[np.r_[bounded, np.abs(flat / problem.prior.width).argmax(axis=1)][errors.argmax()]]
+    worst = problem.free[owners[errors.argmax()]]
     return Check("linearity", False, f"chi2 is far from a parabola, most of all in {worst}. Use the nested method.")
+
+
+def _signed_root(values: Array) -> Array:
+    return np.sign(values) * np.sqrt(np.abs(values))
+
+
+def _on_bounds(result: Result, parabola: Parabola) -> tuple[Array, Array]:
+    """Points on both bounds of each free parameter, with the others at their means there, and whose each is."""
+    size, svd = len(parabola.point), parabola.svd
+    if isinstance(result.distribution, TruncatedGaussian):
+        samples = result.distribution.points
+        order, count = np.argsort(samples, axis=0), len(samples) // 100
+        near_bounds = np.hstack([order[2 * count : 3 * count], order[-3 * count : -2 * count]])
+        return samples[near_bounds].mean(axis=0), np.tile(np.arange(size), 2)
+    bounded = np.flatnonzero(svd.determines(np.eye(size)))
+    rows = svd.factor[bounded]
+    steps = _Z95 * (rows / np.linalg.norm(rows, axis=1, keepdims=True)) @ svd.factor.T
+    # A flat direction has no bound, so go one prior's width along it.
+    in_widths = np.abs(svd.flat / result.problem.prior.width)
+    steps = np.vstack([steps, svd.flat / in_widths.max(axis=1, keepdims=True)])
+    owners = np.r_[bounded, in_widths.argmax(axis=1)]
+    return parabola.point + np.vstack([steps, -steps]), np.tile(owners, 2)

@@ -1,13 +1,20 @@
-"""Run the method that a problem's settings name."""
+"""Run the method that a problem's settings name, and add what every result has."""
 
+from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from bayesfit.config.methods import METHODS
 from bayesfit.execution.executor import Executor
+from bayesfit.methods.goodness import goodness_check
+from bayesfit.methods.reaches import at_table_edges, negative_checks, undefined_checks
 from bayesfit.model.problem import Problem
+from bayesfit.result.best_point import best_point
 from bayesfit.result.result import Result
+from bayesfit.result.verdict import AT_CURVE_EDGE
 from bayesfit.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ultranest", "h5py")
@@ -19,8 +26,18 @@ def fit(problem: Problem, seed: int, executor: Executor, **options: Any) -> Resu
 
 
 def finished(result: Result) -> Result:
-    """Add what every result records."""
-    result.versions = {"bayesfit": __version__} | {name: version(name) for name in _LIBRARIES}
-    if result.samples is not None and any(term.function for term in result.problem.external):
-        result.arrays["external_chi2"] = result.problem.external_chi2(result.samples[:, : len(result.problem.free)])
-    return result
+    """With the best fit, the checks that do not depend on the method, and the libraries' versions."""
+    problem, best = result.problem, best_point(result)
+    arrays = dict(result.arrays)
+    if problem.stored_part is problem:  # merged files have lost their Python terms
+        arrays[f"{result.method}/best_point"] = best
+        if problem.python_terms:
+            arrays[f"{result.method}/best_chi2"] = np.array(problem.chi2(best)[0])
+        if problem.python_terms and result.samples is not None:
+            arrays["external_chi2"] = problem.objective.python_chi2(result.distribution.points)
+    verdict = result.verdict.with_checks(*undefined_checks(problem), *negative_checks(result))
+    if problem.likelihood.degrees_of_freedom:
+        verdict = verdict.with_checks(goodness_check(problem, best, result.distribution.joint))
+    verdict = verdict.with_mark(AT_CURVE_EDGE, at_table_edges(result))
+    versions = {"bayesfit": __version__} | {name: version(name) for name in _LIBRARIES}
+    return replace(result, verdict=verdict, arrays=arrays, versions=versions)

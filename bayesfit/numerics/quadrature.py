@@ -1,11 +1,13 @@
 """Adaptive integrals of exp(-chi2 / 2) along many lines at once.
 
 Each cell has five nodes, which fix a quartic. Its Bernstein coefficients bound it from below, so where chi2 is a
-quartic no solution is missed, however narrow.
+quartic no solution is missed, however narrow. For any other chi2 the bound is lowered by the nodes' fourth difference,
+which exceeds the quartic's error wherever chi2 is smooth across a cell.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +42,11 @@ class Integrals:
     least: Array
     resolved: bool
 
+    @property
+    def defined(self) -> Array:
+        """Whether chi2 is finite anywhere on each line."""
+        return self.least < _WALL / 2
+
     def curve(self, line: int, steps: int = 32) -> tuple[Array, Array]:
         """One line's chi2, less its least, with `steps` points in each cell."""
         cells = np.flatnonzero(self.line == line)
@@ -69,8 +76,11 @@ class Integrals:
         """For each line, the point below which it has its own one of the `probabilities`."""
         cells = np.flatnonzero(self.chi2.min(axis=0) < self.least[self.line] + _NEGLIGIBLE)
         cells = cells[np.lexsort((self.left[cells], self.line[cells]))]
-        masses = self.width[cells] * np.exp(-self._between(cells, (np.arange(steps)[:, None] + 0.5) / steps) / 2)
-        masses = (masses / np.bincount(self.line[cells], masses.sum(axis=0))[self.line[cells]]).T.ravel()
+        middles = (np.arange(steps)[:, None] + 0.5) / steps  # of the pieces of each cell
+        masses = self.width[cells] * np.exp(-self._between(cells, middles) / 2)
+        masses /= np.bincount(self.line[cells], masses.sum(axis=0))[self.line[cells]]
+        # With all the lines' pieces end to end, line k has the cumulative mass from k to k + 1.
+        masses = masses.T.ravel()
         cumulative, targets = np.cumsum(masses), np.arange(len(probabilities)) + probabilities
         piece = np.searchsorted(cumulative, targets)
         cell, within = cells[piece // steps], 1 - (cumulative[piece] - targets) / masses[piece]
@@ -81,38 +91,59 @@ class Integrals:
         return np.maximum(_bernstein(positions) @ _TO_BERNSTEIN @ nodes, nodes.min(axis=0) - 1)
 
 
-def integrate(chi2: Chi2, edges: Array, tolerance: float) -> Integrals:
+class _Cells(NamedTuple):
+    """`chi2` has a row for each of the five nodes."""
+
+    line: Array
+    left: Array
+    width: Array
+    chi2: Array
+
+    def select(self, chosen: Array) -> "_Cells":
+        return _Cells(self.line[chosen], self.left[chosen], self.width[chosen], self.chi2[:, chosen])
+
+    def halved(self, chi2: Chi2) -> "_Cells":
+        """Each half keeps three nodes of its parent, and needs two new ones."""
+        line, width = np.tile(self.line, 2), np.tile(self.width / 2, 2)
+        left = np.r_[self.left, self.left + self.width / 2]
+        values = np.empty((5, len(line)))
+        values[::2] = np.hstack([self.chi2[:3], self.chi2[2:]])
+        values[1::2] = np.fmin(chi2(line, left + _NODES[1::2] * width), _WALL)
+        return _Cells(line, left, width, values)
+
+
+def integrate(chi2: Chi2, edges: Array, tolerance: float, quartic: bool = True) -> Integrals:
     """`edges` has an ascending row for each line. No cell's error exceeds about `tolerance` of its line's integral."""
-
-    def evaluate(nodes: Array) -> Array:
-        return np.fmin(chi2(line, left + nodes * width), _WALL)
-
-    count = len(edges)
-    line, column = np.nonzero(np.diff(edges) > 0)
-    left, width = edges[line, column], np.diff(edges)[line, column]
-    values, least, total, resolved = evaluate(_NODES), np.full(count, _WALL), np.zeros(count), True
-    finished = []
+    count, widths = len(edges), np.diff(edges)
+    line, column = np.nonzero(widths > 0)
+    left, width = edges[line, column], widths[line, column]
+    cells = _Cells(line, left, width, np.fmin(chi2(line, left + _NODES * width), _WALL))
+    # `total` is the integral over the finished cells, in units of the highest density so far.
+    least, total, finished, resolved = np.full(count, _WALL), np.zeros(count), [], True
     while True:
-        before, lowest = least.copy(), values.min(axis=0)
-        np.minimum.at(least, line, lowest)
+        before, lowest = least.copy(), cells.chi2.min(axis=0)
+        np.minimum.at(least, cells.line, lowest)
         total *= np.exp((least - before) / 2)
-        depth = (values - least[line]) / 2
+        depth = (cells.chi2 - least[cells.line]) / 2
         density = np.exp(-np.minimum(depth, 10 * _NEGLIGIBLE))
-        at_least = total + np.bincount(line, width * density.min(axis=0), count)
-        bound = np.clip((_TO_BERNSTEIN @ depth).min(axis=0), -_NEGLIGIBLE, _NEGLIGIBLE)
-        split = width * np.exp(-bound) * _roughness(depth, 1e-12 * np.abs(lowest)) > tolerance * at_least[line]
-        split &= (bound < _NEGLIGIBLE) & (width > 1e-13 * np.abs(left) + 1e-30)
+
+        bound = (_TO_BERNSTEIN @ depth).min(axis=0)
+        if not quartic:
+            bound -= np.abs(np.diff(depth, 4, axis=0)[0])
+        bound = np.clip(bound, -_NEGLIGIBLE, _NEGLIGIBLE)
+        error = cells.width * np.exp(-bound) * _roughness(depth, 1e-12 * np.abs(lowest))
+        at_least = total + np.bincount(cells.line, cells.width * density.min(axis=0), count)
+        can_halve = cells.width > 1e-13 * np.abs(cells.left) + 1e-30
+        split = (error > tolerance * at_least[cells.line]) & (bound < _NEGLIGIBLE) & can_halve
         if np.count_nonzero(split) > _MOST_CELLS:
             split[:], resolved = False, False
-        done, split = np.flatnonzero(~split), np.flatnonzero(split)
-        total += np.bincount(line[done], (width * (_BOOLE @ density))[done], count)
-        finished.append((line[done], left[done], width[done], values[:, done]))
-        if not len(split):
+
+        done = np.flatnonzero(~split)
+        total += np.bincount(cells.line[done], (cells.width * (_BOOLE @ density))[done], count)
+        finished.append(cells.select(done))
+        if not split.any():
             break
-        line, width, halves = np.tile(line[split], 2), np.tile(width[split] / 2, 2), values[:, split]
-        left = np.r_[left[split], left[split] + width[: len(split)]]
-        values = np.empty((5, len(line)))
-        values[::2], values[1::2] = np.hstack([halves[:3], halves[2:]]), evaluate(_NODES[1::2])
+        cells = cells.select(np.flatnonzero(split)).halved(chi2)
     line, left, width, values = (np.concatenate(parts, axis=-1) for parts in zip(*finished, strict=True))
     return Integrals(line, left, width, values, np.log(total) - least / 2, least, resolved)
 

@@ -11,7 +11,7 @@ from bayesfit.model.polynomial import Polynomial
 
 # Singular values of the table with unit columns, as shares of the largest.
 _FLAT = 1e-11  # rounding in our own arithmetic
-_NEARLY_FLAT = 1e-5  # the last digits of a theory table
+_NEARLY_FLAT = 1e-4  # the last digits of a theory table
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,14 @@ class Decomposition:
     @cached_property
     def principal(self) -> tuple[Array, Array, Array]:
         """U, W and V^T of the matrix in its own units, without the flat directions."""
-        turn, w, vt = linalg.svd(self.s[:, None] * self.vt * self.scale, full_matrices=False, check_finite=False)
+        turn, w, vt = linalg.svd(self.root, full_matrices=False, check_finite=False)
         signs = np.sign(vt[np.arange(len(w)), np.abs(vt).argmax(axis=1)])  # the same on every machine
         return self.u @ (turn * signs), w, vt * signs[:, None]
+
+    @property
+    def root(self) -> Array:
+        """R, of shape (rank, columns). R^T R is the matrix's own M^T M."""
+        return self.s[:, None] * self.vt * self.scale
 
     @property
     def factor(self) -> Array:
@@ -72,6 +77,7 @@ class Decomposition:
         rank, size = self.vt.shape
         if rank in (0, size):
             return np.eye(size)[rank:]
+        # The first `rank` pivots are independent columns. Each other column, less its share of them, is flat.
         triangle, order = linalg.qr(self.vt, mode="r", pivoting=True)
         rows = np.zeros((size - rank, size))
         weights = -linalg.solve_triangular(triangle[:, :rank], triangle[:, rank:]).T
@@ -101,5 +107,7 @@ def linear_part(polynomial: Polynomial) -> tuple[Array, Array]:
 def spelled(direction: Array, names: list[str], most: int = 6) -> str:
     """A direction as a sum of its largest terms, such as `0.95 a - 0.3 b`."""
     order = np.argsort(-np.abs(direction), kind="stable")[: np.count_nonzero(direction)]
-    terms = " ".join(f"{'-' if direction[i] < 0 else '+'} {abs(direction[i]):.3g} {names[i]}" for i in order[:most])
-    return terms.removeprefix("+ ") + " + ..." * (len(order) > most)
+    terms = [f"{'-' if direction[i] < 0 else '+'} {abs(direction[i]):.3g} {names[i]}" for i in order[:most]]
+    if len(order) > most:
+        terms.append("+ ...")
+    return " ".join(terms).removeprefix("+ ")

@@ -1,6 +1,6 @@
 """The distributions of individual and pairwise fits: one density for each free coefficient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bayesfit.result.verdict import CUT_BY_PRIOR, LOWER_LIMIT, SEVERAL_SOLUTIONS
 # The last axis of pairwise/marks. Format 1 has the first three.
 PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT)
 _PROBABILITIES = (np.arange(40_000) + 0.5) / 40_000
+_TYPICAL = 1000
 _PAIR_POINTS = 6000  # evenly spread, so worth many more random ones
 
 
@@ -56,6 +57,13 @@ class Curves(Distribution):
     def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
         raise NoMeaning(f"{self.method_name} fits have no contours. Make a pairwise or a nested fit for them.")
 
+    def typical_points(self) -> Iterator[tuple[Array, Array]]:
+        parameters, probabilities = self.problem.parameters, (np.arange(_TYPICAL) + 0.5) / _TYPICAL
+        for index in range(len(self.arrays["sizes"])):
+            points = np.tile(parameters.sm_point, (_TYPICAL, 1))
+            points[:, index] = self.marginals[parameters.free[index]].quantile(probabilities)
+            yield np.arange(len(parameters.free)) == index, points
+
     @property
     def best_point(self) -> Array | None:
         return self.arrays.get("best_point")
@@ -92,6 +100,10 @@ class PairCurves(Curves):
             raise NoMeaning(f"{x} and {y} follow from {len(pair)} free coefficients, and pairwise fits vary two.")
         samples = parameters.values(pair_points(self.problem, pair[0], pair[1], _PAIR_POINTS))
         return sampled_contours(parameters, samples, x, y, levels)
+
+    def typical_points(self) -> Iterator[tuple[Array, Array]]:
+        for pair in enumerate(self.arrays["partner"]):
+            yield np.isin(np.arange(len(self.problem.free)), pair), pair_points(self.problem, *pair, _TYPICAL)
 
     @property
     def partners(self) -> dict[str, str]:
@@ -142,15 +154,15 @@ def stored_marginals(parameters: Parameters, stored: Arrays) -> dict[str, Margin
 
 def _along(parameters: Parameters, parent: int, values: Array, name: str) -> Array:
     """A derived coefficient at these values of its only parent."""
-    points = np.zeros((len(values), len(parameters.free)))
+    points = np.tile(parameters.sm_point, (len(values), 1))
     points[:, parent] = values
     return parameters.values(points, [name])[:, 0]
 
 
 def parents(parameters: Parameters) -> Array:
     """Whether each of the names depends on each free parameter."""
-    points = parameters.prior.draw(8, np.random.default_rng(0))
-    return np.nan_to_num(parameters.gradients(points)).any(axis=0)
+    derived = [np.isin(parameters.free, list(parameters.ancestors([name]))) for name in parameters.derived]
+    return np.vstack([np.eye(len(parameters.free), dtype=bool), *derived])
 
 
 def only_parents(parameters: Parameters) -> dict[str, int]:

@@ -1,15 +1,18 @@
 """What a result holds, whatever method made it: samples, a Gaussian, or curves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from bayesfit.arrays import Array, Arrays
-from bayesfit.config.methods import method_named
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import Marginal
+
+_TYPICAL = 8000
 
 
 class NoMeaning(InputError):
@@ -47,16 +50,17 @@ class Distribution(ABC):
 
     def __init__(self, problem: Problem, method: str, arrays: Arrays) -> None:
         self.problem, self.arrays = problem, arrays
-        self.method_name, self.method = method, method_named(method)
+        self.method_name, self.columns = method, problem.parameters.names  # the result's names
 
     @property
     def names(self) -> list[str]:
-        """The coefficients that it speaks of."""
-        return list(self.problem.parameters.names)
+        """The coefficients that it has bounds for. Nuisance parameters are none."""
+        parameters = self.problem.parameters
+        return [name for name in parameters.names if name in parameters.given]
 
     @cached_property
     def marginals(self) -> dict[str, Marginal]:
-        """Each name's own distribution. A name that is unbounded along a flat direction has none."""
+        """Of each of the result's names, nuisance parameters too. One that is unbounded has none."""
         return self._marginals()
 
     @abstractmethod
@@ -69,7 +73,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def covariance(self) -> Array:
-        """Of `names`, with NaN for one that has no marginal."""
+        """Of the result's names, with NaN for one that has no marginal."""
 
     @abstractmethod
     def quantiles(self, combinations: Array, probabilities: Array) -> Array:
@@ -82,6 +86,15 @@ class Distribution(ABC):
     @abstractmethod
     def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
         """For each level, closed paths around the smallest region with that much of the mass."""
+
+    def typical_points(self) -> Iterator[tuple[Array, Array]]:
+        """For each fit that it holds: which free parameters vary in it, and points that cover its posterior."""
+        try:
+            points = self.points[:_TYPICAL]
+        except NoMeaning:
+            assert self.best_point is not None
+            points = self.best_point[None]
+        yield np.ones(len(self.problem.free), dtype=bool), points
 
     def require_joint(self, what: str) -> None:
         """Refuse to give `what` unless the parameters vary together."""

@@ -26,7 +26,7 @@ class Gaussian(Distribution):
 
     def _marginals(self) -> dict[str, Marginal]:
         found: dict[str, Marginal] = {}
-        for name, mean, sigma in zip(self.names, self.arrays["best_fit"], self.arrays["sigma"], strict=True):
+        for name, mean, sigma in zip(self.columns, self.arrays["best_fit"], self.arrays["sigma"], strict=True):
             if np.isinf(sigma):
                 continue
             # Where the data measure the expression itself, its tangent is nearer the truth than its parents' Gaussian.
@@ -39,7 +39,7 @@ class Gaussian(Distribution):
     def _sampled(self, name: str) -> Marginal:
         """A non-linear function of Gaussian parameters has no closed form."""
         if self.samples is not None:
-            return SampleMarginal(self.samples[:, self.names.index(name)])
+            return SampleMarginal(self.samples[:, self.columns.index(name)])
         shape = self.problem.settings.samples, self.factor.shape[1]
         points = self.centre + np.random.default_rng(self.seed).standard_normal(shape) @ self.factor.T
         values = self.problem.parameters.values(points, [name])
@@ -60,7 +60,7 @@ class Gaussian(Distribution):
         return (combinations @ self.centre)[:, None] + np.outer(sigma, ndtri(probabilities))
 
     def prediction_quantiles(self, probabilities: Array) -> Array:
-        [slopes] = self.problem.jacobian(self.centre, self.problem.prediction)
+        [slopes] = self.problem.prediction_jacobian(self.centre)
         sigma = np.linalg.norm(slopes @ self.factor, axis=1)
         return self.problem.predict(self.centre) + np.outer(ndtri(probabilities), sigma)
 
@@ -69,7 +69,7 @@ class Gaussian(Distribution):
         curved = [name for name in (x, y) if name in parameters.nonlinear]
         if curved and self.samples is not None:
             return sampled_contours(parameters, self.samples, x, y, levels, within_limits=False)
-        flat = [name for name in (x, y) if name in self.names and name not in self.marginals]
+        flat = [name for name in (x, y) if name in self.columns and name not in self.marginals]
         if flat:
             raise NoMeaning(f"{flat[0]} has a part in a flat direction, so no contour closes around it.")
         if curved:
@@ -85,5 +85,5 @@ class TruncatedGaussian(Samples):
     def _marginals(self) -> dict[str, Marginal]:
         found = super()._marginals()
         for index in np.flatnonzero(self.arrays["exact"]):
-            found[self.names[index]] = GaussianMarginal(self.arrays["best_fit"][index], self.arrays["sigma"][index])
+            found[self.columns[index]] = GaussianMarginal(self.arrays["best_fit"][index], self.arrays["sigma"][index])
         return found

@@ -1,5 +1,7 @@
 """Mark the coefficients whose bounds are not plain measurements."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
@@ -23,8 +25,9 @@ _TAIL = 0.025
 
 def sample_marks(parameters: Parameters, samples: Array) -> Marks:
     """For every free and derived coefficient of a joint distribution."""
-    marginals = dict(zip(parameters.names, map(SampleMarginal, samples.T), strict=True))
-    marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
+    columns = zip(parameters.names, samples.T, strict=True)
+    marginals = {name: SampleMarginal(column) for name, column in columns if name in parameters.given}
+    marks = _free_marks(parameters, marginals)
     for name in parameters.derived:
         marks[name] = _inherited(parameters, samples, name, marginals[name], marks)
     for name, other in _set_by_other_priors(parameters, samples, marginals, marks).items():
@@ -35,7 +38,7 @@ def sample_marks(parameters: Parameters, samples: Array) -> Marks:
 def curve_marks(parameters: Parameters, stored: Arrays) -> Marks:
     """For individual and pairwise fits."""
     marginals = stored_marginals(parameters, stored)
-    marks = {name: prior_marks(marginals[name], parameters.prior, i) for i, name in enumerate(parameters.free)}
+    marks = _free_marks(parameters, marginals)
     for name, parent in only_parents(parameters).items():
         marks[name] = list(marks[parameters.free[parent]])
     return _with_shapes(marks, marginals)
@@ -61,7 +64,13 @@ def shape_marks(marginal: Marginal) -> list[str]:
     return marks
 
 
-def _with_shapes(marks: Marks, marginals: dict[str, Marginal] | dict[str, SampleMarginal]) -> Marks:
+def _free_marks(parameters: Parameters, marginals: Mapping[str, Marginal]) -> Marks:
+    """Nuisance parameters get none, as their priors are measurements."""
+    coefficients = [(index, name) for index, name in enumerate(parameters.free) if name in parameters.given]
+    return {name: prior_marks(marginals[name], parameters.prior, index) for index, name in coefficients}
+
+
+def _with_shapes(marks: Marks, marginals: Mapping[str, Marginal]) -> Marks:
     found = {}
     for name, own in marks.items():
         found[name] = own if UNCONSTRAINED in own else own + shape_marks(marginals[name])
@@ -96,13 +105,13 @@ def _follows(ranks: Array, parent: Array) -> bool:
 
 
 def _set_by_other_priors(
-    parameters: Parameters, samples: Array, marginals: dict[str, SampleMarginal], marks: Marks
+    parameters: Parameters, samples: Array, marginals: Mapping[str, Marginal], marks: Marks
 ) -> dict[str, str]:
     """For each unmarked name whose 95% bounds follow the prior of another, the one that they follow most.
 
     Each prior that shapes its own coefficient's bounds is narrowed in turn, by reweighting the samples.
     """
-    culprits = [index for index, name in enumerate(parameters.free) if marks[name]]
+    culprits = [index for index, name in enumerate(parameters.free) if marks.get(name)]
     if not culprits:
         return {}
     weights = np.column_stack(
@@ -112,14 +121,15 @@ def _set_by_other_priors(
     # The noise of a tail's reweighted mass, if four samples are worth one.
     noise = np.sqrt(4 * _TAIL * ((weights - 1 / len(samples)) ** 2).sum(axis=0))
     found = {}
-    for column, name in zip(samples.T, parameters.names, strict=True):
-        low, high = marginals[name].central(0.95)
+    for name, marginal in marginals.items():
+        low, high = marginal.central(0.95)
         if marks[name] or low == high:
             continue
+        column = samples[:, parameters.names.index(name)]
         tails = np.array([weights[column < low].sum(axis=0), weights[column > high].sum(axis=0)])
         # A tail that loses mass moves its bound inwards, to where the old tail held that much more.
         shares = _TAIL**2 / np.maximum(tails, _TAIL / 4)
-        moves = np.abs([marginals[name].quantile(shares[0]) - low, marginals[name].quantile(1 - shares[1]) - high])
+        moves = np.abs([marginal.quantile(shares[0]) - low, marginal.quantile(1 - shares[1]) - high])
         significant = np.abs(tails - _TAIL) > 4 * noise
         leanings = np.where(significant, moves, 0).max(axis=0) / ((high - low) / 2) / _NARROWING
         if leanings.max() > LEANING:

@@ -33,8 +33,8 @@ def sampled_contours(
     from bayesfit.numerics.kde import sample_regions  # slow to import, and most commands draw no contour
 
     def column(name: str) -> Array:
-        if name in parameters.fixed:
-            return np.full(len(samples), parameters.fixed[name])
+        if name not in parameters.names:  # it is fixed, or a helper
+            return parameters.values(samples[:, : len(parameters.free)], [name])[:, 0]
         return np.ascontiguousarray(samples[:, parameters.names.index(name)])
 
     u, v = column(x), column(y)

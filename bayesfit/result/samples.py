@@ -24,7 +24,7 @@ class Samples(Distribution):
         self.samples, self.unbounded = samples, unbounded
 
     def _marginals(self) -> dict[str, Marginal]:
-        columns = zip(self.names, self.samples.T, strict=True)
+        columns = zip(self.columns, self.samples.T, strict=True)
         return {name: SampleMarginal(column) for name, column in columns if name not in self.unbounded}
 
     @property
@@ -32,7 +32,7 @@ class Samples(Distribution):
         return self.samples[:, : len(self.problem.free)]
 
     def covariance(self) -> Array:
-        known = np.array([np.nan if name in self.unbounded else 1.0 for name in self.names])
+        known = np.array([np.nan if name in self.unbounded else 1.0 for name in self.columns])
         offsets = self.samples - self.samples[0]  # so that a constant has a variance of exactly zero
         return np.cov(offsets, rowvar=False) * np.outer(known, known)
 
@@ -40,12 +40,12 @@ class Samples(Distribution):
         return np.quantile(combinations @ self.points.T, probabilities, axis=1).T
 
     def prediction_quantiles(self, probabilities: Array) -> Array:
-        prediction, variables = self.problem.prediction, self.problem.variables(self.points[:_BAND_SAMPLES])
+        predictions, variables = self.problem.predictions, self.problem.variables(self.points[:_BAND_SAMPLES])
         step, parts = _BAND_ENTRIES // len(variables), []
-        for first in range(0, len(prediction), step):
-            rows = prediction[first : first + step]
-            pieces = np.array_split(variables, 1 + len(variables) * len(rows.monomials) // _BAND_ENTRIES)
-            values = np.vstack([rows(piece) for piece in pieces])
+        for first in range(0, len(predictions), step):
+            some = predictions.select(np.arange(first, min(first + step, len(predictions))))
+            pieces = np.array_split(variables, 1 + len(variables) * len(some.polynomial.monomials) // _BAND_ENTRIES)
+            values = np.vstack([some(piece) for piece in pieces])
             parts.append(np.quantile(values, probabilities, axis=0))
         return np.hstack(parts)
 

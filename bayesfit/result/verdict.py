@@ -42,6 +42,11 @@ class Check:
     passed: bool
     text: str
 
+    @classmethod
+    def of(cls, name: str, passed: object, finding: str, remedy: str) -> "Check":
+        """The `finding` has no full stop. The `remedy` is whole sentences, and is given only after a failure."""
+        return cls(name, bool(passed), f"{finding}." if passed else f"{finding}. {remedy}")
+
 
 @dataclass(frozen=True)
 class Verdict:
