@@ -25,4 +25,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     near = [option for match in folded for option in known if option.lower() == match]
     if near:
         return f"Did you mean {' or '.join(map(repr, near))}?"
-    return f"Choose from: {', '.join(known[:12])}{', ...' * (len(known) > 12)}." if known else "There are none."
+    if not known:
+        return "There are none."
+    shown = known if len(known) <= 12 else [*known[:12], "..."]
+    return f"Choose from: {', '.join(shown)}."

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from scipy.special import ndtri
 
 from bayesfit.analysis.best_fit import best_fit
-from bayesfit.analysis.scope import SEPARATE, NoMeaning, checked_level, free_samples, gaussian, left_out, require_joint
+from bayesfit.analysis.scope import checked_level, left_out
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import Decomposition, linear_part, spelled
+from bayesfit.numerics.svd import Decomposition, spelled
+from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 
 
 @dataclass(frozen=True)
 class PCA:
-    """One component for each free parameter, best measured first. Flat ones have a singular value of zero.
+    """One component for each free coefficient, best measured first. Flat ones have a singular value of zero.
 
     Row k of `components` (V^T) weights the parameters, and row k of `observables` (U^T) the whitened data points
     that measure it. `observed` is U^T (data - SM), whitened. The flat rows are as sparse as can be, and so are
@@ -61,7 +61,7 @@ def pca(source: Result | Problem, centred: bool = False) -> PCA:
     """`centred` decomposes X = M^T M less the mean of each column. That always makes one direction look flat."""
     problem = source if isinstance(source, Problem) else source.problem
     residual, table, notes = _linearised(source)
-    size, svd = len(problem.free), Decomposition.of(table)
+    size, svd = table.shape[1], Decomposition.of(table)
     u, w, vt = svd.principal
     flat, nearly_flat = svd.flat, _nearly_flat(svd)
     if centred:
@@ -78,7 +78,7 @@ def pca(source: Result | Problem, centred: bool = False) -> PCA:
         )
     observables = np.vstack([u.T, np.zeros((len(flat), len(table)))])
     return PCA(
-        names=problem.parameters.free,
+        names=problem.parameters.free[:size],
         singular_values=np.pad(w, (0, len(flat))),
         components=np.vstack([vt, flat]),
         observables=observables,
@@ -92,32 +92,61 @@ def pca(source: Result | Problem, centred: bool = False) -> PCA:
 
 def component_bounds(result: Result, components: PCA, level: float = 0.95) -> Array:
     """The fit's own central interval along each component, with its quadratic terms and priors: (components, 2)."""
-    require_joint(result, "bounds along principal components")
-    probabilities, rows = np.array([1 - checked_level(level), 1 + level]) / 2, components.components
-    if (fit := gaussian(result)) is None:
-        return np.quantile(rows @ free_samples(result).T, probabilities, axis=1).T
-    flat = fit["flat_directions"]
-    along_flat = (np.abs(rows @ flat.T) > 1e-7).any(axis=1)
-    sigma = np.where(along_flat, np.inf, np.linalg.norm(rows @ fit["factor"], axis=1))
-    return (rows @ fit["best_fit"][: rows.shape[1]])[:, None] + np.outer(sigma, ndtri(probabilities))
+    result.distribution.require_joint("bounds along principal components")
+    rows = np.pad(components.components, ((0, 0), (0, len(result.problem.parameters.nuisances))))
+    return result.distribution.quantiles(rows, np.array([1 - checked_level(level), 1 + level]) / 2)
 
 
 def _linearised(source: Result | Problem) -> tuple[Array, Array, tuple[str, ...]]:
-    """The whitened residual at zero, and the table, of the model's tangent at zero or at the best fit."""
+    """The model's tangent in units of the expected errors: its residuals at zero, and its table."""
     problem = source if isinstance(source, Problem) else source.problem
-    local = isinstance(source, Result) and source.method == "iterative"
-    if problem.prediction.names == problem.parameters.free and not local:
-        return *linear_part(problem.residual), ()
-    point, place = np.zeros(len(problem.free)), "zero"
-    # A coupling that enters as g**2 has no slope at zero, so the best fit says more.
-    curved = local or not set(problem.parameters.nonlinear).isdisjoint(problem.prediction.names)
-    if curved and isinstance(source, Result) and source.method not in SEPARATE:
-        point, place = best_fit(source).point, "the best fit"
+    point, place = _place(source)
     with np.errstate(invalid="ignore"):
-        [table], [residual] = problem.jacobian(point), problem.residuals(point)
-    if not np.isfinite(table).all():
+        t, jacobian = problem.predict(point), problem.prediction_jacobian(point)
+        at_zero = t - problem.data.values - jacobian @ point
+        [white] = problem.likelihood.information(t, np.concatenate([jacobian, at_zero[..., None]], axis=2))
+    if not np.isfinite(white).all():
         raise NoMeaning(f"the expressions have no derivative at {place}. Take the components of a nested fit's result.")
-    return residual - table @ point, table, (f"These are local components, of the model linearised at {place}.",)
+    notes = []
+    if place != "the SM" or problem.variable_names != problem.parameters.free or problem.objective.rest:
+        notes.append(f"These are local components, of the model linearised at {place}.")
+    white = _without_nuisances(white, len(problem.parameters.nuisances))
+    if (negative := problem.likelihood.signs < 0).any():
+        white = _less_negative_rows(white, negative)
+        notes.append("A quadratic form is indefinite. A direction whose total information is negative counts as flat.")
+    return white[:, -1], white[:, :-1], tuple(notes)
+
+
+def _place(source: Result | Problem) -> tuple[Array, str]:
+    """A coupling that enters as g**2 has no slope at zero, so there the best fit says more."""
+    problem = source if isinstance(source, Problem) else source.problem
+    sm = problem.parameters.sm_point
+    if isinstance(source, Result) and source.distribution.joint:
+        curved = problem.variable_names != problem.parameters.free and not sm.any()
+        if curved or source.kind.is_local:
+            return best_fit(source).point, "the best fit"
+    return sm, "the SM"
+
+
+def _without_nuisances(white: Array, count: int) -> Array:
+    """Their columns, the last but one, widen the errors as a Gaussian dataset's systematics do."""
+    if not count:
+        return white
+    u, s, _ = linalg.svd(white[:, -1 - count : -1], full_matrices=False)
+    others = np.delete(white, np.s_[-1 - count : -1], axis=1)
+    return others + (u * (1 / np.sqrt(1 + s**2) - 1)) @ (u.T @ others)
+
+
+def _less_negative_rows(white: Array, negative: Array) -> Array:
+    """A table and residuals whose plain sum of squares is, but for a constant, that with these rows subtracted."""
+    table, residual = white[:, :-1], white[:, -1]
+    svd = Decomposition.of(np.where(negative[:, None], 0, table))
+    taken = table[negative] @ svd.factor
+    remaining, turn = linalg.eigh(np.eye(len(svd.s)) - taken.T @ taken)
+    turn, roots = turn[:, remaining > 0], np.sqrt(remaining[remaining > 0])
+    pull = np.where(negative, -residual, residual) @ table @ svd.factor
+    rows = np.column_stack([roots[:, None] * (turn.T * svd.s) @ svd.vt * svd.scale, pull @ turn / roots])
+    return svd.u @ turn @ rows
 
 
 def _nearly_flat(svd: Decomposition) -> Array:

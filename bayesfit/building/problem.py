@@ -19,7 +19,7 @@ from bayesfit.files import Files
 from bayesfit.model.data import Dataset, frame_of
 from bayesfit.model.expansion import truncated
 from bayesfit.model.expression import Expression
-from bayesfit.model.folding import with_helpers, with_rows
+from bayesfit.model.folding import folded, with_helpers, with_rows
 from bayesfit.model.joining import check_assumptions, check_joinable
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem, Source
@@ -141,7 +141,7 @@ class Inputs:
         python_terms = self._python_terms(parameters, running)
         datasets = self.datasets(parameters, running)
         if like is not None:
-            return like.with_predictions(datasets, parameters, python_terms)
+            return like.with_datasets(folded(datasets, parameters), parameters=parameters, python_terms=python_terms)
         notes = (*self.notes, *self._left_out(), *(f"{d.name}: {note}" for d in datasets for note in d.notes))
         source = Source(config_text(self.config), self.files.hashes, notes, self.config.output)
         details = {"python_terms": python_terms, "settings": self.config.fit, "source": source}

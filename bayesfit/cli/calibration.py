@@ -27,7 +27,7 @@ def calibrate(
     count: Annotated[int, typer.Option("-n", min=2, max=10**6, help="How many pseudo-experiments.")] = 200,
     at: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="The truth, with others at zero. Default: draws from the prior."),
+        typer.Option(metavar="NAME=VALUE", help="The truth, with others at the SM. Default: draws from the prior."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A figure of the ranks. With it, an interrupted job resumes.")
@@ -45,13 +45,15 @@ def calibrate(
     from bayesfit.studies import calibration
     from bayesfit.tables.calibration import calibration_table
 
-    problem, truth, folder = Problem.from_config(config, overrides or ()), parse_point("--at", at) if at else None, None
+    problem = Problem.from_config(config, overrides or ())
+    truth = parse_point("--at", at) if at else None
+    folder = None
     with stopping_on_sigterm(), ExitStack() as stack:
         if output:
             from bayesfit.plots import ranks, saving
 
             saving.format_of(output)
-            stack.enter_context(claimed(output, overwrite))
+            stack.enter_context(claimed(output, overwrite, problem.source.hashes))
             folder = checkpoint_folder(output, problem.fingerprint, problem.settings, truth, seed)
         seed = problem.settings.seed if seed is None else seed
         seed = drawn_seed(folder) if seed is None else seed

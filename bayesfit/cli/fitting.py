@@ -36,7 +36,7 @@ def run(
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0
-    with _ending_all_ranks(comm), executor.stopping_on_sigterm():
+    with ending_all_ranks(comm), executor.stopping_on_sigterm():
         problem = Problem.from_config(config, overrides or ())
         if problem.settings.method == "nested":
             import_without("ultranest", "scipy.stats")
@@ -70,8 +70,11 @@ def check(config: ConfigFile, overrides: Overrides = None) -> None:
     """Load and validate everything without fitting. Say what will be fitted, and what is ignored."""
     from bayesfit.analysis.overview import overview
     from bayesfit.building.problem import read_problem
+    from bayesfit.tables.labels import check_labels
 
-    print("\n".join(overview(read_problem(config, overrides or (), checking=True))))
+    problem = read_problem(config, overrides or (), checking=True)
+    check_labels(problem.parameters.given)
+    print("\n".join(overview(problem)))
 
 
 @app.command()
@@ -82,7 +85,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 
 @contextmanager
-def _ending_all_ranks(comm: Any) -> Iterator[None]:
+def ending_all_ranks(comm: Any) -> Iterator[None]:
     """A rank that left alone would leave the others waiting for ever."""
     try:
         yield

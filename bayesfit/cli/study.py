@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli.fitting import _ending_all_ranks as ending_all_ranks
+from bayesfit.cli.fitting import ending_all_ranks as ending_all_ranks
 from bayesfit.cli.options import Jobs, Overrides
 from bayesfit.cli.progress import shown_progress
 from bayesfit.errors import InputError

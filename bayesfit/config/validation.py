@@ -17,9 +17,8 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, content: Any) -> Any:
-        for key in content if isinstance(content, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
+        if isinstance(content, dict) and (unknown := [key for key in content if key not in cls.model_fields]):
+            raise ValueError(f"unknown key {unknown[0]!r}. {suggest(str(unknown[0]), cls.model_fields)}")
         return content
 
 

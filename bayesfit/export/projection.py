@@ -29,6 +29,7 @@ from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
 from bayesfit.readers.axes import Axes
 from bayesfit.readers.parsing import CSV, MEASUREMENT_KEYS
+from bayesfit.readers.theory import THEORY
 from bayesfit.tables.table import Table, csv_text
 
 CONFIG = "projection.toml"
@@ -173,7 +174,10 @@ class _Measured:
     def files(self, description: str) -> dict[str, str]:
         if not self.fits_a_file:
             return {}
-        content = measurement_content(self.dataset, _measurement_errors(self.dataset), description)
+        errors, reader = _measurement_errors(self.dataset), self.read.reader
+        if reader.relative and reader.measurement.sm_errors is not None:
+            errors.append(Uncertainty("SM", "theory", sigmas=reader.measurement.sm_errors))
+        content = measurement_content(self.dataset, errors, description)
         return {_file_name(self.dataset, "yaml"): yaml_text(content, compact=True)}
 
     def update(self, content: dict[str, Any]) -> None:
@@ -261,7 +265,7 @@ def _parts(inputs: Inputs, inject: Mapping[str, float], scaling: Scaling) -> lis
 
 def _measurement_errors(dataset: Dataset) -> list[Uncertainty]:
     """All but those that the theory files give."""
-    return [part for part in dataset.uncertainties if (part.origin, part.name) != ("theory", "theory")]
+    return [part for part in dataset.uncertainties if (part.origin, part.name) != ("theory", THEORY)]
 
 
 def _file_name(dataset: Dataset, suffix: str) -> str:

@@ -23,12 +23,12 @@ def truncated(dataset: Dataset, parameters: Parameters, quadratic: bool, expand:
             "Set quadratic = true for this dataset."
         )
     names, highest = dataset.prediction.names, 4 if quadratic else 2
-    orders = np.array([0, *(parameters.dimension(name) - 4 for name in names)])
+    orders = np.array([parameters.dimension(name) - 4 for name in names])
     expand = expand and bool(dataset.formulas)
-    if not expand and (orders[dataset.prediction.monomials].sum(axis=1) <= highest).all():
+    if not expand and 2 * orders.max(initial=0) <= highest:
         return dataset
     sm = np.array([parameters.sm.get(name, 0.0) for name in names])
-    rows = _up_to(_moved(dataset.prediction, sm), orders, highest)
+    rows = dataset.prediction.about(sm).truncated(orders, highest)
     if expand:
         _check_two_orders_suffice(rows, orders, highest)
         rows = Polynomial.stack([_taylor(formula, rows) for formula in dataset.formulas], names)
@@ -37,26 +37,14 @@ def truncated(dataset: Dataset, parameters: Parameters, quadratic: bool, expand:
                 f"bin {dataset.labels[finite.argmin()]} has no derivative at the SM, so its formula cannot be "
                 "expanded. Set model.quadratic = true, and do not set `expand`."
             )
-        rows = _up_to(rows, orders, highest)
+        rows = rows.truncated(orders, highest)
         dataset = replace(dataset, scales=dataset.point_scales, formulas=())
-    return replace(dataset, prediction=_moved(rows, -sm))
-
-
-def _moved(rows: Polynomial, origin: Array) -> Polynomial:
-    """In the departures from a new origin."""
-    return rows.substitute(rows.names, sparse.eye_array(len(origin)), origin) if origin.any() else rows
-
-
-def _up_to(rows: Polynomial, orders: Array, highest: int) -> Polynomial:
-    keep = np.flatnonzero(orders[rows.monomials].sum(axis=1) <= highest)
-    return Polynomial(rows.names, rows.monomials[keep], rows.table[:, keep])
+    return replace(dataset, prediction=rows.about(-sm))
 
 
 def _check_two_orders_suffice(rows: Polynomial, orders: Array, highest: int) -> None:
     used = set(rows.used)
-    if low := [
-        name for name, order in zip(rows.names, orders[1:], strict=True) if name in used and 3 * order <= highest
-    ]:
+    if low := [name for name, order in zip(rows.names, orders, strict=True) if name in used and 3 * order <= highest]:
         raise InputError(
             f"a formula cannot be expanded in {low[0]}, whose dimension is so low that its cube would count. "
             "Set expand = false."

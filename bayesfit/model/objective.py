@@ -68,18 +68,21 @@ class Objective:
         self.python = np.isin(parameters.free, list(parameters.ancestors(read)))
 
     @cached_property
+    def plain(self) -> tuple[Likelihood, Array]:
+        """The terms that make the squares, and their points among the problem's."""
+        return _gathered(self._plain)
+
+    @cached_property
     def whitened(self) -> tuple[Polynomial, Array, Array]:
         """The squares before they are shortened, with each row's sign and the point that it belongs to."""
-        rows = self._predictions.polynomial
-        points = np.concatenate([np.zeros(0, dtype=int), *(own for _, own in self._plain)])
-        values = np.concatenate([np.zeros(0), *(term.values for term, _ in self._plain)])
-        signs = np.concatenate([np.zeros(0), *(term.signs for term, _ in self._plain)])
+        (likelihood, points), rows = self.plain, self._predictions.polynomial
+        values = np.concatenate([np.zeros(0), *(term.values for term in likelihood.terms)])
         differences = rows.with_table(rows.table[self._predictions.row[points]]).shifted(-values)
         parts = []
-        for (term, _), part in zip(self._plain, differences.split([len(own) for _, own in self._plain]), strict=True):
+        for term, part in zip(likelihood.terms, differences.split(list(map(len, likelihood.points))), strict=True):
             assert term.whitening is not None
             parts.append(part.with_table(term.whitening.table(part.table)))
-        return Polynomial.stack(parts, rows.names), signs, points
+        return Polynomial.stack(parts, rows.names), likelihood.signs, points
 
     @property
     def squares(self) -> Polynomial:
@@ -94,9 +97,8 @@ class Objective:
     def rest(self) -> Rest | None:
         if not self._others:
             return None
-        points = np.concatenate([own for _, own in self._others])
-        places = np.split(np.arange(len(points)), np.cumsum([len(own) for _, own in self._others])[:-1])
-        return Rest(self._predictions.select(points), Likelihood([term for term, _ in self._others], places), points)
+        likelihood, points = _gathered(self._others)
+        return Rest(self._predictions.select(points), likelihood, points)
 
     @cached_property
     def variables_tape(self) -> Tape | None:
@@ -128,3 +130,11 @@ class Objective:
             return squares, np.ones(len(squares))
         positive, negative = (rows[signs == sign].shortened() for sign in (1, -1))
         return Polynomial.stack([positive, negative]), np.repeat([1.0, -1.0], [len(positive), len(negative)])
+
+
+def _gathered(members: Sequence[tuple[Term, Array]]) -> tuple[Likelihood, Array]:
+    """The likelihood of these terms, with their points end to end, and those points' indices in the problem."""
+    points = np.concatenate([np.zeros(0, dtype=int), *(own for _, own in members)])
+    ends = np.cumsum([len(own) for _, own in members], dtype=int)
+    places = [np.arange(end - len(own), end) for end, (_, own) in zip(ends, members, strict=True)]
+    return Likelihood([term for term, _ in members], places), points

@@ -143,10 +143,17 @@ class Polynomial:
         """The variables that have a non-zero term."""
         return tuple(self.names[index - 1] for index in np.unique(self.monomials[self._in_use]) if index)
 
-    def linearised(self) -> "Polynomial":
-        """Without the quadratic terms."""
-        keep = np.flatnonzero(self.monomials[:, 0] == 0)
+    def truncated(self, orders: Array, highest: int) -> "Polynomial":
+        """Without the terms of a higher order, given each variable's."""
+        keep = np.flatnonzero(np.append(0, orders)[self.monomials].sum(axis=1) <= highest)
         return Polynomial(self.names, self.monomials[keep], self.table[:, keep])
+
+    def about(self, origin: Array) -> "Polynomial":
+        """In the variables' departures from `origin`."""
+        return self.substitute(self.names, sparse.eye_array(len(origin)), origin) if origin.any() else self
+
+    def tangent(self, at: Array) -> "Polynomial":
+        return self.about(at).truncated(np.ones(len(at)), 1).about(-at)
 
     def shifted(self, shift: Array) -> "Polynomial":
         """With `shift` added to the constant."""

@@ -150,9 +150,9 @@ class Problem:
         """(n, free) -> (n, data points)."""
         return self.predictions(self.variables(points))
 
-    def prediction_jacobian(self, points: ArrayLike) -> Array:
-        """The derivatives of `predict`: (n, data points, free)."""
-        jacobian = self.predictions.jacobian(self.variables(points))
+    def prediction_jacobian(self, points: ArrayLike, selection: Predictions | None = None) -> Array:
+        """The derivatives of `predict`, or of a selection of the `predictions`: (n, data points, free)."""
+        jacobian = (self.predictions if selection is None else selection).jacobian(self.variables(points))
         if self.variable_names == self.parameters.free:
             return jacobian
         return jacobian @ self.parameters.gradients(self._points(points), self.variable_names)
@@ -179,12 +179,9 @@ class Problem:
         object.__setattr__(changed, "settings", settings)
         return changed
 
-    def with_predictions(
-        self, datasets: Sequence[Dataset], parameters: Parameters, python_terms: tuple[PythonTerm, ...] = ()
-    ) -> Self:
-        """For the same observations with other tables. The terms are kept, and nothing is checked again."""
-        folded = folding.folded(datasets, parameters)
-        changed = replace(self, datasets=folded, parameters=parameters, python_terms=python_terms)
+    def with_datasets(self, datasets: Sequence[Dataset], **changes: Any) -> Self:
+        """For the same observations with other predictions. The terms are kept, and nothing is checked again."""
+        changed = replace(self, datasets=tuple(datasets), **changes)
         vars(changed)["likelihood"] = self.likelihood
         return changed
 

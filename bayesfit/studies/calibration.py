@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, chdtrc
 
-from bayesfit.analysis.bounds import marginals
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
 from bayesfit.model.problem import Problem
 
+_SAMPLES = 4000  # that the rank of chi2 is taken among
 _BY_CHANCE = 0.002  # how rarely a right fit is called miscalibrated
 
 
@@ -71,31 +71,48 @@ class Calibration:
 def calibrate(
     problem: Problem, count: int, seed: int, executor: Executor, truth: Mapping[str, float] | None = None
 ) -> Calibration:
-    """Fit `count` sets of pseudo-data, around draws from the prior or around `truth`, where absent names are zero."""
-    if problem.external:
-        raise InputError(f"pseudo-data cannot be drawn for the term {problem.external[0].name!r}. Leave it out.")
-    point = None if truth is None else _point(problem, truth)
+    """Fit `count` sets of pseudo-data, around draws from the prior or around `truth`, where absent names are the SM's.
+
+    The nuisance parameters are always drawn from their priors.
+    """
+    names = [name for name in problem.free if name not in problem.parameters.nuisances]
+    point = None if truth is None else _point(problem, names, truth)
+    problem.simulated(
+        _true(problem, point, np.random.default_rng(seed)), np.random.default_rng(seed)
+    )  # refuses at once
 
     def experiment(index: int, _: Report) -> Arrays:
         rng = np.random.default_rng([seed, index])
-        true = problem.prior.draw(1, rng)[0] if point is None else point
+        true = _true(problem, point, rng)
         pseudo = problem.simulated(true, rng)
         result = registry.fit(pseudo, int(rng.integers(2**31)), Executor())
-        found = marginals(result)
-        ranks = [found[name].cdf(x) if name in found else np.nan for name, x in zip(problem.free, true, strict=True)]
-        chi2 = np.nan if result.samples is None else pseudo.chi2(result.samples[:4000, : len(true)])
+        found = result.distribution.marginals
+        ranks = [found[name].cdf(true[k]) if name in found else np.nan for k, name in enumerate(names)]
+        chi2 = np.nan if result.samples is None else pseudo.chi2(result.samples[:_SAMPLES, : len(true)])
         ranks.append(float(np.mean(np.heaviside(pseudo.chi2(true)[0] - chi2, 0.5))))
         return {"ranks": np.array(ranks), "trusted": np.array(result.verdict.trusted)}
 
     done = executor.map("experiments", experiment, range(count))
     ranks, trusted = (np.array([each[key] for each in done]) for key in ("ranks", "trusted"))
-    return Calibration((*problem.free, "chi2"), ranks, trusted, truth is None, seed)
+    return Calibration((*names, "chi2"), ranks, trusted, truth is None, seed)
 
 
-def _point(problem: Problem, truth: Mapping[str, float]) -> Array:
-    for name in sorted(truth.keys() - set(problem.free)):
-        raise InputError(f"{name!r} is not a free coefficient. {suggest(name, problem.free)}")
-    point = np.array([truth.get(name, 0.0) for name in problem.free])
-    for index in np.flatnonzero(~((point >= problem.prior.low) & (point <= problem.prior.high))):
-        raise InputError(f"{problem.free[index]} = {point[index]:g} is outside its prior. Give it a value within.")
+def _true(problem: Problem, point: Array | None, rng: np.random.Generator) -> Array:
+    """Where a prediction is undefined there are no data, so such a draw is made again."""
+    while True:
+        [true] = problem.prior.draw(1, rng)
+        if point is not None:
+            return np.append(point, true[len(point) :])
+        if np.isfinite(problem.predict(true)).all():
+            return true
+
+
+def _point(problem: Problem, names: list[str], truth: Mapping[str, float]) -> Array:
+    if unknown := min(truth.keys() - set(names), default=None):
+        raise InputError(f"{unknown!r} is not a free coefficient. {suggest(unknown, names)}")
+    point = np.array([truth.get(name, problem.parameters.sm[name]) for name in names])
+    inside = (point >= problem.prior.low[: len(names)]) & (point <= problem.prior.high[: len(names)])
+    if not inside.all():
+        index = inside.argmin()
+        raise InputError(f"{names[index]} = {point[index]:g} is outside its prior. Give it a value within.")
     return point
