@@ -17,7 +17,7 @@ PATH=$state/bin:$PATH bayesfit submit configs/synthetic_global.toml --scheduler 
   cd bayesfit-jobs/*/
   condor_dag_checker bayesfit.dag
   condor_submit -dry-run dag.ads bayesfit.dag.condor.sub
-  for stage in fit merge; do
+  for stage in $(sed -n 's/^JOB \([^ ]*\) .*/\1/p' bayesfit.dag); do
     condor_submit -dry-run "$stage.ads" "$stage.htcondor"
     program=$(sed -n 's/^Cmd *= *"\(.*\)"$/\1/p' "$stage.ads")
     sed -n 's/^Args *= *"\(.*\)"$/\1/p' "$stage.ads" | xargs -L1 env -i "$program" >/dev/null

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -8,7 +9,7 @@ from conftest import command, toy
 import bayesfit
 from bayesfit import InputError
 from bayesfit.batch import schedulers
-from bayesfit.batch.jobs import plan_jobs
+from bayesfit.batch.jobs import Jobs, plan_jobs, plan_study
 
 SMALL = {"live_points": 200, "runs": 2, "samples": 8000}
 
@@ -51,7 +52,8 @@ def test_a_split_fit_survives_spaces_and_quotes(project, parts):
     (sbatch := project.folder / "sbatch").write_text(
         '#!/bin/sh\necho "$@" >> calls\nfor file; do :; done\n'
         "for n in $(seq 0 $(sed -n 's/#SBATCH --array=0-//p' $file)); do\n"
-        "  SLURM_ARRAY_TASK_ID=$n sh $file >&2 || exit 1\ndone\necho '41;cluster'\n"
+        "  SLURM_ARRAY_TASK_ID=$n sh $file >&2 || exit 1\ndone\n"
+        "echo 'Welcome; 3 nodes are down'; echo '41;cluster'; echo '** Bye **'\n"
     )
     sbatch.chmod(0o755)
     config = project.dataset().config("it's.toml", fit=SMALL)
@@ -67,8 +69,7 @@ def test_a_dry_run_shows_the_files_and_writes_nothing(project):
     config = project.dataset().config()
     before = set(project.folder.iterdir())
     done = command("submit", config, "--scheduler=htcondor", "--parts=6", "--dry-run", cwd=project.folder)
-    assert "queue 6" in done.stdout
-    assert "PARENT fit CHILD merge" in done.stdout
+    assert "PARENT fit-0 fit-1 fit-2 fit-3 fit-4 fit-5 CHILD merge" in done.stdout
     assert set(project.folder.iterdir()) == before
 
 
@@ -81,3 +82,39 @@ def test_many_configs_get_one_task_each(project, monkeypatch):
     assert subprocess.run(["sh", "-n"], input=files["fit.sh"], text=True).returncode == 0
     with pytest.raises(InputError, match="both write"):
         plan_jobs(configs[:1] * 2, None, [], overwrite=False, dry_run=True)
+
+
+def test_each_htcondor_job_is_a_node_that_has_the_library_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/it's/$here")
+    jobs = Jobs(tmp_path, {"fit": ['echo "a $LD_LIBRARY_PATH"', 'echo "b $LD_LIBRARY_PATH"'], "merge": ["echo c"]})
+    files = schedulers.job_files(jobs, "htcondor", 1, [], None)
+    said = []
+    for submit_file in re.findall(r"^JOB \S+ (\S+)$", files["bayesfit.dag"], re.MULTILINE):
+        assert files[submit_file].endswith("\nqueue 1\n")
+        [script] = re.findall(r"^arguments = (\S+) \$\(Process\)$", files[submit_file], re.MULTILINE)
+        said.append(subprocess.check_output(["/bin/sh", "-s", "0"], input=files[script], text=True, env={}))
+    assert said == ["a /it's/$here\n", "b /it's/$here\n", "c\n"]
+
+
+def test_a_submission_given_again_leaves_out_what_is_finished(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    configs = [project.dataset().config(f"{name}.toml", fit={"method": "linear"}) for name in "ab"]
+    first = plan_jobs(configs, None, [], overwrite=False, dry_run=True)
+    bayesfit.run(configs[0], "a.h5", jobs=1)
+    again = plan_jobs(configs, None, [], overwrite=False, dry_run=True)
+    assert (again.folder, again.stages) == (first.folder, {"fit": first.stages["fit"][1:]})
+    for other in ("coefficients.c.max=9.0", "fit.samples=5000", "fit.seed=1"):
+        with pytest.raises(InputError, match=r"a\.h5 exists"):
+            plan_jobs(configs, None, [other], overwrite=False, dry_run=True)
+    bayesfit.run(configs[1], "b.h5", jobs=1)
+    assert not plan_jobs(configs, None, [], overwrite=False, dry_run=True).stages
+
+
+def test_a_study_is_shared_among_jobs(project):
+    axis = {name: {"coefficients": {"c": {"max": high}}} for name, high in {"a": 7.0, "b": 8.0, "c": 9.0}.items()}
+    config = project.dataset().config(fit={"method": "linear"}, vary={"prior": axis})
+    jobs = plan_study([config], project.folder / "it's", 2, 1, [], overwrite=False)
+    subprocess.run(["sh", "-s", "0"], input=jobs.script("fit"), text=True, check=True)
+    assert sorted(path.stem for path in (project.folder / "it's").glob("*.h5")) == ["a", "c"]
+    subprocess.run(["sh", "-s", "0"], input=jobs.script("summary"), text=True, check=True)
+    assert len((project.folder / "it's/summary.csv").read_text().splitlines()) == 4

@@ -1,28 +1,47 @@
 """Turn configs into stages of shell commands. Users' paths appear only here, quoted for the shell."""
 
+import os
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bayesfit.errors import InputError
 from bayesfit.execution.output import default_output, digest, drawn_seed, refuse_existing
 from bayesfit.model.problem import Problem
+from bayesfit.result.hdf5 import read_result
 from bayesfit.sampling.nested.plan import Plan
+from bayesfit.studies.variations import fits_of
+
+_STUDY_JOBS = 50  # by default; a study's fits take seconds each, so a job takes several
 
 
 @dataclass(frozen=True)
 class Jobs:
-    """Each stage is a list of commands that run side by side, once the stage before has ended."""
+    """Each stage is a list of commands that run side by side, once the stage before has ended.
+
+    `finished` are results that an earlier submission has made. `exported` are variables that the scripts set.
+    """
 
     folder: Path
     stages: dict[str, list[str]]
+    finished: Sequence[Path] = ()
+    exported: Sequence[str] = ()
 
     def script(self, stage: str) -> str:
         """Runs the command whose number it is given."""
-        cases = "".join(f"{number}) {command} ;;\n" for number, command in enumerate(self.stages[stage]))
-        return f'#!/bin/sh\ncd {shlex.quote(str(Path.cwd()))} || exit 1\ncase "$1" in\n{cases}*) exit 1 ;;\nesac\n'
+        exports = [f"export {name}={shlex.quote(os.environ[name])}" for name in self.exported if name in os.environ]
+        cases = [f"{number}) {command} ;;" for number, command in enumerate(self.stages[stage])]
+        start = ["#!/bin/sh", *exports, f"cd {shlex.quote(str(Path.cwd()))} || exit 1"]
+        return "\n".join([*start, 'case "$1" in', *cases, "*) exit 1 ;;", "esac", ""])
+
+    def singly(self, stage: str) -> "Jobs":
+        """That stage's commands, each as a stage of its own."""
+        commands = self.stages[stage]
+        if len(commands) == 1:
+            return replace(self, stages={stage: commands})
+        return replace(self, stages={f"{stage}-{number}": [command] for number, command in enumerate(commands)})
 
 
 def plan_jobs(
@@ -30,30 +49,73 @@ def plan_jobs(
 ) -> Jobs:
     """Split one nested fit into its runs and a merge. Anything else gets one job for each config."""
     if output and len(configs) > 1:
-        raise InputError("--output names one file, but there are several configs. Set `output` in each.")
+        raise InputError(
+            "--output names one file, but there are several configs. Set `output` in each, or use --study."
+        )
     fits: dict[Path, Path] = {}
-    inputs = []
+    inputs, finished = [], []
     for config in configs:
         problem = Problem.from_config(config, overrides)
         path = (output or default_output(config, problem.source.output)).absolute()
         if path in fits:
             raise InputError(f"{fits[path]} and {config} would both write {path}. Set `output` in one.")
-        refuse_existing(path, overwrite)
+        if len(configs) > 1 and not overwrite and _is_result_of(path, problem):
+            finished.append(path)
+        else:
+            refuse_existing(path, overwrite, problem.source.hashes)
         fits[path] = config.absolute()
         inputs.append((problem.fingerprint, problem.settings))
     # Named by its inputs: the same submission finds its finished parts, and another never does.
     folder = path.parent / "bayesfit-jobs" / digest(fits, inputs, overwrite)
-    options, replace = [f"--set={override}" for override in overrides], ["--overwrite"] * overwrite
     if len(configs) > 1 or problem.settings.method != "nested":
-        return Jobs(folder, {"fit": [_command("run", c, "-o", path, *options, *replace) for path, c in fits.items()]})
+        options = _options(overrides, overwrite)
+        commands = [_command("run", config, "-o", own, *options) for own, config in fits.items() if own not in finished]
+        return Jobs(folder, {"fit": commands} if commands else {}, finished)
     seed = drawn_seed(None if dry_run else folder) if problem.settings.seed is None else problem.settings.seed
     commands = []
     for part in range(Plan.of(problem).runs):
         file = folder / f"part-{part}.h5"
-        run = _command("run", fits[path], "-o", file, f"--seed={seed}", f"--part={part}", *options)
+        run = _command("run", fits[path], "-o", file, f"--seed={seed}", f"--part={part}", *_options(overrides, False))
         commands.append(f"[ -e {shlex.quote(str(file))} ] || {run}")
-    merge = f"{_command('merge', '-o', path, *replace)} {shlex.quote(str(folder))}/part-*.h5"
+    merge = f"{_command('merge', '-o', path, *_options((), overwrite))} {shlex.quote(str(folder))}/part-*.h5"
     return Jobs(folder, {"fit": commands, "merge": [merge]})
+
+
+def plan_study(
+    configs: Sequence[Path],
+    output: Path,
+    parts: int | None,
+    seed: int | None,
+    overrides: Sequence[str],
+    overwrite: bool,
+) -> Jobs:
+    """Share a study's fits among `parts` jobs. A last one fits what they have left, and writes the summary."""
+    count = min(parts or _STUDY_JOBS, len(fits_of(configs)))
+    arguments = ["study", *(config.absolute() for config in configs), "-o", output.absolute()]
+    arguments += _options(overrides, overwrite)
+    if seed is not None:
+        arguments.append(f"--seed={seed}")
+    commands = [_command(*arguments, f"--part={part}/{count}") for part in range(count)]
+    folder = output.absolute() / "bayesfit-jobs" / digest(commands)
+    return Jobs(folder, {"fit": commands, "summary": [_command(*arguments)]})
+
+
+def _is_result_of(path: Path, problem: Problem) -> bool:
+    """Whether the file is the fit of this problem with its settings."""
+    if not path.is_file():
+        return False
+    try:
+        result = read_result(path)
+    except InputError:
+        return False
+    wanted, stored = (own.settings.model_dump(exclude={"seed"}) for own in (problem, result.problem))
+    same_seed = problem.settings.seed in (None, result.seed)
+    return result.problem.fingerprint == problem.fingerprint and wanted == stored and same_seed
+
+
+def _options(overrides: Sequence[str], overwrite: bool) -> list[str]:
+    options = [f"--set={override}" for override in overrides]
+    return [*options, "--overwrite"] if overwrite else options
 
 
 def _command(*arguments: object) -> str:

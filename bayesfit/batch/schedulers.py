@@ -1,8 +1,10 @@
 """Job files for Slurm and HTCondor. They run in the jobs' folder, and name only files of ours within it."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from bayesfit.files import Files, atomic
 
 _PROGRAMS = {"slurm": "sbatch", "htcondor": "condor_submit_dag"}
 _TEMPLATES = {"slurm": "slurm.sh", "htcondor": "htcondor.sub"}
+# A job's `getenv` copies from DAGMan, which itself gets only a few variables, such as PATH, PYTHONPATH and HOME.
+_BEYOND_DAGMAN = ("LD_LIBRARY_PATH", "BAYESFIT_CACHE", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")
 
 
 def installed_scheduler() -> str:
@@ -32,19 +36,22 @@ def job_files(
     if any("\n" in directive for directive in directives):
         raise InputError("a --directive is one line. Repeat the option to give more.")
     template = template or bundled.ROOT / "scripts/templates" / _TEMPLATES[scheduler]
+    text = Files().text(template)
     engine = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    files = {}
-    for stage, commands in jobs.stages.items():
-        files[f"{stage}.sh"] = jobs.script(stage)
-        values = {"stage": stage, "tasks": len(commands), "cores": cores, "directives": directives}
-        try:
-            files[f"{stage}.{scheduler}"] = engine.from_string(Files().text(template)).render(values)
-        except jinja2.TemplateError as error:
-            raise InputError(f"{template}: {error}. It is a Jinja template of {', '.join(values)}.") from None
+    files, groups = {}, [jobs]
     if scheduler == "htcondor":
-        lines = [f"JOB {stage} {stage}.htcondor" for stage in jobs.stages]
-        lines += [f"PARENT {first} CHILD {second}" for first, second in pairwise(jobs.stages)]
-        files["bayesfit.dag"] = "\n".join([*lines, ""])
+        # When a job fails, DAGMan removes the other jobs of its node. So each job is a node.
+        groups = [replace(jobs.singly(stage), exported=_BEYOND_DAGMAN) for stage in jobs.stages]
+        files["bayesfit.dag"] = _dag([list(group.stages) for group in groups])
+    try:
+        job = engine.from_string(text)
+        for group in groups:
+            for stage, commands in group.stages.items():
+                files[f"{stage}.sh"] = group.script(stage)
+                values = {"stage": stage, "tasks": len(commands), "cores": cores, "directives": directives}
+                files[f"{stage}.{scheduler}"] = job.render(values)
+    except jinja2.TemplateError as error:
+        raise InputError(f"{template}: {error}. It is a Jinja template of stage, tasks, cores, directives.") from None
     return files
 
 
@@ -69,5 +76,19 @@ def submit(jobs: Jobs, scheduler: str, files: dict[str, str]) -> str:
     for stage in jobs.stages:
         # After any ending: a merge that runs says which parts are missing, and one that waits says nothing.
         after = [f"--dependency=afterany:{job}" for job in ids[-1:]]
-        ids.append(call("--parsable", *after, f"{stage}.slurm").partition(";")[0])
+        ids.append(_job_number(call("--parsable", *after, f"{stage}.slurm")))
     return f"Submitted as {' and '.join(ids)}."
+
+
+def _dag(stages: list[list[str]]) -> str:
+    lines = [f"JOB {node} {node}.htcondor" for nodes in stages for node in nodes]
+    lines += [f"PARENT {' '.join(first)} CHILD {' '.join(second)}" for first, second in pairwise(stages)]
+    return "\n".join([*lines, ""])
+
+
+def _job_number(answer: str) -> str:
+    """sbatch prints the number, and perhaps a cluster's name after it. Sites put their own lines around that."""
+    numbers = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?\s*$", answer, re.MULTILINE)
+    if not numbers:
+        raise InputError(f"sbatch printed no job number, so see with squeue what is queued. It printed: {answer}")
+    return numbers[-1]

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from bayesfit.cli.options import Overrides, Overwrite, ResultFiles, Seed
+from bayesfit.errors import InputError
 
 app = typer.Typer()
 
@@ -18,7 +19,8 @@ def submit(
         Literal["slurm", "htcondor"] | None, typer.Option(help="Default: the one that is installed.")
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The result, for one config.")] = None,
-    parts: Annotated[int | None, typer.Option(min=1, help="Runs to split one fit into: sets fit.runs.")] = None,
+    study: Annotated[Path | None, typer.Option(metavar="DIR", help="Run the configs as a study in DIR.")] = None,
+    parts: Annotated[int | None, typer.Option(min=1, help="Jobs to split one fit (fit.runs) or a study into.")] = None,
     cores: Annotated[int, typer.Option(min=1, help="Cores for each job.")] = 1,
     directive: Annotated[list[str] | None, typer.Option(help="A line for the scheduler. Repeatable.")] = None,
     template: Annotated[Path | None, typer.Option(help="Your own job template.")] = None,
@@ -27,13 +29,23 @@ def submit(
     overwrite: Overwrite = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the job files, and write nothing.")] = False,
 ) -> None:
-    """Submit one fit, split over a job array and merged, or many configs at once."""
+    """Submit one fit, split over a job array and merged, many configs at once, or a study."""
     from bayesfit.batch import schedulers
-    from bayesfit.batch.jobs import plan_jobs
+    from bayesfit.batch.jobs import plan_jobs, plan_study
 
     name = scheduler or schedulers.installed_scheduler()
-    settings = [f"fit.{key}={value}" for key, value in {"runs": parts, "seed": seed}.items() if value is not None]
-    jobs = plan_jobs(configs, output, [*(overrides or ()), *settings], overwrite, dry_run)
+    if study and output:
+        raise InputError("--study names the folder for the results. Leave out --output.")
+    if study:
+        jobs = plan_study(configs, study, parts, seed, overrides or (), overwrite)
+    else:
+        settings = [f"fit.{key}={value}" for key, value in {"runs": parts, "seed": seed}.items() if value is not None]
+        jobs = plan_jobs(configs, output, [*(overrides or ()), *settings], overwrite, dry_run)
+    if jobs.finished:
+        print(f"Already finished: {', '.join(path.name for path in jobs.finished)}.", file=sys.stderr)
+    if not jobs.stages:
+        print("Nothing is left to submit.")
+        return
     files = schedulers.job_files(jobs, name, cores, directive or (), template)
     if dry_run:
         print("\n".join(f"==> {jobs.folder / file} <==\n{text}" for file, text in files.items()))
