@@ -11,6 +11,7 @@ from bayesfit import InputError
 from bayesfit.export import packages
 from bayesfit.export.files import export
 from bayesfit.readers.smefit_results import read_smefit_results
+from bayesfit.tables.labels import mathtext_problem
 
 TAILS = [0.025, 0.975]
 
@@ -51,7 +52,7 @@ def test_getdist(fit, tmp_path):
     for chain in (fit.to_getdist(), getdist.loadMCSamples(str(tmp_path / "chain"), no_cache=True)):
         assert_same_bounds(fit, lambda name, chain=chain: chain.twoTailLimits(chain.index[name], 0.95), 2e-3)
         assert (chain.ranges.getLower("OtG"), chain.ranges.getLower("OpD")) == (0, None)
-        assert [(p.label, p.isDerived) for p in chain.paramNames.names[::2]] == [("c_{tG}", 0), (r"\mathrm{OtW}", 1)]
+        assert [(p.label, p.isDerived) for p in chain.paramNames.names[::2]] == [("c_{tG}", 0), ("c_{tW}", 1)]
         g, d = fit["OtG"], fit["OpD"]
         assert chain.loglikes == pytest.approx(((g - 1) ** 2 + (d + 1) ** 2 + (d - 1) ** 2 / 4) / 2)
 
@@ -130,3 +131,27 @@ def test_the_command_writes_all_files_or_none(fit, tmp_path):
     done = command("export", "fit.h5", "-o", "chain.txt", "--overwrite", cwd=tmp_path)
     assert fit.verdict.headline in done.stderr
     assert (np.loadtxt(tmp_path / "chain.txt")[:, 2:] == fit.samples).all()
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        (r"$C_{tG}/\Lambda^2$ [TeV$^{-2}$]", r"C_{tG}/\Lambda^2\mathrm{\ [TeV}^{-2}\mathrm{]}"),
+        (r"$a\!b$ #1", r"ab\mathrm{\ \sharp 1}"),
+        ("5% a_b", r"\mathrm{5\%\ a\_b}"),
+    ],
+)
+def test_labels_with_text_and_mathematics_survive_getdist_s_file(tmp_path, label, expected):
+    getdist = package("getdist")
+    problem = toy(coefficients={"c": {"min": -10.0, "max": 10.0, "label": label}})
+    export(bayesfit.run(problem, method="linear", jobs=1), tmp_path / "chain.txt")
+    [found] = getdist.loadMCSamples(str(tmp_path / "chain"), no_cache=True).paramNames.names
+    assert found.label == expected
+    assert mathtext_problem(found.latexLabel()) == ""
+
+
+def test_anesthetic_does_not_overwrite_a_coefficient():
+    package("anesthetic")
+    fit = bayesfit.run(toy({"logL": 1.0}, {"logL": (-10, 10)}), method="linear", jobs=1)
+    with pytest.raises(InputError, match="cannot take the name 'logL'"):
+        fit.to_anesthetic()

@@ -10,6 +10,7 @@ from bayesfit.analysis.scope import NoMeaning, free_samples
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.result.result import Result
+from bayesfit.tables.labels import usual_symbol
 
 
 def to_pandas(result: Result) -> Any:
@@ -22,7 +23,7 @@ def to_pandas(result: Result) -> Any:
 def to_getdist(result: Result) -> Any:
     """`MCSamples` that know the prior's limits, so that GetDist corrects its densities there."""
     names, labels = getdist_names(result)
-    return optional("getdist").MCSamples(
+    chain = optional("getdist").MCSamples(
         samples=samples(result).copy(),
         loglikes=-log_posterior(result),
         names=names,
@@ -30,6 +31,8 @@ def to_getdist(result: Result) -> Any:
         ranges=ranges(result),
         sampler="uncorrelated",
     )
+    chain.caveats = result.caveats
+    return chain
 
 
 def to_anesthetic(result: Result, nested: bool = False) -> Any:
@@ -38,6 +41,13 @@ def to_anesthetic(result: Result, nested: bool = False) -> Any:
     The run explores L x prior / reference over a reference Gaussian. Its weights and its logZ are the fit's, but
     its logL, and so anesthetic's D_KL, `prior()` and `beta`, refer to that Gaussian. Hence it is not the default.
     """
+    _refuse_names(result, "logL|logL_birth|nlive|insertion|weights|labels", "anesthetic")
+    exported = _anesthetic_samples(result, nested)
+    exported.attrs = _attributes(result)
+    return exported
+
+
+def _anesthetic_samples(result: Result, nested: bool) -> Any:
     anesthetic = optional("anesthetic")
     details = {"columns": result.names, "labels": [f"${label}$" for label in _labels(result)]}
     if not nested:
@@ -63,7 +73,7 @@ def to_arviz(result: Result) -> Any:
 
 def data_tree(result: Result) -> Any:
     """The groups that ArviZ expects."""
-    if result.method == "replicas":
+    if not result.kind.is_posterior and result.samples is not None:
         raise NoMeaning("ArviZ would call the replicas' best fits a posterior, which they are not. Export CSV.")
     _refuse_names(result, r"chain|draw|.*/.*", "ArviZ")
     xarray, columns = optional("xarray"), samples(result).T
@@ -87,8 +97,9 @@ def chi2(result: Result) -> Array:
     """For each sample, with the users' terms."""
     if "chi2" in result.arrays:
         return result.arrays["chi2"]
-    stored = not any(term.function for term in result.problem.external)
-    return result.problem.chi2(free_samples(result)) + (result.arrays.get("external_chi2", 0) if stored else 0)
+    if "external_chi2" in result.arrays:
+        return result.problem.stored_part.chi2(free_samples(result)) + result.arrays["external_chi2"]
+    return result.problem.chi2(free_samples(result))
 
 
 def log_posterior(result: Result) -> Array:
@@ -97,13 +108,13 @@ def log_posterior(result: Result) -> Array:
 
 
 def ranges(result: Result) -> dict[str, list[float | None]]:
-    """The prior's limits, where the samples respect them: a linear fit ignores them."""
+    """The prior's limits, where the samples respect them."""
     free, prior = free_samples(result), result.problem.prior
     limits = zip(result.problem.free, prior.low, prior.high, free.min(axis=0), free.max(axis=0), strict=True)
     return {
         name: [float(end) if np.isfinite(end) else None for end in (low, high)]
         for name, low, high, least, most in limits
-        if low <= least and most <= high and result.method != "linear"
+        if low <= least and most <= high and not result.problem.settings.ignore_limits
     }
 
 
@@ -122,19 +133,32 @@ def optional(package: str) -> Any:
 
 def _labels(result: Result) -> list[str]:
     """TeX for math mode, without dollars."""
-    labels = []
-    for name in result.names:
-        label = " ".join((result.problem.parameters.coefficients[name].label or name).split())
-        text = re.sub(r"([_%$#{} ])", r"\\\1", re.sub(r"[\\^~&]", " ", label))
-        labels.append(label[1:-1] if re.fullmatch(r"\$[^$]+\$", label) else rf"\mathrm{{{text}}}")
-    return labels
+    coefficients = result.problem.parameters.coefficients
+    return [_in_math_mode(coefficients[name].label or usual_symbol(name) or name) for name in result.names]
+
+
+def _in_math_mode(label: str) -> str:
+    """A label is text, with mathematics between dollars."""
+    pieces = re.split(r"(?<!\\)\$", " ".join(label.split()))
+    if len(pieces) % 2 == 0:  # a dollar that has no partner is text
+        pieces = ["$".join(pieces)]
+    for index, piece in enumerate(pieces):
+        if index % 2:
+            # GetDist's files take ! for a backslash, and matplotlib has no \Box.
+            pieces[index] = re.sub(r"\\Box\b", r"\\mathrm{Box}", piece.replace(r"\!", ""))
+        elif piece:
+            text = re.sub(r"([_%${} ])", r"\\\1", re.sub(r"[\\^~&]", " ", piece.replace(r"\$", "$")))
+            pieces[index] = rf"\mathrm{{{text}}}".replace("#", r"\sharp ")  # which would start a comment
+    return "".join(pieces)
 
 
 def _attributes(result: Result) -> dict[str, Any]:
     known = {key: getattr(result, key) for key in ("method", "seed", "log_evidence", "log_evidence_error")}
-    return {key: value for key, value in known.items() if value is not None} | {"verdict": str(result.verdict)}
+    known |= {"verdict": str(result.verdict), "caveats": " ".join(result.caveats) or None}
+    return {key: value for key, value in known.items() if value is not None}
 
 
 def _refuse_names(result: Result, pattern: str, package: str) -> None:
-    for name in (name for name in result.names if re.fullmatch(pattern, name)):
-        raise InputError(f"{package} cannot take the name {name!r}. Rename that coefficient, or export CSV.")
+    taken = [name for name in result.names if re.fullmatch(pattern, name)]
+    if taken:
+        raise InputError(f"{package} cannot take the name {taken[0]!r}. Rename that coefficient, or export CSV.")
