@@ -18,6 +18,9 @@ from ruamel.yaml import YAML, YAMLError, events
 from bayesfit import limits
 from bayesfit.errors import InputError, located, suggest
 
+# In indentation, or after a dash or a key. There it may be valid YAML, but it makes text of what should be structure.
+_FALSE_SPACE = re.compile(r"^ *(\xa0[\xa0 ]*(- |\w+:)|-\xa0|(- )?\w+:\xa0)", re.MULTILINE)
+
 
 class Files:
     """Reads input files, and remembers the SHA-256 of each for the result's record."""
@@ -57,7 +60,11 @@ class Files:
     def yaml_documents(self, path: Path) -> list[Any]:
         text = self.text(path)
         with _reading(path, "YAML", text):
-            _check_expansion(text)
+            if found := "\N{NO-BREAK SPACE}" in text and _FALSE_SPACE.search(text):
+                line = text.count("\n", 0, found.end()) + 1
+                raise InputError(f"line {line} has a no-break space. Type a plain space instead.")
+            if _may_explode(text):
+                _check_expansion(text)
             return [document for document in YAML(typ="safe").load_all(text) if document is not None]
 
 
@@ -109,6 +116,14 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise InputError(f"the key {key!r} appears twice. Keep one.")
     return content
+
+
+def _may_explode(text: str) -> bool:
+    """Whether YAML could have aliases or be nested too deeply. Most cannot, and is then parsed only once."""
+    indentation = max(len(line) - len(line.lstrip(" -?:")) for line in text.splitlines() or [""])
+    # A bracket or a column of indentation opens two levels at most, as in `[a: b]`.
+    levels = 2 * (text.count("[") + text.count("{") + indentation + 1)
+    return levels > limits.NESTING or ("&" in text and "*" in text)
 
 
 def _check_expansion(text: str) -> None:

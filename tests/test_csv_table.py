@@ -72,6 +72,35 @@ def test_a_separate_theory_is_joined_by_name(project):
     assert problem.predict([[1]]).tolist() == [[7, 3]]
 
 
+@pytest.mark.parametrize(
+    "errors",
+    [
+        "error_up,error_down\n5,13",
+        "Error up,error_down\n+5,-13",
+        "stat_up,stat_down,sys_up,sys_down\n3,5,4,12",
+        "stat,syst_up,syst_down\n5,0,12",
+        "stat_up,stat_down,syst_up,syst_down,total_up,total_down\n3,5,4,12,5,13",
+    ],
+)
+def test_asymmetric_columns(project, errors):
+    text = "data,SM,ctG," + errors.replace("\n", "\n0,0,1,")
+    assert load(project, text, coefficients=["ctG"]).chi2([[5], [-13]]) == pytest.approx(1)
+
+
+def test_upper_limits_beside_a_measurement(project):
+    text = "data,error,level,SM,ctG\n1,2,,0,0\n<3.92,,,0,1\n\N{LESS-THAN OR EQUAL TO} 3.29,0,90%,0,2\n"
+    assert load(project, text, coefficients=["ctG"]).chi2([[2]]) == pytest.approx(0.25 + 1 + 4, rel=1e-3)
+    assert load(project, "data;SM;ctG\n<3,92;0;1\n", coefficients=["ctG"]).chi2([[2]]) == pytest.approx(1, rel=1e-3)
+    for old, new, message in (("<3.92,", "<3.92,1", "gives an error to an upper"), ("<3", "<-3", "not positive")):
+        with pytest.raises(InputError, match=message):
+            load(project, text.replace(old, new), coefficients=["ctG"])
+
+
+def test_a_matrix_titled_statistical_leaves_the_systematics_alone(project):
+    problem = load(project, files={"c.csv": "Statistical correlations\n1,-0.5\n-0.5,1\n"}, correlation="c.csv")
+    assert problem.data.covariance.toarray() == pytest.approx(np.array([[0.25, -0.09], [-0.09, 1]]))
+
+
 def test_a_mark_that_could_be_thousands_is_not_guessed(project):
     text = "data;error;SM;ctG\n1,234;1;0;1\n"
     with pytest.raises(InputError, match="may mark decimals or thousands"):
@@ -90,6 +119,7 @@ def test_a_mark_that_could_be_thousands_is_not_guessed(project):
         ("0.75", "#DIV/0!", "line 3, column ctG"),
         ("syst", "sys_err", "'sys_err' is neither a known error"),
         ("syst", "error", "'error' looks like a total"),
+        ("syst", "syst_up", "no column `syst_down`"),
         ("syst", "ctG", "'ctG' appears 2 times"),
         ("syst", "ctW * ctG", "appears twice"),
         ("0.75,0\n", "0.75,0\nTotal,12.5,0.7,0.9,12.5,-0.5,0.5\n", "line 4 is the total"),

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from published import real
 
 from bayesfit import InputError
 
@@ -78,6 +79,21 @@ def test_bins_names_the_theory_for_each_point(project):
 def test_a_faulty_scaling_file_is_refused(project, theory, message):
     with pytest.raises(InputError, match=message):
         load(project, theory)
+
+
+def test_absolute_values_are_not_taken_for_ratios(project):
+    absolute = MEASURED | {"bf": [12, 1.8], "cov": [[4, 0.2], [0.2, 0.36]]}
+    with pytest.raises(InputError, match="ratios = false"):
+        load(project, {"terms": TERMS}, absolute)
+    problem = load(project, {"terms": TERMS}, absolute, ratios=False)
+    assert problem.chi2([[0.7, -1.3]]) == pytest.approx(by_hand(0.7, -1.3))
+
+
+def test_real_absolute_values(shared, project):
+    with pytest.raises(InputError, match="ratios = false"):
+        real(shared, project, "published/ATLAS_Zjj")
+    for name, keys in {"ATLAS_Zjj": {"ratios": False}, "ATLAS_Zjj_parsed": {}}.items():
+        assert real(shared, project, f"published/{name}", **keys).chi2([[0]]) == pytest.approx(15.3, abs=0.05)
 
 
 def test_a_relative_theory_needs_the_sm(project):

@@ -1,6 +1,7 @@
 import ast
 import json
 
+import h5py
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import bayesfit
 from bayesfit import InputError
+from bayesfit.export.wcxf import wcxf_point
 
 FLAT = {"min": -1.0, "max": 1.0}
 EXAMPLE = ROOT / "configs/top_width_helicity.toml"
@@ -106,6 +108,58 @@ def test_sources_add_in_quadrature_and_a_total_counts_once(project):
     assert load(project, [theory], theory_covariance=False).data.covariance[0, 0] == 1
 
 
+@pytest.mark.parametrize(("path", "attribute"), [("correlations/total", "scale_factor"), ("data", "scale")])
+def test_correlations_in_hdf5(project, path, attribute):
+    theory = popxf({"('a', 'b')": [1, 1]}, {"observable_names": ["x", "y"]}, observable_uncertainties={"total": [2, 3]})
+    with h5py.File(project.folder / "corr.hdf5", "w") as file:
+        file["f00/row_names"], file["f00/col_names"] = [b"y", b"x"], [b"y", b"x"]
+        stored = np.full((2, 2, 3, 3), 77, dtype=np.int16)
+        stored[:, :, 0, 0] = [[1000, -500], [-500, 1000]]
+        file.create_dataset(f"f00/{path}", data=stored).attrs[attribute] = 1e-3
+    problem = load(project, [theory], ["x", "y"], theory_correlations="corr.hdf5")
+    assert problem.data.covariance.toarray() == pytest.approx(np.array([[5, -3], [-3, 10]]))
+    (project.folder / "corr.hdf5").write_text("no HDF5")
+    with pytest.raises(InputError, match="should be HDF5"):
+        load(project, [theory], ["x", "y"], theory_correlations="corr.hdf5")
+
+
+def test_the_correlations_of_sources_are_not_lost_to_their_total(project):
+    sources = {"ckm": [3, 3], "total": [5, 5]}
+    theory = popxf({"('a', 'b')": [1, 1]}, {"observable_names": ["x", "y"]}, observable_uncertainties=sources)
+    block = {"row_names": ["x"], "col_names": ["y"], "correlations": {"ckm": [[1.0]]}}
+    (project.folder / "corr.json").write_text(json.dumps({"f00": block}))
+    problem = load(project, [theory], ["x", "y"], theory_correlations="corr.json")
+    assert problem.data.covariance.toarray().tolist() == [[26, 9], [9, 26]]
+
+
+def test_numpy_s_functions(project):
+    problem = load(project, [ratio("log10(n) * tanh(d) + arctan2(n, d)")])
+    assert problem.predict([[1, 0]]) == pytest.approx(np.log10(3) * np.tanh(7) + np.arctan2(3, 7))
+
+
+def in_basis(basis, observable):
+    described = {"observable_names": [observable], "parameters": ["uG_33"]}
+    return popxf({"('', 'uG_33')": [1e6]}, described | {"basis": {"wcxf": {"eft": "SMEFT", "basis": basis}}})
+
+
+def test_files_in_different_bases_are_not_merged_by_name(project):
+    theories, keys = [in_basis("Warsaw", "x"), in_basis("Warsaw up", "y")], {"coefficients": {"uG_33": FLAT}}
+    with pytest.raises(InputError, match="SMEFT Warsaw and SMEFT Warsaw up"):
+        load(project, theories, ["x", "y"], **keys)
+    assert load(project, theories, ["x", "y"], basis="Warsaw", **keys).predict([[1]]).tolist() == [[1, 1]]
+    project.dataset("x").dataset("y")
+    entries = [{"name": "x", "theory": "t0.json"}, {"name": "y", "theory": "t1.json"}]
+    with pytest.raises(InputError, match="SMEFT Warsaw and SMEFT Warsaw up"):
+        project.problem(data={"datasets": entries}, **keys)
+
+
+def test_the_wcxf_export_names_the_basis_that_was_fitted(project):
+    problem = load(project, [in_basis("Warsaw up", "x")], coefficients={"uG_33": {"mean": 1.0, "sigma": 1.0}})
+    bayesfit.run(problem, project.folder / "fit.h5", method="linear", jobs=1)
+    point = wcxf_point(bayesfit.load(project.folder / "fit.h5"), scale=100.0)
+    assert (point["basis"], point["values"]) == ("Warsaw up", {"uG_33": pytest.approx(0.5e-6)})
+
+
 def test_a_linear_model_expands_a_ratio_about_the_sm(project):
     problem = load(project, [ratio("n**2 / d")], overrides=["model.quadratic=false"])
     assert problem.is_polynomial
@@ -175,7 +229,6 @@ def test_the_top_example_has_its_published_errors_and_two_flat_directions():
         (ratio("__import__('os').getcwd()"), "may hold only numbers"),
         (ratio("n / e"), "'e' is missing"),
         (ratio("n / (d - 4)"), "not a finite number at the SM"),
-        (ratio("sqrt(n - 1.5)"), r"d\[x\] is not a finite number at a = "),
         (popxf({"('a', 'b')": [1], "('b', 'a', 'RR')": [1]}), "appears twice"),
         (popxf({"('a', 'c')": [1]}), "'c', which is no parameter"),
         (popxf({"('a', 'b')": [1]}, {"basis": {"wcxf": {"eft": "smeft", "basis": "Warsaw"}}}), "are not known"),

@@ -25,6 +25,7 @@ from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.model.variables import Variables
+from bayesfit.readers.bases import require_one_basis
 from bayesfit.running.basis import Basis
 from bayesfit.running.tables import RunningRows
 
@@ -82,6 +83,7 @@ class Inputs:
                     raise InputError("a dataset has this name. Choose another.")
                 if not term.file:
                     (tables if is_table(term) else direct).append(extra_dataset(name, term, config, files))
+        require_one_basis([*tables, *(each.dataset for each in earlier)], config)
         if not tables and not earlier and not config.extra:
             cause = "no point is left. Relax include, exclude, drop_bins or cutoff."
             raise InputError(f"data: {cause}" if config.data.datasets else "data.datasets is missing. Add it.")

@@ -50,6 +50,7 @@ class Axes:
             prediction=dataset.prediction.with_table(self.matrix @ dataset.prediction.table)[:],
             bins=tuple(f"axis {index}" for index in range(len(self.errors))),
             edges=(),
+            axes=(),
             notes=(*dataset.notes, "its bins are almost fully correlated, so it is fitted along its principal axes."),
         )
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.uncertainty import Origin, Uncertainty
-from bayesfit.readers.matrices import Matrix, described_by_correlation, described_by_covariance, require_agreement
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.published import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.totals import nested, opened
+from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.matrices import (
+    Matrix,
+    described_by_correlation,
+    described_by_covariance,
+    require_agreement,
+)
+from bayesfit.readers.printed.totals import nested, opened
 
 KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
 SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, by the format's definition
@@ -111,7 +116,7 @@ def _from_matrix(matrix: Matrix, described: Sequence[Error]) -> Uncertainty:
     return Uncertainty(name, "statistical" if statistical else "systematic", matrix=matrix.entries, **_sides(described))
 
 
-def _sides(errors: Sequence[Error]) -> dict[str, Array]:
+def _sides(errors: Sequence[Error]) -> dict[str, Any]:
     up, down = quadrature(error.up for error in errors), quadrature(error.down for error in errors)
     return {} if np.array_equal(up, down) else {"up": up, "down": down}
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesfit.errors import InputError
-from bayesfit.readers.matrices import Matrix
 from bayesfit.readers.measurement import Measurement, distinct
+from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.spreadsheet import decimal_mark, is_number, number, read_rows
 
 

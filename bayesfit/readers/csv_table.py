@@ -11,10 +11,10 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.readers.budget import SHIFT
-from bayesfit.readers.digits import rounding
-from bayesfit.readers.labels import Label
 from bayesfit.readers.measurement import Measurement, distinct
-from bayesfit.readers.published import Error
+from bayesfit.readers.printed.digits import rounding
+from bayesfit.readers.printed.errors import Error
+from bayesfit.readers.printed.labels import Label
 from bayesfit.readers.spreadsheet import Row, decimal_mark, number, read_rows, upper_limit
 from bayesfit.readers.theory import Theory
 

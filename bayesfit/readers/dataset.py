@@ -84,6 +84,7 @@ class Reader:
             upper_limits=measurement.upper_limits,
             bins=measurement.bins or table.bins or measurement.keys,
             edges=measurement.edges or table.edges,
+            axes=measurement.axes,
             units=measurement.units,
             luminosity=measurement.luminosity,
             notes=measurement.notes + table.notes,

@@ -12,10 +12,10 @@ from bayesfit.errors import InputError, located
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import entry, items, numbers
-from bayesfit.readers.digits import rounding
-from bayesfit.readers.matrices import Matrix
 from bayesfit.readers.measurement import Measurement, distinct
-from bayesfit.readers.published import unsettled
+from bayesfit.readers.printed.digits import rounding
+from bayesfit.readers.printed.errors import unsettled
+from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory
 
 

@@ -33,8 +33,8 @@ def of_tables(text: str, named: Mapping[str, Theory], measurement: Measurement) 
         with located(f"theory.{name}"):
             theories.append(theory if single else aligned(theory, measurement))
         points.append(np.zeros(size, dtype=int) if single else np.arange(size))
-        own = [formula.moved(rows) for formula in formulas_of(theories[-1].table)]
-        arguments[name] = [own[point] for point in points[-1]]
+        moved = [formula.moved(rows) for formula in formulas_of(theories[-1].table)]
+        arguments[name] = [moved[point] for point in points[-1]]
         rows += len(theories[-1].table.prediction)
     tables = [theory.table for theory in theories]
     result = Theory.of(

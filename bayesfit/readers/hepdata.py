@@ -11,12 +11,12 @@ from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
 from bayesfit.parsed import entry, items, mapping, number, numbers
-from bayesfit.readers.digits import rounding
-from bayesfit.readers.labels import Label
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.published import Error, quadrature
+from bayesfit.readers.printed.digits import rounding
+from bayesfit.readers.printed.errors import Error, quadrature
+from bayesfit.readers.printed.labels import Label
+from bayesfit.readers.printed.totals import nested
 from bayesfit.readers.spreadsheet import upper_limit
-from bayesfit.readers.totals import nested
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each
 
@@ -38,12 +38,14 @@ def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Meas
     column = read_column(content, dataset.column, "column", besides=sm_key)
     variables = independent_variables(content, len(column.values))
     labels = tuple(", ".join(" to ".join(map(_text, own)) for own in row) for row in zip(*variables, strict=True))
+    binned = [index for index, bins in enumerate(variables) if all(len(own) == 2 for own in bins)]
     measurement = Measurement(
         dataset.name,
         column.values,
         errors=column.errors,
         bins=labels if len(set(labels)) == len(labels) else (),
-        edges=tuple(np.array(bins, dtype=float) for bins in variables if all(len(own) == 2 for own in bins)),
+        edges=tuple(np.array(variables[index], dtype=float) for index in binned),
+        axes=tuple(_title(content["independent_variables"][index].get("header")) for index in binned),
         units=column.units,
         rounding=rounding(column.values, least_digits=3),
     )
@@ -93,6 +95,13 @@ def independent_variables(content: Mapping[str, Any], size: int) -> list[list[Bi
                 raise InputError(f"has {len(rows)} rows, but the dependent variable has {size}.")
             variables.append([_bin(row) for row in rows])
     return variables
+
+
+def _title(header: Any) -> str:
+    if not isinstance(header, dict):
+        return ""
+    name = str(header.get("name", ""))
+    return f"{name} [{header['units']}]" if header.get("units") else name
 
 
 def _bin(row: Any) -> Bin:

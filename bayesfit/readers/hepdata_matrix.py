@@ -11,8 +11,8 @@ from bayesfit import limits
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
 from bayesfit.readers.hepdata import Bin, independent_variables, read_column
-from bayesfit.readers.matrices import Matrix
 from bayesfit.readers.measurement import Measurement, distinct
+from bayesfit.readers.printed.matrices import Matrix
 
 # A number, infinity or a fraction of pi. A dash after a digit or pi joins the ends of a range, and is no sign.
 _NUMBER = re.compile(

@@ -11,7 +11,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.likelihood.observation import Observation
-from bayesfit.readers.published import Error
+from bayesfit.readers.printed.errors import Error
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -7,7 +7,7 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
-from bayesfit.readers.published import unsettled
+from bayesfit.readers.printed.errors import unsettled
 
 # Wilson coefficients are named for their fields and flavours: ctG, cHq3, OQq81, C_lq1_2223, phil3_22 or C9_bsmumu.
 _FIELDS = "phi|Phi|varphi|box|Box|tilde|til|prime|gamma|tau|mu|ta|Re|Im|re|im|[ABDFGHLMQRSTVWZbcdehijlpqtu0-9_]"

@@ -11,11 +11,11 @@ from bayesfit.files import Files, as_mapping
 from bayesfit.parsed import entry as required
 from bayesfit.readers import budget, csv_matrix, eft2obs, hepdata, hepdata_downloads, hepdata_matrix, popxf, smefit
 from bayesfit.readers.csv_table import CsvTable, parse_table
-from bayesfit.readers.matrices import Matrix
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.operators import require_operators
 from bayesfit.readers.popxf_errors import with_errors
-from bayesfit.readers.published import names
+from bayesfit.readers.printed.errors import names
+from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory, concatenate
 
 CSV = {".csv", ".tsv", ".txt"}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,19 +47,24 @@ def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | Non
     scale = entry(metadata, "scale")
     scales = numbers(scale if isinstance(scale, list) else [scale] * len(rows), "scale", len(rows))
     theory = Theory.of(
-        Polynomial.from_terms(terms), scales=scales, bins=observables, formulas=tuple(formulas), notes=(note,)
+        Polynomial.from_terms(terms),
+        scales=scales,
+        bins=observables,
+        formulas=tuple(formulas),
+        notes=(note,),
+        basis=_basis(metadata, basis),
     )
     undefined = np.flatnonzero(~np.isfinite(theory.table.values))
     if len(undefined):
         raise InputError(f"{observables[undefined[0]]} is not a finite number at the SM. Correct its expression.")
-    return replace(theory, bases=frozenset([_basis(metadata, basis)]))
+    return theory
 
 
 def _basis(metadata: Mapping[str, Any], instead: str | None = None) -> str:
-    """The EFT and the basis, as WCxf names them."""
+    """The EFT and the basis, as WCxf names them. A custom basis has no name."""
     basis = mapping(metadata, "basis")
     if "wcxf" not in basis:
-        return "custom"
+        return ""
     wcxf = mapping(basis, "wcxf")
     return f"{entry(wcxf, 'eft')} {instead or entry(wcxf, 'basis')}"
 
@@ -88,7 +92,7 @@ def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size:
 
 def _factors(metadata: Mapping[str, Any], units: str | None) -> tuple[dict[str, float], str]:
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
-    name, customised = _basis(metadata), "custom" in metadata["basis"]
+    name, customised = _basis(metadata) or "custom", "custom" in metadata["basis"]
     if units is None and name.startswith("SMEFT Warsaw") and not customised:
         units = "GeV^-2"
     elif units is None and not _AS_GIVEN.fullmatch(name):

@@ -7,10 +7,11 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.likelihood.uncertainty import covariance_of
-from bayesfit.readers.digits import rounding
 from bayesfit.readers.measurement import Measurement
+from bayesfit.readers.printed.digits import rounding
 
 _THIN = 0.05  # of the bins' own variances; wider directions are never the work of rounding
+_FIXED = 1e-3  # a sum as narrow as this is fixed, however many digits there are
 _SUM_RULE, _UNRESOLVED = 5.0, 2.0  # in standard deviations of the rounding: a sum rule is expected, and others are not
 
 
@@ -28,7 +29,7 @@ def is_normalised(measurement: Measurement, keep: Array) -> bool:
         sums.append(spectrum.errors * widths[keep])
     if _is_sum(directions[:, 0], values, spectrum):  # of a density whose widths are not given
         sums.append(directions[:, 0])
-    normalised = bool((values >= -3).all()) and any(spectrum.unresolved(own, _SUM_RULE) for own in sums)
+    normalised = bool((values >= -3).all()) and any(spectrum.unresolved(own, _SUM_RULE, _FIXED) for own in sums)
     if normalised:
         # What is left is all that a change of scale leaves as it is.
         others = np.linalg.svd(values[None])[2][1:].T
@@ -67,14 +68,15 @@ class _Spectrum:
         jitter = np.sqrt(measurement.rounding[keep] ** 2 + sum(own**2 for own in shifts)) / errors
         return cls(errors, covariance / products, entries, jitter)
 
-    def unresolved(self, direction: Array, margin: float) -> bool:
+    def unresolved(self, direction: Array, margin: float, floor: float = 1e-12) -> bool:
         """Whether the variance along a direction is no more than rounding could give or take."""
         unit = direction / np.linalg.norm(direction)
         variance, shares = unit @ self.correlation @ unit, unit**2
         # A rounding error is uniform, with a third of its largest square for a variance.
-        from_entries = np.sqrt(2 * shares @ self.rounding**2 @ shares / 3)
-        from_values = shares @ self.jitter**2 / 3
-        return bool(variance < min(_THIN, margin * (from_entries + from_values) + 1e-12))
+        from_entries = margin * np.sqrt(2 * shares @ self.rounding**2 @ shares / 3)
+        worst = np.abs(unit) @ self.rounding @ np.abs(unit)
+        from_values = margin * shares @ self.jitter**2 / 3
+        return bool(variance < min(_THIN, max(floor, min(from_entries, worst) + from_values)))
 
 
 def _is_sum(direction: Array, values: Array, spectrum: _Spectrum) -> bool:
@@ -88,7 +90,7 @@ def _is_sum(direction: Array, values: Array, spectrum: _Spectrum) -> bool:
 def _refusal(variance: float, direction: Array, keep: Array, measurement: Measurement) -> InputError:
     sizes = np.abs(direction)
     involved = keep[sizes > 0.1 * sizes.max()]
-    labels = "; ".join(measurement.labels[index] for index in involved[:12])
+    labels = "; ".join((measurement.keys or measurement.labels)[index] for index in involved[:12])
     more = f" and {len(involved) - 12} more" if len(involved) > 12 else ""
     cause = "is not positive definite" if variance <= 0 else "is singular to the printed digits"
     return InputError(

@@ -14,6 +14,7 @@ from bayesfit.model.data import Dataset
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.readers.bases import bases_of, one_basis
 from bayesfit.readers.measurement import Measurement, distinct
 
 THEORY = "theory"  # the name of the uncertainty that comes from theory files
@@ -24,13 +25,12 @@ class Theory:
     """`table` is a dataset that has the SM for its values, and the theory's own errors.
 
     A `relative` table predicts ratios to the SM. `correlated` names observables of other tables that this one's
-    errors are correlated with. `bases` are those of its files that name one, such as "SMEFT Warsaw".
+    errors are correlated with.
     """
 
     table: Dataset
     relative: bool = False
     correlated: frozenset[str] = frozenset()
-    bases: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, prediction: Polynomial, covariance: Any = None, **details: Any) -> "Theory":
@@ -54,13 +54,13 @@ class Theory:
         table = replace(
             self.table,
             expressions=tuple(dict.fromkeys(text for own in tables for text in own.expressions)),
+            basis=one_basis(bases_of(tables)),
             notes=tuple(dict.fromkeys(note for own in (*tables, self.table) for note in own.notes)),
         )
         return Theory(
             table,
             relative=all(other.relative for other in others),
             correlated=frozenset().union(*(other.correlated for other in others)),
-            bases=frozenset().union(*(other.bases for other in others)),
         )
 
 

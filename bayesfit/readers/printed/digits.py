@@ -21,7 +21,8 @@ def rounding(printed: Array, least_digits: int = 1) -> Array:
     first = np.floor(np.log10(sizes) + 1e-12)
     whole = np.rint(sizes / 10**first * 10 ** (_MOST - 1)).astype(np.int64)
     zeros = sum(whole % 10**power == 0 for power in range(1, _MOST))
-    digits = np.maximum(_MOST - zeros, least_digits)
+    # Nobody rounds 14 to 10, so from there on a number has two digits.
+    digits = np.maximum(_MOST - zeros, np.where(first > 0, max(least_digits, 2), least_digits))
     last = np.maximum(first - digits.max() + 1, (first - digits + 1).min())
     result[present] = 10**last / 2
     return result

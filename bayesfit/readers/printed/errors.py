@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.readers.digits import rounding
-from bayesfit.readers.labels import Label
+from bayesfit.readers.printed.digits import rounding
+from bayesfit.readers.printed.labels import Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Error:
         """From the numbers as printed. Per cent have a hundredth of the value for their `unit`, with its sign."""
         sides = np.array([plus, minus])
         units = np.broadcast_to(unit, sides.shape)
-        return cls(label, *(sides * units), (rounding(sides) * np.abs(units)).max(axis=0))
+        return cls(label, plus * units[0], minus * units[1], (rounding(sides) * np.abs(units)).max(axis=0))
 
     @property
     def name(self) -> str:

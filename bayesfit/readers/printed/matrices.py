@@ -7,11 +7,11 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.readers.digits import rounding
-from bayesfit.readers.labels import Label, scope_of_title
-from bayesfit.readers.published import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.sums import Sum, subsets_that_hold
-from bayesfit.readers.totals import opened
+from bayesfit.readers.printed.digits import rounding
+from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.labels import Label, scope_of_title
+from bayesfit.readers.printed.sums import Sum, subsets_that_hold
+from bayesfit.readers.printed.totals import opened
 
 _AGREEMENT = 0.1  # errors that were made symmetric, or come from another fit, differ from a matrix's by less
 
@@ -30,7 +30,7 @@ class Matrix:
     def printed(cls, entries: Array, labels: Sequence[object], correlation: bool, title: str = "") -> "Matrix":
         """From the numbers as printed, with NaN where there is none. One triangle will do."""
         entries = np.where(np.isnan(entries), entries.T, entries)
-        lacking = np.isnan(entries).all(axis=0) & (len(entries) > 1)
+        lacking = np.array(np.isnan(entries).all(axis=0) & (len(entries) > 1))
         if correlation and np.isnan(entries.diagonal()).all():
             unit = 100.0 if np.abs(np.nan_to_num(entries)).max() > 1 else 1.0
             np.fill_diagonal(entries, unit)
