@@ -7,10 +7,6 @@ from bayesfit.result.result import Result
 Fits = Mapping[str, Result]
 
 
-def caveats(result: Result) -> list[str]:
-    return result.caveats
-
-
 def named_caveats(fits: Fits) -> list[str]:
     """Each caveat once, after the names of the fits that have it. One fit needs no name."""
     if len(fits) == 1:

@@ -4,30 +4,31 @@ from typing import Any
 
 import numpy as np
 
+from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 
 
-def nuisances(problem: Problem) -> list[str]:
-    return []
-
-
-def sm_value(problem: Problem, name: str) -> float:
-    return problem.parameters.coefficients[name].sm or 0.0
-
-
 def entering(problem: Problem) -> dict[str, list[str]]:
-    """For each dataset, the free coefficients that its prediction depends on."""
-    [slopes] = problem.jacobian(problem.prior.draw(1, np.random.default_rng(0)), problem.prediction)
+    """For each dataset, the free coefficients that its prediction depends on. Nuisance parameters are none."""
+    [slopes] = problem.prediction_jacobian(problem.prior.draw(1, np.random.default_rng(0)))
+    given = np.isin(problem.free, list(problem.parameters.given))
     return {
-        dataset: np.compress(slopes[rows].any(axis=0), problem.free).tolist()
+        dataset: np.compress(given & slopes[rows].any(axis=0), problem.free).tolist()
         for dataset, rows in problem.data.rows.items()
     }
 
 
-def dimension(problem: Problem, name: str) -> int:
-    coefficient = problem.parameters.coefficients[name]
-    return coefficient.dimension or (4 if problem.parameters.nonlinear or coefficient.sm else 6)
+def power_of_tev(parameters: Parameters, name: str) -> int:
+    """That of a coefficient's unit, or 0. A coupling in a non-linear expression has a unit only if the config says."""
+    coupling = parameters.coefficients[name].dimension is None and name in parameters.ancestors(parameters.nonlinear)
+    return 4 - parameters.dimension(name) if parameters.is_wilson(name) and not coupling else 0
+
+
+def kind_of_prediction(problem: Problem) -> str:
+    if problem.predictions.formulas:
+        return "non-linear"
+    return "linear" if problem.predictions.polynomial.is_linear else "quadratic"
 
 
 def settings_used(result: Result) -> dict[str, Any]:

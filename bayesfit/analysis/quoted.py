@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayesfit.analysis.bounds import Bound, reach, summary
+from bayesfit.analysis.bounds import Bound, nuisances, reach, summary
 from bayesfit.arrays import Array
 from bayesfit.result.distribution import PairBound
 from bayesfit.result.marginal import Marginal
@@ -32,10 +32,15 @@ class Quoted:
         return min((high - low for low, high in self.intervals), default=np.nan)
 
 
+def all_bounds(result: Result, level: float = 0.95) -> dict[str, Bound]:
+    """Of the coefficients, and of the nuisance parameters too."""
+    return summary(result, level) | nuisances(result, level)
+
+
 def quoted(result: Result, level: float = 0.95) -> dict[str, Quoted]:
     """Solutions that lie apart at 95% are quoted apart at lower levels too."""
-    wider = summary(result, max(level, 0.95))
-    return {name: _quoted(bound, len(wider[name].intervals) > 1) for name, bound in summary(result, level).items()}
+    found, wider = all_bounds(result, level), all_bounds(result, max(level, 0.95))
+    return {name: _quoted(bound, len(wider[name].intervals) > 1) for name, bound in found.items()}
 
 
 def pair_quoted(pair: PairBound) -> list[Quoted]:

@@ -62,9 +62,8 @@ def _evidences(name: str, result: Result) -> Evidences:
 
 def _require_same_data(fits: Fits) -> None:
     first, *others = fits
-    differing = [
-        name for name in others if fits[name].problem.data.values.tolist() != fits[first].problem.data.values.tolist()
-    ]
+    fingerprint = fits[first].problem.data_fingerprint
+    differing = [name for name in others if fits[name].problem.data_fingerprint != fingerprint]
     if not differing:
         return
     ours, theirs = (set(fits[name].problem.data.datasets) for name in (first, differing[0]))

@@ -54,11 +54,23 @@ def spectrum(result: Result, predictions: goodness.Predictions, dataset: str) ->
     points = np.flatnonzero(np.array(predictions.datasets) == dataset)
     if not len(points):
         raise NoMeaning(f"it has no dataset {dataset}.")
+    [own] = (each for each in result.problem.datasets if each.name == dataset)
+    errors = np.array([predictions.errors_below, predictions.errors_above])[:, points]
+    along_one = len(own.edges) == 1 and _in_a_row(own.edges[0])
     return Spectrum(
         bins=tuple(predictions.bins[point] for point in points),
         values=predictions.data[points],
-        errors=np.array([predictions.errors[points]] * 2),
-        upper_limits=np.full(len(points), np.nan),
+        errors=np.where(np.isfinite(errors), errors, np.nan),
+        upper_limits=predictions.upper_limits[points],
         sm=predictions.sm[points],
         band=np.array([predictions.low, predictions.median, predictions.high])[:, points],
+        edges=own.edges[0] if along_one else None,
+        variable=own.axes[0] if along_one and own.axes else "",
+        units=own.units,
     )
+
+
+def _in_a_row(edges: Array) -> bool:
+    """Whether the bins can be drawn side by side: none overlaps another, and one at least has two ends."""
+    low, high = edges[edges[:, 0].argsort()].T
+    return bool((low < high).all() and (high[:-1] <= low[1:]).all() and np.isfinite(edges).all(axis=1).any())

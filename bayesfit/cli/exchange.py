@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bayesfit.cli.options import ConfigFile, Overrides, Overwrite, ResultFile, Seed, parse_point
-from bayesfit.errors import InputError
 
 app = typer.Typer()
 
@@ -60,9 +59,8 @@ def export(
     from bayesfit.result.hdf5 import read_result
 
     result = read_result(file)
-    if output.exists() and output.samefile(file):
-        raise InputError(f"{output} is the result itself. Choose another output.")
-    written = files.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis)
+    inputs = [file, *result.problem.source.hashes, *([basis] if basis else [])]
+    written = files.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis, inputs=inputs)
     # CSV has no place for the caveats, and few of the formats have one for the marks.
     lines = dict.fromkeys([result.verdict.headline, *result.caveats, *result.verdict.remarks()])
     print(*lines, f"Wrote {', '.join(map(str, written))}.", sep="\n", file=sys.stderr)

@@ -68,7 +68,7 @@ def plot(
         [options["level"]] = options["level"]
     format_of(output)
     fits = loaded(files, label)
-    with claimed(output, overwrite):
+    with claimed(output, overwrite, files):
         save(draw(fits, **options), output)
     print(output)
 

@@ -236,10 +236,10 @@ def _load(file: Path) -> "Posterior":
 
 
 def _open(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
-    from bayesfit.model.problem import Problem
+    from bayesfit.building.problem import read_problem
 
     if source.suffix.lower() == ".toml":
-        return Problem.from_config(source, overrides or ())
+        return read_problem(source, overrides or ())
     if overrides:
         raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
     return _load(source)

@@ -1,6 +1,7 @@
 """Write a result in another tool's file format."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,12 @@ def export(
     overwrite: bool = False,
     scale: float | None = None,
     basis: str | None = None,
+    inputs: Sequence[str | Path] = (),
 ) -> list[Path]:
-    """Write one of `FORMATS`, by default the one that the suffix implies, and return the files written."""
+    """Write one of `FORMATS`, by default the one that the suffix implies, and return the files written.
+
+    None of the `inputs` is ever replaced.
+    """
     path = Path(path)
     if (format := format or _BY_SUFFIX.get(path.suffix.lower())) is None:
         raise InputError(f"the name {path.name} does not say which format. Give --format: {', '.join(FORMATS)}.")
@@ -48,7 +53,7 @@ def export(
             contents = {path: _wcxf_text(wcxf_point(result, scale, basis), path).encode()}
         case _:
             raise InputError(f"there is no format {format!r}. {suggest(format, FORMATS)}")
-    return write_files(contents, overwrite)
+    return write_files(contents, overwrite, inputs)
 
 
 def _getdist(result: Result) -> dict[str, str]:

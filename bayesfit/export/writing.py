@@ -1,6 +1,7 @@
 """Writing a set of files for other programs to read."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ from bayesfit.execution.output import claimed
 from bayesfit.files import atomic
 
 
-def write_files(contents: dict[Path, bytes], overwrite: bool) -> list[Path]:
+def write_files(contents: dict[Path, bytes], overwrite: bool, inputs: Sequence[str | Path] = ()) -> list[Path]:
     """Write none unless all may be written."""
     for path in contents:
-        with claimed(path, overwrite):
+        with claimed(path, overwrite, inputs):
             pass
     for path, content in contents.items():
         with claimed(path, overwrite), atomic(path) as temporary:

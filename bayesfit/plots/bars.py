@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from bayesfit.analysis.bounds import summary
-from bayesfit.analysis.quoted import in_percent, reaches
+from bayesfit.analysis.quoted import all_bounds, in_percent, reaches
 from bayesfit.arrays import Array
 from bayesfit.plots import marks
 from bayesfit.plots.axes import lanes
@@ -58,7 +57,7 @@ def pulls(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None = None
     """Bars of each mean's distance from the SM, in standard deviations."""
     require_marginals(fits)
     names = chosen(fits, coefficients)
-    summaries = [summary(fit.result) for fit in fits]
+    summaries = [all_bounds(fit.result) for fit in fits]
     values = np.array([[own[name.text].pull if name.text in own else np.nan for name in names] for own in summaries])
     title, none = r"pull: (mean $-$ SM) / $\sigma$", np.zeros(values.shape, dtype=bool)
     return _bars(ax, fits, names, values, title, 0.95, none, _pull_scale)

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.colors import to_hex
 
 from bayesfit.analysis import correlations, fisher, goodness, pca, scan
-from bayesfit.analysis.contents import sm_value
+from bayesfit.analysis.contents import kind_of_prediction
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
@@ -161,7 +161,7 @@ def chosen(fits: Sequence[Fit], names: Names) -> list[Name]:
 def sm_of(fits: Sequence[Fit], name: str) -> float:
     """According to the first fit that has the coefficient."""
     problems = (fit.result.problem for fit in fits)
-    return next((sm_value(problem, name) for problem in problems if name in problem.parameters.coefficients), 0.0)
+    return next((problem.parameters.sm[name] for problem in problems if name in problem.parameters.sm), 0.0)
 
 
 def _result(given: object) -> Result:
@@ -173,7 +173,7 @@ def _result(given: object) -> Result:
 def _described(result: Result) -> str:
     """The model, and the method unless it is the usual one or is said already."""
     problem = result.problem
-    if not problem.data.datasets:
+    if not result.verdict.checks and not problem.datasets:
         return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
     model = "linear" if problem.prediction.is_linear else "quadratic"
     if problem.predictions.formulas:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bayesfit.analysis.contents import dimension
+from bayesfit.analysis.contents import power_of_tev
 from bayesfit.plots import marks
 from bayesfit.plots.axes import ROW, coefficient_rows, lanes, split
 from bayesfit.plots.fits import Fit
@@ -31,11 +31,11 @@ class Panel:
 
 def unit(fits: Sequence[Fit], names: Sequence[str]) -> str:
     """That of the coefficients, if they all have one and the same."""
-    problems = [fit.result.problem for fit in fits]
-    dimensions = {dimension(p, name) for p in problems for name in names if name in p.parameters.coefficients}
-    if len(dimensions) != 1 or dimensions == {4}:
+    every = [fit.result.problem.parameters for fit in fits]
+    powers = {power_of_tev(own, name) for own in every for name in names if name in own.coefficients}
+    if len(powers) != 1 or powers == {0}:
         return ""
-    return f" [TeV$^{{{4 - dimensions.pop()}}}$]"
+    return f" [TeV$^{{{powers.pop()}}}$]"
 
 
 def row_panels(ax: Axes | None, fits: Sequence[Fit], names: list[Name], entries: Entries, level: float) -> list[Panel]:

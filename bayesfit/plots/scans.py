@@ -59,6 +59,6 @@ def profiles(
 
 def _profiles(fit: Fit, names: Sequence[str]) -> dict[str, Curve]:
     fit.result.distribution.require_joint("marginal distribution to set beside a profile")
-    if any(term.function is None for term in fit.result.problem.external):
+    if any(term.function is None for term in fit.result.problem.python_terms):
         raise NoMeaning("a result file cannot hold its extra likelihood terms, which a profile would need.")
     return fit.scanned(names).profile

@@ -8,7 +8,6 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from bayesfit import plots
-from bayesfit.analysis.contents import nuisances
 from bayesfit.plots.choice import telling, tense_datasets
 from bayesfit.plots.fits import Fit, having, results_of
 from bayesfit.result.distribution import NoMeaning
@@ -104,7 +103,7 @@ def _data(fits: Sequence[Fit]) -> Iterator[Part]:
     if len(weighed := [fit for fit in fits if fit.has_tables and fit.result.log_evidence is not None]) > 1:
         reading = "The data prefer the first. A difference of 1 is weak evidence, and one of 5 is strong."
         yield Part("ranking", "Models", reading, lambda _: evidence_table(results_of(weighed)), joint=True)
-    if any(nuisances(fit.result.problem) for fit in fits):
+    if any(fit.result.problem.parameters.nuisances for fit in fits):
         reading = (
             "Each is in units of its own error, with a unit Gaussian prior. One far from zero is pulled by the data."
         )

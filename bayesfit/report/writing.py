@@ -9,7 +9,7 @@ from pathlib import Path
 import tomli_w
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayesfit.analysis.contents import settings_used
+from bayesfit.analysis.contents import kind_of_prediction, settings_used
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import silent
 from bayesfit.execution.output import claimed
@@ -119,6 +119,7 @@ def _page(fits: Sequence[Fit], items: dict[str, list[Item]], names: Sequence[str
     environment.filters["content"] = lambda table: table_content(table, symbols.named)
     environment.filters["named"] = lambda fit: symbols.named(fit_name(fit.name))
     environment.filters["prose"] = lambda text: symbols.prose(text, [fit_name(fit.name) for fit in fits])
+    environment.filters["kind_of_prediction"] = kind_of_prediction
     environment.filters["settings"] = lambda fit: tomli_w.dumps({"fit": settings_used(fit.result)})
     return environment.get_template("index.html").render(
         fits=fits,

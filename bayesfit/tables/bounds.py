@@ -9,8 +9,7 @@ import numpy as np
 from bayesfit.analysis import bounds
 from bayesfit.analysis.bounds import Bound
 from bayesfit.analysis.caveats import Fits
-from bayesfit.analysis.contents import nuisances
-from bayesfit.analysis.quoted import Quoted, pair_quoted, quoted
+from bayesfit.analysis.quoted import Quoted, all_bounds, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
@@ -38,7 +37,7 @@ def ends(level: float, prefix: str = "") -> list[str]:
 def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool = False, names: Names = None) -> Table:
     """The intervals at each level. `brief` leaves out the best fit, the pull and the reach."""
     levels = checked_levels(levels)
-    summaries = {level: bounds.summary(result, level) for level in levels}
+    summaries = {level: all_bounds(result, level) for level in levels}
     last = summaries[levels[-1]]
     wanted = chosen([result], names, grouped=False)
     shown = [name for name in wanted if name.text in last]
@@ -83,7 +82,7 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
         own = [name.text for name in shown if name.text in result.problem.parameters.coefficients]
         if own:
             tables[fit] = bounds_table(result, levels or LEVELS, not result.problem.data.datasets, own)
-        advice[fit] = _masses(bounds.summary(result, read[-1]), shown) + _remarks(result, shown)
+        advice[fit] = _masses(all_bounds(result, read[-1]), shown) + _remarks(result, shown)
         varied = [name for name in shown if name.text in own and name.text not in result.problem.parameters.fixed]
         notes[fit] = [f"From {result.kind.title}.", *_left_out(result, varied, names)]
         fixed = {name: f"fixed at {value:g}" for name, value in result.problem.parameters.fixed.items()}
@@ -98,14 +97,15 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
 
 
 def nuisances_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
-    if not nuisances(result.problem):
-        raise NoMeaning(f"this {result.method} fit has no nuisance parameters.")
-    return bounds_table(result, levels, brief=True, names=names or nuisances(result.problem))
+    known = list(bounds.nuisances(result))
+    if not known:
+        raise NoMeaning(f"this {result.method} fit has no bounds on nuisance parameters.")
+    return bounds_table(result, levels, brief=True, names=names or known)
 
 
 def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
     """The highest-density regions, with a row for each disjoint interval."""
-    summaries = [bounds.summary(result, level) for level in checked_levels(levels)]
+    summaries = [all_bounds(result, level) for level in checked_levels(levels)]
     shown = [name for name in chosen([result], names, grouped=False) if name.text in summaries[0]]
     rows: list[tuple] = []
     for name in shown:
@@ -187,14 +187,17 @@ def _centres(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
     if brief:
         return {"median": medians}
     best = bounds.best_values(result)
-    return {"best fit": {name: Rounded(best[name], width) for name, width in widths.items()}, "median": medians}
+    return {
+        "best fit": {name: Rounded(best.get(name, np.nan), width) for name, width in widths.items()},
+        "median": medians,
+    }
 
 
 def _spreads(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
     columns: Columns = {}
     if (alone := result.distribution.sigma_alone) is not None:
         columns["sigma"] = {name: Rounded(bound.std, bound.std) for name, bound in summary.items()}
-        columns["sigma alone"] = {name: Rounded(s, s) for name, s in zip(result.problem.free, alone, strict=True)}
+        columns["sigma alone"] = {name: Rounded(s, s) for name, s in zip(result.problem.free, alone, strict=False)}
     if (partners := result.distribution.partners) is not None:
         known = labelled([result.problem])
         columns["fitted with"] = {name: known[partners[name]] if name in partners else "" for name in summary}
@@ -222,15 +225,15 @@ def _explanations(columns: Columns) -> list[str]:
 
 
 def _left_out(result: Result, wanted: Sequence[Name], asked: Names) -> list[str]:
-    notes, bounded, parameters = [], result.distribution.names, result.problem.parameters
+    notes, bounded, parameters = [], all_bounds(result), result.problem.parameters
     if several := [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]:
         notes.append(
             f"These follow from others that are not fitted together, and so have no bound here: {', '.join(several)}."
         )
     if fixed := [f"{name.text} = {parameters.fixed[name.text]:g}" for name in wanted if name.text in parameters.fixed]:
         notes.append(f"These are fixed: {', '.join(fixed)}.")
-    if not asked and (count := len(nuisances(result.problem))):
-        notes.append(f"Nuisance parameters that are fitted too, and left out here: {count}.")
+    if parameters.nuisances and not asked:
+        notes.append(f"Nuisance parameters that are integrated out: {len(parameters.nuisances)}.")
     return notes
 
 

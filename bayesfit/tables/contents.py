@@ -1,6 +1,6 @@
 """Tables of what is fitted: the datasets, and the coefficients with their priors."""
 
-from bayesfit.analysis.contents import entering, nuisances, sm_value
+from bayesfit.analysis.contents import entering
 from bayesfit.config.schema import Coefficient
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -12,31 +12,31 @@ from bayesfit.tables.table import Table
 def datasets_table(source: Result | Problem, names: Names = None) -> Table:
     """With `names`, only the datasets that those coefficients enter."""
     problem, result = split(source)
-    data, entered = problem.data, entering(problem)
+    entered = entering(problem)
     wanted = problem.parameters.ancestors(name.text for name in picked(labelled([problem]), names or ()))
-    rows = [
-        (dataset, group, size, len(entered[dataset]))
-        for dataset, group, size in zip(data.datasets, data.groups, data.sizes, strict=True)
-        if not names or wanted.intersection(entered[dataset])
-    ]
-    total = "total", sum(row[2] for row in rows), len({name for row in rows for name in entered[row[0]]})
+    datasets = [own for own in problem.datasets if not names or wanted.intersection(entered[own.name])]
+    facts = {own.name: (own.likelihood, len(own.values), len(entered[own.name])) for own in datasets}
+    coefficients = {name for own in datasets for name in entered[own.name]}
+    totals = "", sum(len(own.values) for own in datasets), len(coefficients)
     notes = ["The last column counts the free coefficients that enter."]
-    columns = ["dataset", "group", "points", "coefficients"]
-    table = Table.of("Datasets", columns, [*rows, (total[0], "", *total[1:])], notes, about=result, total=True)
-    groups = list(dict.fromkeys(data.groups))
-    rows.sort(key=lambda row: groups.index(row[1]))
-    grouped = [(Name(dataset, group=group), *rest) for dataset, group, *rest in rows]
-    columns.remove("group")
-    return table.read_as(Table.of("Datasets", columns, [*grouped, total], notes, about=result, total=True))
+    if problem.python_terms:
+        notes.append(f"The likelihood also has these Python terms: {', '.join(t.name for t in problem.python_terms)}.")
+
+    columns = ["likelihood", "points", "coefficients"]
+    rows = [*((own.name, own.group, *facts[own.name]) for own in datasets), ("total", "", *totals)]
+    table = Table.of("Datasets", ["dataset", "group", *columns], rows, notes, about=result, total=True)
+    grouped = by_group(Name(own.name, group=own.group) for own in datasets)
+    read = [*((name, *facts[name.text]) for name in grouped), ("total", *totals)]
+    return table.read_as(Table.of("Datasets", ["dataset", *columns], read, notes, about=result, total=True))
 
 
 def coefficients_table(source: Result | Problem, names: Names = None) -> Table:
     problem, result = split(source)
-    known, apart = labelled([problem]), nuisances(problem)
+    known, apart = labelled([problem]), problem.parameters.nuisances
     shown = picked(known, names) if names else by_group(name for name in known.values() if name.text not in apart)
     rows, read = [], []
     for name in shown:
-        own, sm = problem.parameters.coefficients[name.text], sm_value(problem, name.text)
+        own, sm = problem.parameters.coefficients[name.text], problem.parameters.sm[name.text]
         value = problem.parameters.fixed.get(name.text)
         kind, definition = _definition(own, value)
         numbers = own.min, own.max, own.mean, own.sigma, value

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from bayesfit.analysis import goodness
 from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.contents import entering
@@ -49,14 +51,21 @@ def chi2_table(fits: Fits, by: goodness.By = "dataset", names: Names = None) -> 
 
 def predictions_table(result: Result, found: goodness.Predictions) -> Table:
     columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *ends(found.level)]
+    further, notes = {}, list(found.notes)
+    if (found.errors_below != found.errors_above).any():
+        further = {"error below": found.errors_below, "error above": found.errors_above}
+    if np.isfinite(found.upper_limits).any():
+        further["upper limit"] = found.upper_limits
+        notes.append("An upper limit counts as a measurement of zero, with the error that puts the limit at its level.")
     rows = []
     for point, error in enumerate(found.errors):
         band = found.high[point] - found.low[point]
-        given = [Rounded(values[point], error) for values in (found.data, found.errors, found.sm)]
         width = band if 0 < band < error else error
-        fitted = [Rounded(values[point], width) for values in (found.best_fit, found.median, found.low, found.high)]
-        rows.append((found.datasets[point], found.bins[point], *given, *fitted))
-    return Table.of("Predictions", columns, rows, found.notes, about=result)
+        cells = [Rounded(values[point], error) for values in (found.data, found.errors, found.sm)]
+        cells += [Rounded(values[point], width) for values in (found.best_fit, found.median, found.low, found.high)]
+        cells += [Rounded(values[point], error) for values in further.values()]
+        rows.append((found.datasets[point], found.bins[point], *cells))
+    return Table.of("Predictions", [*columns, *further], rows, notes, about=result)
 
 
 def evidence_table(fits: Fits, names: Names = None) -> Table:

@@ -180,6 +180,8 @@ def _spans(columns: list[_Column]) -> list[str]:
 def _groups(table: "Table") -> dict[int, str]:
     """The rows at which a group starts, if each group's rows are together."""
     groups = [row[0].group if isinstance(row[0], Name) else "" for row in table.rows]
+    if table.total:
+        groups.pop()
     starts = {index: group for index, group in enumerate(groups) if index == 0 or group != groups[index - 1]}
     if not any(groups) or len(starts) > len(set(groups)):
         return {}

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bayesfit.analysis.contents import nuisances
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -19,7 +18,7 @@ def labelled(problems: Iterable[Problem]) -> dict[str, Name]:
     labels: dict[str, str] = {}
     groups: dict[str, str] = {}
     for problem in problems:
-        groups |= dict.fromkeys(nuisances(problem), NUISANCES)
+        groups |= dict.fromkeys(problem.parameters.nuisances, NUISANCES)
         for name, coefficient in problem.parameters.coefficients.items():
             labels[name] = labels.get(name) or coefficient.label or ""
             groups[name] = groups.get(name) or coefficient.group or ""

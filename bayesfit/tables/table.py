@@ -47,7 +47,7 @@ class Table:
         rows: Iterable[Iterable[Any]],
         notes: Iterable[str] = (),
         *,
-        about: Result | Fits | None = None,
+        about: Result | Fits | None,
         total: bool = False,
         spans: Iterable[Name | None] = (),
     ) -> "Table":
