@@ -203,6 +203,11 @@ def test_the_level_is_the_users_and_kappas_come_in_percent_around_their_sm_value
     assert list(plots.posteriors(kappas).axes[0].lines[0].get_xdata()) == [1, 1]
 
 
+def test_a_precise_measurement_far_from_zero_fills_its_axis():
+    low, high = plots.bounds(fitted(None, {"c": (91, 92)}, 91.1876, 0.0021, method="linear")).axes[0].get_xlim()
+    assert 91.18 < low < 91.1835 and 91.1917 < high < 91.2
+
+
 def test_an_upper_limit_is_drawn_from_the_edge():
     figure = plots.bounds(result := fitted(coefficients={"c": (0, 10)}, method="individual"))
     [segment] = figure.axes[0].collections[-1].get_segments()

@@ -68,9 +68,9 @@ def width_ratios(result: Result, reference: Result, names: Sequence[str], level:
     return widths(result) / widths(reference)
 
 
-def in_percent(sm: Array) -> Array:
-    """Factors that turn departures into percent of the SM value. A shift such as delta kappa is relative already."""
-    return 100 / np.where(sm == 0, 1, np.abs(sm))
+def in_percent(sm: float) -> float:
+    """The factor that turns a departure into percent of the SM value. A shift from zero is relative already."""
+    return 100 / (abs(sm) or 1)
 
 
 def marginal_chi2(marginal: Marginal) -> tuple[Array, Array]:

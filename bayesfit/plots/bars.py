@@ -34,7 +34,7 @@ def widths(
     texts = [name.text for name in names]
     values = np.array([[fit.bound(name, level).width for name in texts] for fit in fits])
     if percent:
-        values *= in_percent(np.array([sm_of(fits, name) for name in texts]))
+        values *= [in_percent(sm_of(fits, name)) for name in texts]
     title = plain(f"width of the {cells.percent(level)} interval") + (plain(" [%]") if percent else unit(fits, texts))
     return _bars(ax, fits, names, values, title, level, running_off(fits, texts, level), _positive_scale)
 

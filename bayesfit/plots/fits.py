@@ -175,7 +175,5 @@ def _described(result: Result) -> str:
     problem = result.problem
     if not result.verdict.checks and not problem.datasets:
         return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
-    model = "linear" if problem.prediction.is_linear else "quadratic"
-    if problem.predictions.formulas:
-        model = "non-linear"
+    model = kind_of_prediction(problem)
     return model if result.kind.has_runs or result.method == model else f"{model}, {result.method}"

@@ -16,12 +16,14 @@ from bayesfit.plots.fits import Fit, chosen, sm_of
 from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import fit_entries, line
 from bayesfit.plots.panels import row_panels, unit
-from bayesfit.plots.scales import running_off, signed_logarithmic
-from bayesfit.plots.style import PAGE, SM_LINE, text_width, whole
+from bayesfit.plots.scales import around, running_off, signed_logarithmic
+from bayesfit.plots.style import SM_LINE, enlargement, text_width, whole
 from bayesfit.result.verdict import LOWER_LIMIT, SEVERAL_SOLUTIONS, UPPER_LIMIT
 from bayesfit.tables import cells
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.names import Names
+
+_SPREAD = 30  # bounds that differ by more than this factor get a logarithmic axis
 
 
 @drawing
@@ -35,55 +37,62 @@ def bounds(
 ) -> Figure:
     """Every coefficient's intervals, with several solutions drawn apart. `percent` gives departures from the SM."""
     names, levels = chosen(fits, coefficients), checked_levels(levels)
-    texts, sm = [name.text for name in names], np.array([sm_of(fits, name.text) for name in names])
-    off, factors = running_off(fits, texts, levels[-1]), in_percent(sm) if percent else np.ones(len(sm))
-    widest = np.array(
-        [[_distance(fit.bound(n, levels[-1]), at) for n, at in zip(texts, sm, strict=True)] for fit in fits]
-    )
-    sizes = (widest * factors)[~off & (widest > 0)]
-    spread_out = len(sizes) > 0 and sizes.max() > 30 * sizes.min()
-    origins = sm if percent or spread_out or np.ptp(sm) else np.zeros(len(sm))
+    texts, widest = [name.text for name in names], levels[-1]
+    off = running_off(fits, texts, widest)
+    scale = _Scale(fits, texts, widest, off, percent)
 
     thickest = 2.8 if len(fits) < 5 else 2.1
     thickness = dict(zip(levels, np.linspace(thickest, 0.9, len(levels)), strict=True))
     entries = fit_entries(fits, ls="-", lw=thickest)
     entries |= {plain(cells.percent(level)): line(lw=lw) for level, lw in thickness.items()}
     entries |= marks.mark_entries(fits, names, without=[SEVERAL_SOLUTIONS]) | marks.arrow_entries(off)
-    panels = row_panels(ax, fits, names, entries, levels[-1])
-
-    def placed(fit: Fit, index: int, level: float) -> Array:
-        return (np.reshape(fit.bound(texts[index], level).intervals, (-1, 2)) - origins[index]) * factors[index]
-
-    centre = sm[0] - origins[0]
-    shown = [placed(fits[i], j, levels[-1]).ravel() for i, j in np.argwhere(~off)]
-    every = np.concatenate([[centre], *shown])
-    low, high = np.quantile(every[np.isfinite(every)], [0, 1])
-    text = "departure from the SM" if percent or origins.any() else "value"
-    text += plain(" [%]") if percent else unit(fits, texts)
+    panels = row_panels(ax, fits, names, entries, widest)
     for place in panels:
-        place.ax.axvline(centre, **SM_LINE)
-        if spread_out:
-            linear = signed_logarithmic(place.ax, sizes.min(), sizes.max())
-            place.ax.set_xlabel(f"{text}, logarithmic beyond ±{linear:g}", wrap=len(panels) == 1)
-        else:
-            margin = 0.06 * (high - low) or 1.0
-            place.ax.set(xlim=(low - margin, high + margin), xlabel=text)
-        if len(panels) > 1 and text_width(place.ax.get_xlabel()) > PAGE / len(panels) - 0.7:
-            place.ax.set_xlabel(place.ax.get_xlabel().replace(", ", ",\n"))
+        scale.apply(place.ax)
         for fit, offset in zip(fits, lanes(len(fits))[0], strict=True):
-            rows = {y + offset: index for y, index in enumerate(place.indices)}
+            rows = {y + offset: texts[index] for y, index in enumerate(place.indices)}
             for level, width in thickness.items():
-                within = {y: placed(fit, index, level).clip(*place.ax.get_xlim()) for y, index in rows.items()}
-                segments = [[(a, y), (b, y)] for y, intervals in within.items() for a, b in intervals]
+                segments = []
+                for y, name in rows.items():
+                    for low, high in scale.placed(fit, name, level).clip(*place.ax.get_xlim()):
+                        segments.append([(low, y), (high, y)])
                 place.ax.add_collection(LineCollection(segments, color=fit.colour, lw=width), autolim=False)
-            ends = {y: (fit.bound(texts[i], levels[-1]), placed(fit, i, levels[-1])) for y, i in rows.items()}
+            ends = {y: (fit.bound(name, widest), scale.placed(fit, name, widest)) for y, name in rows.items()}
             _draw_ends(place.ax, ends, fit.colour, cap=thickest + 0.4)
     return whole(panels[0].ax)
 
 
-def _distance(bound: Quoted, sm: float) -> float:
-    """Of its furthest end from the SM."""
-    return max((abs(end - sm) for interval in bound.intervals for end in interval if np.isfinite(end)), default=0)
+class _Scale:
+    """The axis that all rows share. It shows departures from the SM where the values have no common reference."""
+
+    def __init__(self, fits: Sequence[Fit], names: Sequence[str], level: float, off: Array, percent: bool) -> None:
+        sm = {name: sm_of(fits, name) for name in names}
+        self.origins = sm
+        self.factors = {name: in_percent(value) if percent else 1.0 for name, value in sm.items()}
+        departures = [self.placed(fits[i], names[j], level).ravel() for i, j in np.argwhere(~off)]
+        self.departures = [own[np.isfinite(own)] for own in departures]
+        self.sizes = [np.abs(own).max() for own in self.departures if own.any()]
+        self.logarithmic = bool(self.sizes) and max(self.sizes) > _SPREAD * min(self.sizes)
+
+        self.centre = 0.0  # where the SM lies
+        if not percent and not self.logarithmic and len(set(sm.values())) == 1:
+            self.centre, self.origins = sm[names[0]], dict.fromkeys(names, 0.0)
+        self.title = "departure from the SM" if percent or any(self.origins.values()) else "value"
+        self.title += plain(" [%]") if percent else unit(fits, names)
+
+    def placed(self, fit: Fit, name: str, level: float) -> Array:
+        """A bound's intervals on this axis: (intervals, 2)."""
+        return (np.reshape(fit.bound(name, level).intervals, (-1, 2)) - self.origins[name]) * self.factors[name]
+
+    def apply(self, ax: Axes) -> None:
+        ax.axvline(self.centre, **SM_LINE)
+        if self.logarithmic:
+            beyond = f"logarithmic beyond ±{signed_logarithmic(ax, min(self.sizes), max(self.sizes)):g}"
+            roomy = text_width(f"{self.title}, {beyond}") < ax.bbox.width / ax.figure.dpi / enlargement() + 0.2
+            ax.set_xlabel(f"{self.title}, {beyond}" if roomy else f"{self.title},\n{beyond}")
+        else:
+            ends = self.centre + np.concatenate([[], *self.departures])
+            ax.set(xlim=around(ends.tolist(), self.centre), xlabel=self.title)
 
 
 def _draw_ends(ax: Axes, rows: dict[float, tuple[Quoted, Array]], colour: str, cap: float) -> None:

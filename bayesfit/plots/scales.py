@@ -38,14 +38,18 @@ def scale_setters(fits: Sequence[Fit], name: str) -> list[Fit]:
 
 
 def extent(fits: Sequence[Fit], name: str, level: float = 0.95) -> tuple[float, float]:
-    """A range that holds the distributions of the `scale_setters`, and the SM unless it is far away."""
+    """A range that holds the distributions of the `scale_setters`."""
     values, tail = [], min(0.001, (1 - level) / 50)
     for fit in scale_setters(fits, name):
         if name in fit.marginals:
             values += [*fit.marginals[name].quantile([tail, 1 - tail]), *np.ravel(fit.bound(name).intervals)]
         elif name in fit.fixed:
             values.append(fit.fixed[name])
-    sm = sm_of(fits, name)
+    return around(values, sm_of(fits, name))
+
+
+def around(values: Sequence[float], sm: float) -> tuple[float, float]:
+    """A range that holds the values, and the SM unless it is far away."""
     low, high = (min(values), max(values)) if values else (sm - 1, sm + 1)
     if max(low - sm, sm - high) < 3 * (high - low):
         low, high = min(low, sm), max(high, sm)

@@ -1,7 +1,6 @@
 """Tables of chi2, predictions and evidence."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bayesfit.analysis.contents import entering
 from bayesfit.analysis.ranking import ranking
 from bayesfit.result.result import Result
 from bayesfit.tables.bounds import ends
-from bayesfit.tables.cells import Name, Rounded
+from bayesfit.tables.cells import Cell, Name, Rounded
 from bayesfit.tables.names import Names, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
 
@@ -21,32 +20,27 @@ def chi2_table(fits: Fits, by: goodness.By = "dataset", names: Names = None) -> 
     wanted = [name.text for name in chosen(fits.values(), names)] if names else []
     tables = {fit: _chi2(result, by, wanted) for fit, result in fits.items()}
     table = stacked(tables, f"chi2 by {by}", fits)
-    if len(fits) == 1:
-        return table
-    parts = {fit: {row[0]: row for row in own.rows[:-1]} for fit, own in tables.items()}
-    labels = list(dict.fromkeys(label for own in parts.values() for label in own))
-    spans: list[Name | None] = [None]
-    headings, columns = [str(by)], [[*labels, "total"]]
-    own_columns: dict[str, dict[str, list[Any]]] = {fit: {} for fit in fits}
-    for index, heading in enumerate(("points", "SM", "best fit"), 1):
-        cells = {}
-        for fit, own in parts.items():
-            cells[fit] = [own[label][index] if label in own else None for label in labels]
-            cells[fit].append(tables[fit].rows[-1][index])
-        first, *others = cells.values()
-        if heading != "best fit" and all(other == first for other in others):
-            spans.append(None)
-            headings.append(heading)
-            columns.append(first)
-        else:
-            for fit in fits:
-                own_columns[fit][heading] = cells[fit]
-    for fit, by_heading in own_columns.items():
-        spans += [fit_name(fit)] * len(by_heading)
-        headings += by_heading
-        columns += by_heading.values()
-    rows = zip(*columns, strict=True)
-    return table.read_as(Table.of(table.title, headings, rows, table.notes, about=fits, total=True, spans=spans))
+    return table if len(fits) == 1 else table.read_as(_chi2_side_by_side(fits, tables, table))
+
+
+def _chi2_side_by_side(fits: Fits, tables: dict[str, Table], whole: Table) -> Table:
+    """The points and the SM come once if all the fits have the same."""
+    labels = list(dict.fromkeys(row[0] for table in tables.values() for row in table.rows[:-1]))
+
+    def column(fit: str, heading: str) -> list[Cell]:
+        *parts, total = tables[fit].rows
+        index = tables[fit].columns.index(heading)
+        cells = {row[0]: row[index] for row in parts}
+        return [*map(cells.get, labels), total[index]]
+
+    first = next(iter(fits))
+    shared = [key for key in ("points", "SM") if all(column(fit, key) == column(first, key) for fit in fits)]
+    own = [(fit, key) for fit in fits for key in ("points", "SM", "best fit") if key not in shared]
+    headings = [tables[first].columns[0], *shared, *(key for _, key in own)]
+    spans = [None] * (1 + len(shared)) + [fit_name(fit) for fit, _ in own]
+    columns = [column(first, key) for key in shared] + [column(fit, key) for fit, key in own]
+    rows = zip([*labels, "total"], *columns, strict=True)
+    return Table.of(whole.title, headings, rows, whole.notes, about=fits, total=True, spans=spans)
 
 
 def predictions_table(result: Result, found: goodness.Predictions) -> Table:
