@@ -59,7 +59,7 @@ def export(
     from bayesfit.result.hdf5 import read_result
 
     result = read_result(file)
-    inputs = [file, *result.problem.source.hashes, *([basis] if basis else [])]
+    inputs: list[str | Path] = [file, *result.problem.source.hashes, *([basis] if basis else [])]
     written = files.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis, inputs=inputs)
     # CSV has no place for the caveats, and few of the formats have one for the marks.
     lines = dict.fromkeys([result.verdict.headline, *result.caveats, *result.verdict.remarks()])
