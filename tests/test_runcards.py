@@ -49,7 +49,8 @@ def test_constraints(card):
         "g": {"constrain": False},
         "m": {"min": 1, "max": 9},
     }
-    problem = imported(card(coefficients=coefficients))
+    problem = imported(card(coefficients=coefficients, uv_couplings=True))
+    assert [problem.parameters.is_wilson(name) for name in "gma"] == [False, False, True]
     a, b = 2 * 0.5 - 3 * 0.5 / 4, -2
     assert (problem.free, problem.prior.low.tolist()) == (["g", "m"], [-1, 1])
     assert problem.predict([0.5, 2.0])[0] == pytest.approx([a + 10 * b + 100 * a * b])

@@ -142,6 +142,13 @@ def test_a_stored_scan(project, tmp_path):
         scan(project, output=tmp_path / "scan.h5")
 
 
+def test_a_scan_is_judged_by_its_best_point(project):
+    assert scan(project, datum=25.0).result.verdict.trusted  # although the SM is excluded
+    found = scan(project, datum=-25.0)
+    assert not found.result.verdict.trusted
+    assert "Do not trust" in str(mass_scan_table(found))
+
+
 def test_the_best_fit_may_lie_beyond_the_range(project):
     found = scan(project, datum=1.0, masses=[2, 7])
     assert (found.best_mass, found.limit) == pytest.approx((10, 10 / (1 + Z) ** 0.5), rel=2e-4)

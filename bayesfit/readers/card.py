@@ -9,7 +9,7 @@ from bayesfit.config.fields import listed, named
 
 # They steer SMEFiT's samplers and output, or are remarks. None of them enters the likelihood.
 HARMLESS = {
-    *("result_ID", "result_path", "bounds", "uv_couplings", "Model name", "UV Collection", "UV model"),
+    *("result_ID", "result_path", "bounds", "Model name", "UV Collection", "UV model"),
     *("nlive", "lepsilon", "target_evidence_unc", "target_post_unc", "frac_remain", "cluster_num_live_points"),
     *("n_samples", "store_raw", "vectorized", "maxiter", "toll", "efr", "ceff", "has_posterior", "rg_matrix"),
     *("use_bounds", "mc_minimiser", "chi2_threshold", "restarts", "restart_temp_ratio", "initial_temp", "replica"),
@@ -134,6 +134,7 @@ class Card(_Part):
     external_chi2: dict[str, CardExternal] | None = None
     single_parameter_fits: bool = False
     pairwise_fits: bool = False
+    uv_couplings: bool = False
     poly_mode: bool = False
     external_coefficients: Annotated[dict[str, str], BeforeValidator(lambda given: given or {})] = Field(
         default_factory=dict

@@ -122,7 +122,12 @@ class Importer:
         translation = Translation(card, places, groups, obstacles, self._theory_keys)
         tables = translation.tables(self.method)
         if tables["data"]["datasets"] and "rot_to_fit_basis" not in obstacles.names:
-            translation.remarks += self._try_reading(tables, obstacles)
+            inputs = self._inputs(tables)
+            obstacles.add("Free coefficients that no table, basis or constraint defines", inputs.undefined)
+            translation.remarks += _idle(inputs)
+            if card.uv_couplings:
+                for name in _couplings(inputs):
+                    tables["coefficients"][name]["dimension"] = 4
         self.left_out.update(obstacles.left_out)
         if alone and (unused := self.unused_patterns(obstacles.left_out)):
             parts = [*(dataset.name for dataset in card.datasets), *card.coefficients, *(card.external_chi2 or ())]
@@ -132,15 +137,25 @@ class Importer:
             raise InputError("no dataset is left. Leave out fewer.")
         return tables, [*_omissions(card, obstacles), *translation.remarks]
 
-    def _try_reading(self, tables: dict[str, Any], obstacles: Obstacles) -> list[str]:
-        """Read the data as a fit would. Returns remarks."""
+    def _inputs(self, tables: dict[str, Any]) -> Inputs:
+        """Read the data as a fit would."""
         config = validate(Config, tomllib.loads(readable_toml(_with_paths(tables, Path()), [])))
-        inputs = Inputs.of(config, Files(), self._read)
-        undefined = inputs.undefined
-        obstacles.add("Free coefficients that no table, basis or constraint defines", undefined)
-        idle = [name for name in inputs.idle if name not in undefined]
-        where = "the running's basis does not define them" if inputs.basis else "they are in no table"
-        return [f"These coefficients have no effect on the data, as {where}: {', '.join(idle)}."] if idle else []
+        return Inputs.of(config, Files(), self._read)
+
+
+def _idle(inputs: Inputs) -> list[str]:
+    undefined = inputs.undefined
+    idle = [name for name in inputs.idle if name not in undefined]
+    where = "the running's basis does not define them" if inputs.basis else "they are in no table"
+    return [f"These coefficients have no effect on the data, as {where}: {', '.join(idle)}."] if idle else []
+
+
+def _couplings(inputs: Inputs) -> list[str]:
+    """A UV model's free parameters that are no operators, and so have no reach in TeV."""
+    operators = {name for table in inputs.tables for name in table.prediction.names}
+    if inputs.basis:
+        operators |= inputs.basis.to_warsaw.keys()
+    return [name for name in inputs.parameters.free if name not in operators]
 
 
 def _omissions(card: Card, obstacles: Obstacles) -> Iterable[str]:
