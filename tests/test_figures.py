@@ -266,8 +266,9 @@ def test_several_panels_take_the_place_of_the_given_axes(kind, marked):
 
 def test_labels_come_from_the_config_then_from_the_usual_names(tmp_path):
     labelled = {"OtG": {"min": -9, "max": 9, "label": "$x$"}, **dict.fromkeys(["O81qq", "Oll1221"], (-9, 9))}
+    labelled |= {"kZgamma": {"min": -9, "max": 9, "sm": 1.0}, "kt": (-9, 9)}
     figure = plots.bounds(fitted(dict.fromkeys(labelled, 1.0), labelled, method="individual"))
-    assert {"$x$", "$c_{Qq}^{1,8}$", "$c_{ll}^{1221}$"} <= set(words(figure))
+    assert {"$x$", "$c_{Qq}^{1,8}$", "$c_{ll}^{1221}$", r"$\kappa_{Z\gamma}$", "kt"} <= set(words(figure))
     name = r"_a$\b$%<"
     save(figure := plots.bounds({name: fitted({name: 1.0}, {name: (-9, 9)}, method="linear")}), tmp_path / "a.svg")
     assert r"_a\$\b\$%<" in words(figure)

@@ -62,7 +62,7 @@ def styled(with_fonts: bool = True) -> Iterator[None]:
             raise
         lines = str(error).splitlines()
         cause = next((line for line in lines if line.startswith("!")), lines[0])
-        raise InputError(f"matplotlib's text.usetex is on, and LaTeX failed: {cause} {_WITHOUT_LATEX}") from None
+        raise InputError(f"matplotlib's text.usetex is on, and LaTeX failed ({cause}). {_WITHOUT_LATEX}") from None
 
 
 def _untouched(key: Any) -> bool:

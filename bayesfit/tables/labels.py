@@ -9,6 +9,7 @@ from bayesfit.errors import InputError
 
 _LEPTON = {"e": "e", "mu": r"\mu", "ta": r"\tau"}
 _KIND = {"3": "(3)", "M": "(-)"}
+_BRANCHING_RATIOS = {"BrInv": r"$\mathrm{BR}_\mathrm{inv}$", "BrUnd": r"$\mathrm{BR}_\mathrm{und}$"}
 
 # For each name, its subscript and superscript. A `p` is the Higgs field.
 _SYMBOLS = {
@@ -48,6 +49,15 @@ def usual_symbol(name: str) -> str:
     else:
         return ""
     return f"$c_{{{below}}}^{{{above}}}$" if above else f"$c_{{{below}}}$"
+
+
+def default_label(name: str, coefficient: Coefficient) -> str:
+    """A name such as `kt` is a kappa only if it is 1 in the SM."""
+    kappa = re.fullmatch(r"k([bcstgWZ]?)(gamma|tau|mu|lambda)?", name)
+    if kappa and any(kappa.groups()) and coefficient.sm == 1:
+        letter, greek = kappa.groups()
+        return rf"$\kappa_{{{letter}\{greek}}}$" if greek else rf"$\kappa_{{{letter}}}$"
+    return _BRANCHING_RATIOS.get(name) or usual_symbol(name)
 
 
 def as_mathtext(label: str) -> str:

@@ -7,7 +7,7 @@ from bayesfit.errors import InputError, suggest
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import usual_symbol
+from bayesfit.tables.labels import default_label
 
 Names = Sequence[str] | None
 NUISANCES = "nuisance parameters"
@@ -17,12 +17,14 @@ def labelled(problems: Iterable[Problem]) -> dict[str, Name]:
     """Every coefficient, with the first label and the first group that any of the problems gives it."""
     labels: dict[str, str] = {}
     groups: dict[str, str] = {}
+    defaults: dict[str, str] = {}
     for problem in problems:
         groups |= dict.fromkeys(problem.parameters.nuisances, NUISANCES)
         for name, coefficient in problem.parameters.coefficients.items():
             labels[name] = labels.get(name) or coefficient.label or ""
+            defaults[name] = defaults.get(name) or default_label(name, coefficient)
             groups[name] = groups.get(name) or coefficient.group or ""
-    return {name: Name(name, label or usual_symbol(name), groups[name]) for name, label in labels.items()}
+    return {name: Name(name, label or defaults[name], groups[name]) for name, label in labels.items()}
 
 
 def by_group(names: Iterable[Name]) -> list[Name]:
