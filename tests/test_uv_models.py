@@ -134,6 +134,7 @@ def test_a_stored_scan(project, tmp_path):
     assert stored.bounds(0.9)["m"][0] == pytest.approx(10 / 1.644854**0.5, rel=1e-5)
     assert (stored.verdict.trusted, stored.best_fit().chi2) == (True, pytest.approx(0))
     assert "7.1" in str(stored)
+    assert stored.distribution.separate_best_values == {"m": np.inf}
     with pytest.raises(InputError, match=r"--level 0\.5"):
         stored.bounds(0.5)
     with pytest.raises(InputError, match="no posterior"):

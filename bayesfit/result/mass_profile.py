@@ -27,6 +27,16 @@ class MassProfile(Distribution):
             raise NoMeaning(f"this mass scan has limits at the levels {levels}. Scan again with --level {level:g}.")
         return intervals
 
+    @property
+    def separate_best_values(self) -> dict[str, float]:
+        return {self.names[0]: float(self.arrays["best_mass"])}
+
+    def require_own_problem(self, what: str) -> None:
+        raise NoMeaning(
+            f"a mass scan stores the running from its best mass alone, so it gives no {what}. "
+            "Use `bayesfit mass-scan` on its config."
+        )
+
     def _marginals(self) -> dict[str, Marginal]:
         return {}
 

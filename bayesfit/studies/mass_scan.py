@@ -129,19 +129,19 @@ def _scan(inputs: Inputs, name: str, grid: Array, level: float, seed: int, execu
     if not np.isfinite(curve.known[curve.best_mass]["chi2"]):
         raise InputError("chi2 is not finite at any mass. Check the expressions, and the mass's range.")
     allowed = {each: curve.allowed(each) for each in sorted({level, *_USUAL_LEVELS})}
-    result = _result(curve, grid, allowed, seed)
+    decoupled = curve.known[masses[-1]]["chi2"] <= curve.minimum + NO_DIFFERENCE
+    best_mass = np.inf if decoupled else curve.best_mass
+    result = _result(curve, grid, best_mass, allowed, seed)
     own, free = result.group(result.method), chi2.parameters.free
     couplings = {other: own["points"][:, column] for column, other in enumerate(free) if other != name}
-    decoupled = curve.known[masses[-1]]["chi2"] <= curve.minimum + NO_DIFFERENCE
     lightest, heaviest = float(grid[0]), float(grid[-1])
     within = [(max(low, lightest), min(high, heaviest)) for low, high in allowed[level] if low <= heaviest]
-    best_mass = np.inf if decoupled else curve.best_mass
     return MassScan(
         name, grid, own["chi2"], couplings, best_mass, curve.minimum, level, threshold(level), within, result
     )
 
 
-def _result(curve: MassCurve, grid: Array, allowed: dict[float, Intervals], seed: int) -> Result:
+def _result(curve: MassCurve, grid: Array, best_mass: float, allowed: dict[float, Intervals], seed: int) -> Result:
     """Its problem runs from the best mass, where the scan is judged."""
     name, problem = curve.chi2.name, curve.chi2.problem(curve.best_mass)
     own = {
@@ -150,6 +150,7 @@ def _result(curve: MassCurve, grid: Array, allowed: dict[float, Intervals], seed
         "chi2": np.array([curve.known[mass]["chi2"] for mass in grid]),
         "points": np.array([curve.known[mass]["point"] for mass in grid]),
         "minimum": np.array(curve.minimum),
+        "best_mass": np.array(best_mass),
         "best_point": curve.known[curve.best_mass]["point"],
         "allowed": np.array([(level, *interval) for level, intervals in allowed.items() for interval in intervals]),
     }
