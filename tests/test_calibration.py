@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pytest
 from conftest import command, toy
+from test_terms import counts, tables
 
 from bayesfit import InputError
+from bayesfit.config.settings import FitSettings
 from bayesfit.execution.executor import Executor
 from bayesfit.methods import registry
-from bayesfit.model.problem import Problem
+from bayesfit.problem import Problem
 from bayesfit.studies.calibration import Calibration, calibrate
 
 
@@ -57,3 +59,18 @@ def test_the_command_gives_the_coverage_at_a_point(project):
 def test_a_truth_outside_the_prior_is_refused():
     with pytest.raises(InputError, match="outside its prior"):
         calibrate(toy(), 10, 1, Executor(), {"c": 11})
+
+
+def test_ranks_are_uniform_with_low_counts(project):
+    text = "data,syst,SM,c,c*c\n0,0.2,0.8,0.5,0.1\n0,0,0.3,0,0.4\n"
+    problem = tables(project, {"c": {"min": -1.0, "max": 3.0}}, n=counts(text))
+    problem = problem.with_settings(FitSettings(live_points=32, runs=2, samples=1000))
+    found = calibrate(problem, 80, 1, Executor())
+    assert found.names == ("c", "chi2")
+    assert found.uniformity().min() > 0.01
+
+
+def test_the_truth_is_by_default_at_the_sm():
+    problem = toy({"c": 1, "k": 1}, {"c": (-9, 9), "k": {"min": 0.5, "max": 1.5, "sm": 1.0}})
+    found = calibrate(problem.with_settings(FitSettings(method="individual")), 2, 1, Executor(), {"c": 0.5})
+    assert np.isfinite(found.ranks[:, :2]).all()

@@ -92,3 +92,13 @@ def test_what_cannot_fit_is_refused(project, monkeypatch):
     monkeypatch.setattr(limits, "_memory", lambda: 10**9)
     with pytest.raises(InputError, match="GB of memory"):
         bayesfit.run(project.problem(), samples=10**8)
+
+
+@pytest.mark.parametrize("keys", [{"min": -1.0, "max": 2.0}, {"max": 2.0}, {"mean": 3.0}])
+def test_overrides_act_as_one_file_that_extends_the_config(project, keys):
+    config = project.dataset().config(coefficients={"c": {"mean": 0.0, "sigma": 1.0}})
+    lines = [f"coefficients.c.{key}={value}" for key, value in keys.items()]
+    (child := project.folder / "child.toml").write_text("\n".join(['extends = "fit.toml"', *lines]))
+    problems = [Problem.from_config(config, lines), Problem.from_config(config, {"coefficients.c": keys})]
+    assert {problem.fingerprint for problem in problems} == {Problem.from_config(child).fingerprint}
+    assert problems[0].prior.gaussian[0] == (len(keys) == 1)

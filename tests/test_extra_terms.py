@@ -96,3 +96,37 @@ def test_faults_in_the_code_are_bad_input(project, tmp_path, code, message):
     (tmp_path / "term.py").write_text(code)
     with pytest.raises(InputError, match=message):
         project.dataset().problem(extra={"x": FUNCTION}).chi2([[1.0], [2.0]])
+
+
+def test_a_loaded_problem_does_not_drop_its_python_term(project, tmp_path):
+    (tmp_path / "term.py").write_text("def chi2(c):\n    return c['c'] ** 2\n")
+    bayesfit.run(project.dataset().config(extra={"x": FUNCTION}), tmp_path / "fit.h5", method="individual")
+    problem = bayesfit.load(tmp_path / "fit.h5").problem
+    for use in (lambda: problem.chi2([[1.0]]), lambda: bayesfit.run(problem)):
+        with pytest.raises(InputError, match=r"cannot hold the Python terms \(x\)"):
+            use()
+    assert problem.without("x").chi2([[1.0]]) == [1]
+    with pytest.raises(InputError, match="could not hold the Python term 'x'"):
+        project.problem(data={"datasets": [{"result": "fit.h5"}]})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from helper import WEIGHT\ndef chi2(c):\n    return WEIGHT * c['c']\n",
+        "def chi2(c):\n    import helper\n    return helper.WEIGHT * c['c']\n",
+        "import parts.inner\ndef chi2(c):\n    return parts.inner.WEIGHT * c['c']\n",
+    ],
+)
+def test_each_term_has_its_own_helpers_and_its_fingerprint_follows_them(project, tmp_path, code):
+    def problem(folder, weight):
+        (tmp_path / folder / "parts").mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "term.py").write_text(code)
+        for name in ("helper.py", "parts/inner.py"):
+            (tmp_path / folder / name).write_text(f"WEIGHT = {weight}\n")
+        return project.dataset().problem(extra={"x": FUNCTION | {"file": f"{folder}/term.py"}})
+
+    problems = [problem("one", 3), problem("two", 5), problem("one", 7), problem("one", 3)]
+    assert [each.chi2([1.0])[0] for each in problems] == [4, 6, 8, 4]
+    assert len({each.fingerprint for each in problems}) == 3
+    assert not {"helper", "parts", "parts.inner"} & sys.modules.keys()

@@ -119,7 +119,7 @@ def test_linear_expressions_fold_into_the_tables():
     assert problem.predict([[1, 1]]) == pytest.approx(9)
     chain = toy({"a": 1, "b": 1}, {"a": FLAT, "b": {"expression": "k * a"}, "k": {"value": 2}}, data=3)
     assert chain.chi2([[1]]) == pytest.approx(0)
-    assert (chain.residual.linear**2).sum() == pytest.approx(9)
+    assert (chain.jacobian([[0]]) ** 2).sum() == pytest.approx(9)
 
 
 def test_a_cross_term_counts_once_in_either_order():

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from conftest import ROOT, command
+from test_terms import counts, every_kind, tables
 
 import bayesfit
 from bayesfit import InputError
@@ -107,3 +108,35 @@ def test_a_faulty_point_is_refused(project, point, message):
     config = project.dataset().config(coefficients={"c": FLAT, "d": {"expression": "2 * c"}})
     with pytest.raises(InputError, match=message):
         make(config, project.folder / "p", point)
+
+
+def test_every_kind_of_term_moves_to_the_truth(project):
+    real, truth = every_kind(project), [0.4, -0.3, 0, 0]
+    pseudo = projected(project.folder / "fit.toml", project.folder, {"a": 0.4, "b": -0.3})
+    assert pseudo.free == real.free
+    assert pseudo.without("direct").chi2(truth) == pytest.approx([0], abs=1e-12)
+    assert [term.description for term in pseudo.likelihood.terms] == [
+        term.description for term in real.likelihood.terms
+    ]
+    noisy = projected(project.folder / "fit.toml", project.folder, {"a": 0.4, "b": -0.3}, noise=True, seed=1)
+    events = noisy.data.values[noisy.data.rows["n"]]
+    assert (events == events.round()).all()
+    assert (noisy.without("direct").data.values != pseudo.without("direct").data.values).all()
+
+
+def test_more_luminosity_gives_more_counts_and_a_steeper_form(project):
+    extra = {"oo": {"operators": ["c"], "precision": [[2.0]]}}
+    tables(project, extra=extra, n=counts("data,syst,SM,c\n3,0.5,5,1\n"))
+    scaling = Scaling(luminosity_factor=10, systematics=0.5)
+    pseudo = projected(project.folder / "fit.toml", project.folder, None, scaling)
+    assert pseudo.data.values == pytest.approx([50, 0])
+    assert pseudo.predict([1, 1])[0] == pytest.approx([50 + 10 + 2.5, 1])
+    assert pseudo.only("oo").chi2([1]) == pytest.approx(20)
+    again = projected(project.folder / "p/projection.toml", project.folder / "p", None, scaling)
+    assert again.predict([1, 1])[0] == pytest.approx([500 + 100 + 12.5, 1])
+
+
+def test_the_default_truth_is_the_sm_point(project):
+    config = project.dataset(table={"k*k": [2.0], "c": [1.0]}).config(coefficients={"k": FLAT | {"sm": 1.0}, "c": FLAT})
+    assert projected(config, project.folder).data.values == pytest.approx([2])
+    assert projected(config, project.folder, {"c": 0.5}).data.values == pytest.approx([2.5])

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from scipy import sparse
 
 import bayesfit
 from bayesfit import InputError
@@ -82,3 +84,48 @@ def test_many_readers_in_a_read_only_folder(tmp_path):
         assert [reader.wait() for reader in [subprocess.Popen(script) for _ in range(3)]] == [0] * 3
     tmp_path.chmod(0o755)
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("method", ["nested", "linear", "iterative", "individual", "pairwise", "replicas"])
+def test_format_1_of_every_method_says_what_release_0_1_0_said(tmp_path, method):
+    said = json.loads((FROZEN.parent / "format-1.json").read_text())[method]
+    old = bayesfit.load(FROZEN.parent / f"format-1-{method}.h5")
+    old.save(tmp_path / "new.h5")
+    for fit in (old, bayesfit.load(tmp_path / "new.h5")):
+        problem, points = fit.problem.stored_part, [[0.3, -0.2], [-1.0, 0.7]]
+        assert (fit.method, fit.verdict.trusted) == (method, said["trusted"])
+        assert problem.data.links == {"LUMI": ["one", "two"]}
+        assert problem.chi2(points) == pytest.approx(said["chi2"], rel=1e-12)
+        assert problem.predict(points) == pytest.approx(np.array(said["predict"]), rel=1e-12)
+        assert fit.chi2().sm == pytest.approx(said["sm_chi2"], rel=1e-12)
+        assert fit.bounds(0.95) == {name: pytest.approx(bound) for name, bound in said["bounds"].items()}
+        if "fisher" in said:
+            fisher = fit.fisher()
+            assert fisher.total == pytest.approx(np.array(said["fisher"]), rel=1e-6)
+            assert fisher.datasets.total == pytest.approx(np.array(said["fisher_datasets"]), rel=1e-6)
+            assert fisher.datasets.linear == pytest.approx(np.array(said["fisher_linear"]), rel=1e-6)
+            assert fit.pca().singular_values == pytest.approx(said["singular_values"], rel=0.02)
+
+
+def test_a_problem_of_format_1_can_be_cut_but_has_no_named_errors():
+    problem = bayesfit.load(FROZEN.parent / "format-1-linear.h5").problem
+    assert problem.settings.ignore_limits
+    assert problem.only("two").chi2([0, 0]) == pytest.approx(0.15**2 / (0.2**2 + 0.06**2))
+    with pytest.raises(InputError, match="only the sum of the errors"):
+        problem.without_errors("LUMI")
+
+
+def test_a_gaussian_fit_can_be_read_by_its_documented_paths(tmp_path, synthetic):
+    synthetic.save(tmp_path / "fit.h5")
+    with h5py.File(tmp_path / "fit.h5") as file:
+        group = file["problem"]
+        table, covariance = (
+            sparse.csr_array(
+                tuple(group[key][part][...] for part in ("data", "indices", "indptr")), group[key]["shape"][...]
+            )
+            for key in ("table", "covariance")
+        )
+        assert list(group["variables"].asstr()) == synthetic.problem.free
+        v, (i, j) = np.append(1, file["samples"][0, : len(group["variables"])]), group["monomials"][...].T
+        difference = table @ (v[i] * v[j]) - group["values"][...]
+        assert difference @ np.linalg.solve(covariance.toarray(), difference) == pytest.approx(file["chi2"][0])

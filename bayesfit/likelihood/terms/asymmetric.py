@@ -14,7 +14,7 @@ from bayesfit.likelihood.covariance import joint_whitening
 from bayesfit.likelihood.observation import Observation
 from bayesfit.likelihood.term import Term
 
-_STEPS = 200  # of the chain that draws pseudo-data
+_STEPS = 100  # of the chain that draws pseudo-data
 _MEMORY = 0.8  # the correlation of each of its proposals with the last point
 
 
@@ -76,10 +76,11 @@ class Asymmetric(Term):
             return -np.log(self._stretch(self._difference(z))).sum()
 
         z = gaussian()
+        current = log_weight(z)
         for _ in range(_STEPS):
             proposal = _MEMORY * z + np.sqrt(1 - _MEMORY**2) * gaussian()
-            if log_weight(proposal) - log_weight(z) > -rng.exponential():
-                z = proposal
+            if (proposed := log_weight(proposal)) - current > -rng.exponential():
+                z, current = proposal, proposed
         return t - self._difference(z)
 
     def _width(self, r: Array) -> Array:
