@@ -28,6 +28,7 @@ from bayesfit.tables.table import Table
 _log = logging.getLogger("bayesfit")
 _COLUMNS = ("fit", "name", "low", "high", "marks", "trusted", "method")
 _LEVEL = 0.95
+_ANY_START = 1000.0  # GeV
 _SEED = 0  # unless the config or the caller gives one: a study is the same each time
 
 
@@ -188,6 +189,8 @@ class _Worker:
             if self.overwrite:
                 return None
             raise
+        if any(term.file for term in inputs.config.extra.values()):
+            inputs.problem(inputs.parameters, _ANY_START)  # only running a Python term shows which files it needs
         old = identity(stored.problem.source.config, stored.problem.source.hashes)
         if old == identity(config_text(inputs.config), inputs.files.hashes) and seed in (None, stored.seed):
             return stored
