@@ -230,3 +230,12 @@ def test_too_many_samples_are_refused_before_any_work(method):
     names = [f"c{index}" for index in range(300)]
     with pytest.raises(InputError, match="GB of memory"):
         fit(toy(dict.fromkeys(names, 1.0), dict.fromkeys(names, (-9, 9))), method, samples=10**8)
+
+
+@GAUSSIAN_METHODS
+def test_a_size_that_follows_from_a_gaussian_is_sampled_and_gets_its_limit(method):
+    priors = {"g": (-9, 9), "c": (-9, 9), "size": {"expression": "g**2"}}
+    terms = {"g": [1, 0], "c": [0, 1]} | ({"c*c": [0, 0.01]} if method == "iterative" else {})
+    result = fit(toy(terms, priors, [0.5, 0]), method)
+    assert result.summary()["size"].one_sided == (0, pytest.approx(stats.ncx2.ppf(0.95, 1, 0.25), rel=0.03))
+    assert result.verdict.trusted

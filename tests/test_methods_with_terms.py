@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 from conftest import toy
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayesfit
@@ -125,6 +127,26 @@ def test_nuisances_are_shown_apart(method):
     assert (nuisance.mean, nuisance.std) == pytest.approx((0, 1), abs=0.04) and np.isnan(nuisance.reach)
     assert result.verdict.trusted and not result.verdict.marks
     assert result.chi2().total_sm == pytest.approx((3 / sigma) ** 2, rel=0.01)
+
+
+@pytest.mark.parametrize("rule", ["interpolated", "linear-variance"])
+def test_asymmetric_errors_give_their_own_shape(rule):
+    errors = Uncertainty("stat", "statistical", sigmas=np.array([1.5]), up=np.array([2.0]), down=np.array([1.0]))
+    problem = problem_of(dataset("skew", [0.0], {"c": [1.0]}, errors, asymmetric=rule), c=(-9, 40))
+    grid = np.linspace(-9, 40, 200_001)
+    variance = np.clip((4 + grid) / 3, 1, 2) ** 2 if rule == "interpolated" else np.maximum(2 + grid, 1e-9)
+    assert_matches(fit(problem, "individual"), "c", grid, np.exp(-(grid**2) / variance / 2), 1e-5)
+    assert "linearity" in failed(fit(problem, "iterative"))
+
+
+@given(st.integers(0, 10**6))
+def test_random_counts_and_gaussians_equal_a_fine_grid(seed):
+    rng = np.random.default_rng(seed)
+    sm = 10 ** rng.uniform(0, 3, 3)
+    terms = {"SM": sm, "c": sm * rng.normal(size=3), "c*c": sm * rng.random(3)}
+    problem = problem_of(counts(rng.poisson(sm), terms), gaussian([0.0], {"c": [0.3], "c*c": [0.1]}), c=(-6, 5))
+    grid = np.linspace(-6, 5, 200_001)
+    assert_matches(fit(problem, "individual"), "c", grid, np.exp(-problem.chi2(grid[:, None]) / 2), 1e-4)
 
 
 def test_gaussian_methods_say_where_they_are_not_exact():

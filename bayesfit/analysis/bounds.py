@@ -10,7 +10,7 @@ from bayesfit.analysis.scope import checked_level
 from bayesfit.model.parameters import Parameters
 from bayesfit.result.distribution import Distribution
 from bayesfit.result.edges import one_sided
-from bayesfit.result.marginal import Interval, Marginal
+from bayesfit.result.marginal import Interval
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED, UPPER_LIMIT
 
@@ -53,10 +53,6 @@ class Bound:
         return any(self.low < after.low and before.high < self.high for before, after in pairwise(self.intervals))
 
 
-def marginals(result: Result) -> dict[str, Marginal]:
-    return result.distribution.marginals
-
-
 def bounds(result: Result, level: float = 0.95) -> dict[str, tuple[float, float]]:
     """The central interval that holds `level` of each distribution, or infinities for a name that has none.
 
@@ -77,10 +73,6 @@ def nuisances(result: Result, level: float = 0.95) -> dict[str, Bound]:
     checked_level(level)
     known = [name for name in result.problem.parameters.nuisances if name in result.distribution.marginals]
     return {name: _bound(result, name, level) for name in known}
-
-
-def summaries(result: Result, levels: list[float]) -> list[dict[str, Bound]]:
-    return [summary(result, level) for level in levels]
 
 
 def best_values(result: Result) -> dict[str, float]:

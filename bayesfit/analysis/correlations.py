@@ -16,10 +16,6 @@ class Correlations:
     matrix: Array
 
 
-def covariance(result: Result) -> Array:
-    return result.distribution.covariance()
-
-
 def correlations(result: Result) -> Correlations:
     """rho_ij = V_ij / sqrt(V_ii V_jj), with V the distribution's covariance."""
     matrix = result.distribution.covariance()

@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.partition import By
-from bayesfit.model.data import Measurements
 from bayesfit.model.problem import Problem
-from bayesfit.model.whitening import Whitening
 from bayesfit.result.result import Result
 
 __all__ = ["BayesFactor", "By", "Chi2", "Predictions", "bayes_factor", "chi2", "predictions"]
@@ -152,33 +148,3 @@ def _python_chi2_of_sm(problem: Problem) -> float:
             "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
         )
     return float(problem.objective.python_chi2(point)[0])
-
-
-@dataclass(frozen=True)
-class Partition:
-    """The points split by dataset or group. `whitening` uses each part's own block of the covariance."""
-
-    labels: tuple[str, ...]
-    owner: Array
-    whitening: Whitening
-    notes: tuple[str, ...]
-
-    @classmethod
-    def of(cls, data: Measurements, by: By) -> "Partition":
-        if by not in ("dataset", "group"):
-            raise InputError(f"cannot split by {by!r}. {suggest(by, ['dataset', 'group'])}")
-        own = data.datasets if by == "dataset" else [group or "ungrouped" for group in data.groups]
-        place = {label: index for index, label in enumerate(dict.fromkeys(own))}
-        owner = np.repeat([place[label] for label in own], data.sizes)
-        entries = data.covariance.tocoo()
-        if (inside := owner[entries.row] == owner[entries.col]).all():
-            return cls(tuple(place), owner, data.whitening, ())
-        blocks = sparse.csr_array((entries.data[inside], (entries.row[inside], entries.col[inside])), entries.shape)
-        note = f"Systematics correlate the {by}s. Each row uses its own covariance, so they do not sum to the total."
-        return cls(tuple(place), owner, Whitening(blocks), (note,))
-
-    def sum(self, values: Array) -> Array:
-        """Add up the first axis, from points to parts."""
-        totals = np.zeros((len(self.labels), *values.shape[1:]))
-        np.add.at(totals, self.owner, values)
-        return totals

@@ -1,23 +1,12 @@
 """What an analysis can say of each kind of result, and what it leaves out."""
 
-from bayesfit.arrays import Array, Arrays
+from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.distribution import NoMeaning
-from bayesfit.result.gaussian import Gaussian
 from bayesfit.result.result import Result
 
 __all__ = ["NoMeaning", "checked_level", "left_out"]
-
-SEPARATE = {"individual": "one coefficient", "pairwise": "two coefficients"}
-
-
-def require_joint(result: Result, what: str) -> None:
-    result.distribution.require_joint(what)
-
-
-def gaussian(result: Result) -> Arrays | None:
-    return result.distribution.arrays if isinstance(result.distribution, Gaussian) else None
 
 
 def free_samples(result: Result) -> Array:

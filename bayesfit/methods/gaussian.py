@@ -11,7 +11,8 @@ from bayesfit.methods.parabola import Parabola, determined
 from bayesfit.methods.truncation import cut_parameters, exact_names, truncated_samples
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import Decomposition, spelled
-from bayesfit.result.marks import LEANING, PRIOR_WIDTH, sample_marks
+from bayesfit.result.gaussian import Gaussian
+from bayesfit.result.marks import LEANING, PRIOR_WIDTH, sample_marks, shape_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import (
     FLAT,
@@ -46,7 +47,8 @@ def gaussian_result(problem: Problem, seed: int, parabola: Parabola) -> Result:
         verdict = Verdict(checks, sample_marks(parameters, samples))
     else:
         samples = None if len(parabola.svd.flat) else _with_derived(problem, _drawn(problem, parabola, seed))
-        verdict = Verdict((), tangent.prior_marks())
+        own["sampled"] = tangent.sampled()
+        verdict = Verdict((), tangent.marks(Gaussian(problem, method, own, samples, seed)))
     verdict = verdict.with_mark(FLAT, np.compress(~tangent.bounded, parameters.names).tolist())
     verdict = verdict.with_mark(NEARLY_FLAT, np.compress(tangent.nearly_flat(), parameters.names).tolist())
     checks = (_solution(problem, parabola.svd), _limits(problem, cut), *verdict.checks)
@@ -91,7 +93,23 @@ class _Tangent:
         without_them = np.linalg.norm(self.gradients @ self.parabola.svd.firm.factor, axis=1)
         return self.bounded & (without_them**2 < self.sigma**2 / 2)
 
-    def prior_marks(self) -> dict[str, list[str]]:
+    def sampled(self) -> Array:
+        """Which names are non-linear functions of the Gaussian, with no closed form.
+
+        Where the data measure an expression itself, its tangent is nearer the truth than its parents' Gaussian.
+        """
+        parameters = self.problem.parameters
+        measured = np.isin(parameters.names, self.problem.variable_names) & (self.sigma > 0)
+        return np.isin(parameters.names, parameters.nonlinear) & self.bounded & ~measured
+
+    def marks(self, gaussian: Gaussian) -> dict[str, list[str]]:
+        marks = self._prior_marks()
+        for name in np.compress(self.sampled(), self.problem.parameters.names).tolist():
+            if UNCONSTRAINED not in marks.get(name, []):
+                marks[name] = marks.get(name, []) + shape_marks(gaussian.marginals[name])
+        return {name: own for name, own in marks.items() if own}
+
+    def _prior_marks(self) -> dict[str, list[str]]:
         """For the names that flat directions leave unbounded, and those whose width is that of Gaussian priors."""
         prior, names = self.problem.prior, self.problem.parameters.names
         only_gaussian = self.gradients.any(axis=1) & ~self.gradients[:, ~prior.gaussian].any(axis=1)
@@ -117,7 +135,7 @@ def _drawn(problem: Problem, parabola: Parabola, seed: int) -> Array:
         outside = ((points < problem.prior.low) | (points > problem.prior.high)).any(axis=1)
         if not outside.any():
             break
-        points[outside] = parabola.draw(np.count_nonzero(outside), rng)
+        points[outside] = parabola.draw(int(outside.sum()), rng)
     return points
 
 

@@ -52,7 +52,7 @@ def _at_fault(problem: Problem, predictions: Array) -> str:
     [chi2], freedom = parts.chi2(predictions), np.maximum(parts.degrees_of_freedom, 1)
     p_values = chdtrc(freedom, np.maximum(chi2, 0))
     worst_first = np.lexsort([freedom - chi2, p_values])
-    count = max(1, np.count_nonzero(p_values < _AT_FAULT))
+    count = max(1, int(np.count_nonzero(p_values < _AT_FAULT)))
     named = [f"{parts.labels[i]} ({chi2[i]:.1f} for {freedom[i]})" for i in worst_first[: min(count, _NAMED)]]
     if count > _NAMED:
         named.append(f"and {count - _NAMED} more")

@@ -21,7 +21,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     """Z_i is the integral of prior(c_i) exp(-chi2 / 2) over c_i and any nuisance parameters."""
     require_live_terms(problem)
     own = in_chunks(executor, "individual fits", lambda i: _fit_lines(problem, i), coefficient_count(problem), _CHUNK)
-    best = own.pop("least").argmin(keepdims=True)
+    best = np.array([own.pop("least").argmin()])
     line, value = Planes.of_lines(problem, best), own["best_fit"][best]
     [own["best_point"]] = line.with_best_nuisances(line.points(np.zeros(1, dtype=int), value, value))
     if own.pop("resolved").all():

@@ -49,7 +49,7 @@ def negative_checks(result: Result) -> tuple[Check, ...]:
     cut, driven = np.isin(problem.free, result.verdict.marked(CUT_BY_PRIOR)), np.zeros(len(problem.free), dtype=bool)
     if cut.any():
         for varied, points in result.distribution.typical_points():
-            for index in np.flatnonzero(cut & varied):
+            for index in np.flatnonzero(cut & varied).tolist():
                 driven[index] |= _driven(problem, points, varied, index)
     if not driven.any():
         return (Check("negative directions", True, "no form's negative direction takes the posterior to a limit."),)

@@ -31,17 +31,20 @@ _FEWEST = 30  # samples in a solution
 def sample_regions(x: Array, y: Array, levels: Sequence[float], limits: Limits) -> list[Paths]:
     """For each level, the outlines of the smallest region that holds that share of the distribution."""
     count, keep = len(x), _without_outliers(x, y, (1 - max(levels)) / 40)
+    # Each rung has a grid for each solution. The widest kernels come first.
     ladder = [list(_estimates(x[keep], y[keep], limits))]
     while any(grid.wider for grid in ladder[0]) and len(ladder) < 3:
         ladder.insert(0, [grid.wider or grid for grid in ladder[0]])
-    heights = [np.sort(np.concatenate([grid.left_out_densities() for grid in grids])) for grids in ladder]
+    densities = [np.sort(np.concatenate([grid.left_out_densities() for grid in rung])) for rung in ladder]
     regions = []
     for level in levels:
-        cuts = [own[max(0, len(own) - round(level * count))] for own in heights]
-        areas = np.array([sum(g.area_above(cut) for g in grids) for grids, cut in zip(ladder, cuts, strict=True)])
+        heights, areas = [], []
+        for rung, ascending in zip(ladder, densities, strict=True):
+            heights.append(ascending[max(0, len(ascending) - round(level * count))])
+            areas.append(sum(grid.area_above(heights[-1]) for grid in rung))
         # Outer contours rest on fewer samples, so each level takes the widest kernel that hardly swells it.
-        best = np.argmax(areas <= _SWELLING * areas.min())
-        regions.append([path for grid in ladder[best] for path in grid.outlines(cuts[best], _SPECK * count)])
+        best = np.argmax(np.array(areas) <= _SWELLING * min(areas))
+        regions.append([path for grid in ladder[best] for path in grid.outlines(heights[best], _SPECK * count)])
     return regions
 
 
@@ -64,10 +67,12 @@ def _without_outliers(x: Array, y: Array, tail: float) -> Array | slice:
 
 
 def _estimates(x: Array, y: Array, limits: Limits) -> Iterator["_Grid"]:
+    """A grid for each solution, whose kernel is halved along one axis or both for as long as that pays."""
     narrowing, grid = np.ones(2), None
     for _ in range(_HALVINGS + 1):
         grid = _Grid(x, y, limits, narrowing, grid)
-        if (side := grid.one_side_of_a_gap()) is not None:
+        side = grid.one_side_of_a_gap()
+        if side is not None:
             yield from _estimates(x[side], y[side], limits)
             yield from _estimates(x[~side], y[~side], limits)
             return
@@ -81,7 +86,8 @@ def _estimates(x: Array, y: Array, limits: Limits) -> Iterator["_Grid"]:
 
 @cache
 def _kernel(narrowing: int) -> Array:
-    weights = np.exp(-0.5 * (np.arange(-_MARGIN // narrowing, _MARGIN // narrowing + 1) * narrowing / _WIDTH) ** 2)
+    offsets = np.arange(-_MARGIN // narrowing, _MARGIN // narrowing + 1)
+    weights = np.exp(-0.5 * (offsets * narrowing / _WIDTH) ** 2)
     return weights / weights.sum()
 
 
@@ -95,7 +101,9 @@ class _Grid:
     """Samples counted on a grid that is sheared so as to remove their correlation."""
 
     def __init__(self, x: Array, y: Array, limits: Limits, narrowing: Array, wider: "_Grid | None") -> None:
-        self.limits, self.wider, centre = limits, wider, np.array([x.mean(), y.mean()])
+        self.limits, self.wider = limits, wider
+        # u runs along x, and v is what is left of y beside its regression on x.
+        centre = np.array([x.mean(), y.mean()])
         u, v = x - centre[0], y - centre[1]
         variance = u @ u
         slope = u @ v / variance if variance else 0.0
@@ -103,8 +111,12 @@ class _Grid:
         spread = np.maximum(np.sqrt(np.array([variance, v @ v]) / len(x)), 1e-12 * np.abs(centre) + 1e-100)
         step = 1.3 * len(x) ** (-1 / 6) * spread / narrowing / _WIDTH  # a little wider than Scott's rule
         start = np.array([u.min(), v.min()]) - _MARGIN * step
-        self.area, self.matrix = step.prod(), np.array([[step[0], slope * step[0]], [0, step[1]]])
+
+        # Node (i, j) lies at origin + (i, j) @ matrix.
+        self.area = step.prod()
+        self.matrix = np.array([[step[0], slope * step[0]], [0, step[1]]])
         self.origin = centre + start / step @ self.matrix
+
         # Single precision is ample for a place on the grid, and twice as fast.
         self.places = [((w - s) * (1 / d)).astype(np.float32) for w, s, d in zip((u, v), start, step, strict=True)]
         self.cells = [(place + 0.5).astype(np.int32) for place in self.places]
@@ -116,14 +128,17 @@ class _Grid:
 
     def _depth(self) -> Array | None:
         """How many cells within the limits each node lies, or `None` where no limit is near."""
-        (low, high), last = self.limits, np.array(self.counts.shape) - 1
+        low, high = self.limits
+        last = np.array(self.counts.shape) - 1
         corners = self.origin + np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * last @ self.matrix
         if (corners > low).all() and (corners < high).all():
             return None
         i, j = np.ogrid[: last[0] + 1, : last[1] + 1]
-        x, y = (self.origin[k] + i * self.matrix[0, k] + j * self.matrix[1, k] for k in (0, 1))
-        cell = np.hypot(*self.matrix)
-        return np.minimum(np.minimum(x - low[0], high[0] - x) / cell[0], np.minimum(y - low[1], high[1] - y) / cell[1])
+        depths = []
+        for axis in (0, 1):
+            values = self.origin[axis] + i * self.matrix[0, axis] + j * self.matrix[1, axis]
+            depths.append(np.minimum(values - low[axis], high[axis] - values) / np.hypot(*self.matrix[:, axis]))
+        return np.minimum(*depths)
 
     def _estimate(self, narrowing: tuple[int, int]) -> tuple[Array, Array | float, float]:
         """Samples per cell, one sample's own share of that, and the mean ln(density) of left-out samples."""
@@ -143,21 +158,26 @@ class _Grid:
         return self._estimate(narrowing)[2]
 
     def one_side_of_a_gap(self) -> Array | None:
+        """Which samples lie below an empty strip that has a solution on each side, if there is such a strip."""
         for axis, cells in enumerate(self.cells):
             below = np.cumsum(self.counts.sum(axis=1 - axis))
-            empty = below[_GAP:] == below[:-_GAP]
-            for cut in np.flatnonzero(empty & (below[_GAP:] >= _FEWEST) & (below[_GAP:] <= len(cells) - _FEWEST)):
-                return cells <= cut
+            before, after = below[:-_GAP], below[_GAP:]
+            cuts = np.flatnonzero((before == after) & (before >= _FEWEST) & (before <= len(cells) - _FEWEST))
+            if len(cuts):
+                return cells <= cuts[0]
         return None
 
     def left_out_densities(self) -> Array:
         """The density at each sample without its own kernel, so that cuts on it hold for fresh samples too."""
         density, own, _ = self._estimate((1, 1))
         others, stride = (density - own).astype(np.float32).ravel(), density.shape[1]
-        i, j = (np.floor(place) for place in self.places)
-        s, t, node = self.places[0] - i, self.places[1] - j, (i * stride + j).astype(np.intp)
-        near, far = (row.take(node) + t * np.diff(row).take(node) for row in (others, others[stride:]))
-        return np.maximum(near + s * (far - near), 1e-6) / self.area
+        # Bilinear interpolation, from the node (i, j) below each sample.
+        i, j = np.floor(self.places[0]), np.floor(self.places[1])
+        along_i, along_j = self.places[0] - i, self.places[1] - j
+        node, rises = (i * stride + j).astype(np.intp), np.diff(others)
+        near = others.take(node) + along_j * rises.take(node)
+        far = others.take(node + stride) + along_j * rises.take(node + stride)
+        return np.maximum(near + along_i * (far - near), 1e-6) / self.area
 
     def _excess(self, height: float) -> Array:
         """Positive within the region. It runs just past the limits, and `outlines` cuts it back to them."""
@@ -170,7 +190,9 @@ class _Grid:
 
     def outlines(self, height: float, fewest: float) -> Paths:
         def samples(path: Array) -> float:
-            (i, j), (last_i, last_j) = path.min(axis=0).astype(int), path.max(axis=0).astype(int) + 1
+            """About how many the path's bounding box holds."""
+            i, j = path.min(axis=0).astype(int)
+            last_i, last_j = path.max(axis=0).astype(int) + 1
             expected = (last_i - i) * (last_j - j) * self.area * height  # what a hole lacks
             return max(self.counts[i : last_i + 1, j : last_j + 1].sum(), expected)
 

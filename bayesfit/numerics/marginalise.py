@@ -19,9 +19,8 @@ from bayesfit.likelihood.whole import Likelihood
 from bayesfit.model.formula import Predictions
 from bayesfit.model.problem import Problem
 
-_STEPS = np.linspace(-3, 3, 61)
-_NODES = 1.5 * np.sinh(_STEPS)  # in sigmas: dense at the peak, and far enough for the tail of a count of one
-_LOG_WEIGHTS = np.log(1.5 * np.cosh(_STEPS) * (_STEPS[1] - _STEPS[0]) / np.sqrt(2 * np.pi))
+_MOST_NODES, _FEWEST_NODES = 61, 21  # along each axis
+_FEW_GROUPS = 8
 _ITERATIONS, _HALVINGS = 30, 12
 _SETTLED = 1e-8  # the gain in chi2 that a Newton step promises
 _STIFFEST = 1e6
@@ -53,7 +52,7 @@ class Nuisances:
 
     def change(self, t: Array, profiled: bool = False) -> Array:
         """What chi2 at theta = 0 gains when theta is integrated out, or minimised over: (n, points) -> (n,)."""
-        step = max(1, _BATCH_ENTRIES // (t.shape[1] * max(len(_NODES), self.shifts.shape[1])))
+        step = max(1, _BATCH_ENTRIES // (t.shape[1] * max(_MOST_NODES, self.shifts.shape[1])))
         change = np.zeros(len(t))
         defined = np.flatnonzero(np.isfinite(self.likelihood.chi2(t)))
         for first in range(0, len(defined), step):
@@ -109,15 +108,15 @@ class Nuisances:
         total = -np.log(np.einsum("nii->ni", lower)).sum(axis=1)
         centre = t + theta @ self.shifts.T
         at_peak = self.likelihood.residuals(centre) ** 2
+        z, log_weights = _rule(_MOST_NODES if len(self._groups) <= _FEW_GROUPS else _FEWEST_NODES)
         for group in self._groups:
             # The axes of a group move different residuals, so one evaluation serves them all.
             own = axes[:, group]
-            moved = centre + _NODES[:, None, None] * (own.sum(axis=1) @ self.shifts.T)
+            moved = centre + z * (own.sum(axis=1) @ self.shifts.T)
             squares = self.likelihood.residuals(moved.reshape(-1, t.shape[1])).reshape(moved.shape) ** 2
             rises = np.nan_to_num(squares - at_peak, nan=1e100, posinf=1e100) @ self._moves[:, group]
-            z = _NODES[:, None, None]
             rises += 2 * z * (own @ theta[..., None])[..., 0] + z**2 * (own**2).sum(axis=2)
-            total += logsumexp(_LOG_WEIGHTS[:, None, None] - rises / 2, axis=0).sum(axis=1)
+            total += logsumexp(log_weights - rises / 2, axis=0).sum(axis=1)
         return total
 
     @cached_property
@@ -141,3 +140,13 @@ class Nuisances:
             else:
                 groups.append([axis])
         return groups
+
+
+def _rule(count: int) -> tuple[Array, Array]:
+    """Nodes in sigmas, and ln of their weights over sqrt(2 pi), each of shape (count, 1, 1).
+
+    They are dense at the peak, and reach far enough for the tail of a count of one.
+    """
+    steps, step = np.linspace(-3, 3, count, retstep=True)
+    steps = steps[:, None, None]
+    return 1.5 * np.sinh(steps), np.log(1.5 * np.cosh(steps) * step / np.sqrt(2 * np.pi))

@@ -29,7 +29,7 @@ def _smoothed(values: Array) -> tuple[Array, Array]:
     """The kernels are reflected at both ends, so that the density is right against a prior's limit."""
     low = values[0]
     high = max(values[-1], low + 1e-9 * (abs(low) or 1))
-    quartile_range = values[3 * len(values) // 4] - values[len(values) // 4]
+    quartile_range = np.ptp(np.quantile(values, [0.25, 0.75]))
     spread = min(values.std(), quartile_range / 1.34) or high - low
     bandwidth = 0.9 * spread * len(values) ** -0.2  # Silverman's rule
     doublings = np.log2(8 * (high - low) / bandwidth / _FEWEST_BINS)

@@ -86,12 +86,12 @@ class Marginal(ABC):
 
     @cached_property
     def _heights(self) -> Array:
-        return np.sort(np.interp(self.quantile(_MIDPOINTS), *self.curve))
+        return np.interp(self.quantile(_MIDPOINTS), *self.curve)
 
     def _above(self, share: float) -> list[Interval]:
         """Where the density is higher than it is for `share` of the mass, with false gaps bridged."""
         grid, density = self.curve
-        height = float(np.interp(share, _MIDPOINTS, self._heights))
+        height = float(np.quantile(self._heights, share))
 
         def crossing(inside: int, outside: int) -> float:
             pair = [min(max(outside, 0), len(grid) - 1), inside]
