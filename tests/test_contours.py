@@ -128,7 +128,8 @@ def test_a_linear_fit_of_proportional_coefficients_gives_their_interval():
 
 def test_fits_without_a_closed_region_say_why():
     with pytest.raises(bayesfit.InputError, match="flat direction"):
-        contours(plane("linear", {"a": [1.0, 2.0], "b": [1.0, 2.0]}), "a", "b")
+        flat = toy({"a": 1.0, "b": 1.0}, dict.fromkeys("ab", (-9, 9)))
+        contours(bayesfit.run(flat, method="linear", ignore_limits=True), "a", "b")
     with pytest.raises(bayesfit.InputError, match="individual fits have no contours"):
         contours(plane("individual"), "a", "b")
 

@@ -192,7 +192,13 @@ def test_an_iterative_fit_fails_if_its_search_or_its_descent_does(monkeypatch):
 
 
 def test_an_iterative_fit_fails_where_limits_hide_a_bend():
-    assert failed(fit(toy({"c": 1, "c*c": 1}, {"c": (0, 5)}), "iterative")) == ["linearity"]
+    assert "linearity" in failed(fit(toy({"c": 1, "c*c": 1}, {"c": (0, 5)}), "iterative"))
+
+
+def test_an_iterative_fit_fails_where_a_width_changes_along_a_valley():
+    # Along both axes chi2 is a parabola. But b is better measured at higher a, so the posterior of a is skewed.
+    problem = toy({"a": [1, 0], "b": [0, 1], "a*b": [0, 0.1]}, dict.fromkeys("ab", (-9, 9)), [0.0, 0])
+    assert failed(fit(problem, "iterative")) == ["shape"]
 
 
 @pytest.mark.parametrize("method", ["individual", "pairwise"])

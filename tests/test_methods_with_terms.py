@@ -153,7 +153,7 @@ def test_gaussian_methods_say_where_they_are_not_exact():
     problem = problem_of(counts([2], {"SM": [1.0], "s": [1.0]}), s=(0, 20))
     with pytest.raises(InputError, match=r"'counts'.*Poisson.*Use nested"):
         fit(problem, "linear")
-    assert failed(fit(problem, "iterative")) == ["linearity"]
+    assert failed(fit(problem, "iterative")) == ["linearity", "shape"]
 
 
 @pytest.mark.parametrize("method", ["linear", "iterative", "pairwise"])

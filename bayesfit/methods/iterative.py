@@ -24,6 +24,8 @@ _HALVINGS = 0.5 ** np.arange(30)[:, None]
 _RIVALS = 0.01  # the most of the posterior that other solutions may hold
 _NO_SLOPE = 1e-4  # a column that moves the residuals this little across the whole prior is rounding at an extremum
 _BENT = 0.1  # the most by which sqrt(delta chi2) at a 95% bound may differ from the Gaussian's, as a share
+_SHIFT = 0.012  # the most by which a distribution function may differ from the Gaussian's
+_REWEIGHTED = 8000  # samples
 _Z95 = 1.96
 
 
@@ -45,6 +47,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
         _convergence(problem, solutions, parabola, limits),
         _minima(solutions),
         _linearity(result, parabola),
+        *_shape_checks(result, parabola),
     )
     verdict = verdict.with_mark(SEVERAL_SOLUTIONS, _differing(result, solutions))
     if limited:
@@ -126,6 +129,22 @@ def _linearity(result: Result, parabola: Parabola) -> Check:
         return Check("linearity", True, f"the Gaussian gives sqrt(delta chi2) at the bounds to {errors.max():.0%}.")
     worst = problem.free[owners[errors.argmax()]]
     return Check("linearity", False, f"chi2 is far from a parabola, most of all in {worst}. Use the nested method.")
+
+
+def _shape_checks(result: Result, parabola: Parabola) -> tuple[Check, ...]:
+    """Reweight the samples to the true chi2. This sees a skew, and a width that changes along a valley."""
+    if result.samples is None:
+        return ()
+    problem, points = result.problem, result.distribution.points[:_REWEIGHTED]
+    excess = values_at(problem, points) - parabola.rise(points)
+    weights = np.exp((excess.min() - excess) / 2)
+    changes = weights / weights.sum() - 1 / len(points)
+    shifts = np.abs(np.cumsum(changes[np.argsort(points, axis=0)], axis=0)).max(axis=0)
+    finding = (
+        f"reweighting to the true chi2 moves a distribution function by {shifts.max():.3f} at most "
+        f"({problem.free[shifts.argmax()]})"
+    )
+    return (Check.of("shape", shifts.max() <= _SHIFT, finding, "Use the nested method."),)
 
 
 def _signed_root(values: Array) -> Array:

@@ -100,6 +100,10 @@ class Distribution(ABC):
         """Refuse to give `what` unless the parameters vary together."""
         return
 
+    def require_own_problem(self, what: str) -> None:
+        """Refuse to give `what` if the stored problem is not all that was fitted, and so cannot be fitted again."""
+        return
+
     def allowed(self, name: str, level: float) -> list[tuple[float, float]] | None:
         """The ranges that are not excluded at this level, where there is a chi2 curve in place of a density."""
         return None
