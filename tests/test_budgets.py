@@ -160,7 +160,7 @@ def test_random_budgets_give_their_covariance_or_a_refusal(project, style):
         # Each printed error is off by up to 5 * 10^-digits, and a covariance by twice that.
         scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
         assert (np.abs(found - expected) <= 11 * 10.0**-digits * scale).all(), (content, keys)
-    assert accepted >= 28
+    assert accepted >= 36
 
 
 def random_budget(rng, style):
@@ -176,11 +176,11 @@ def random_budget(rng, style):
         return np.sqrt(sum(errors[name] ** 2 for name in names))
 
     if style in ("covariance", "correlation"):
-        rho = np.corrcoef(rng.normal(size=(size, 5 * size))).reshape(size, size)
+        rho = np.corrcoef(rng.normal(size=(size, 5 * size))).reshape(size, size).round(3)
         described = ["stat"] if rng.random() < 0.5 else ["stat", *sources]
         block = rho * np.outer(total(*described), total(*described))
         expected += block - np.diag(block.diagonal())
-        entries = np.reshape(printed(block.ravel(), 4), block.shape) if style == "covariance" else rho.round(3)
+        entries = np.reshape(printed(block.ravel(), 4), block.shape) if style == "covariance" else rho
         title = "Statistical" if len(described) == 1 else "Total"
         keys[style] = matrix(entries, name=f"{title} {style}")
     elif style == "subtotal" and len(sources) > 1:

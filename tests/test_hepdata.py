@@ -126,6 +126,11 @@ def test_an_upper_limit_needs_its_level(project):
     assert error_of_c(load(project, content, level=0.9)) == pytest.approx(2, rel=1e-3)
 
 
+def test_a_label_spelled_in_two_ways_is_one_error(project):
+    content = measured({"stat": [1, 1], "Lumi.": [2, None], "lumi": [None, 3]})
+    assert covariance(project, content, correlated="Lumi.").tolist() == [[5, 6], [6, 10]]
+
+
 def test_a_correlated_error_keeps_its_signs(project):
     content = measured({"stat": [1, 1], "jes": [2, -3]})
     assert covariance(project, content).tolist() == [[5, 0], [0, 10]]
@@ -256,6 +261,7 @@ DOWNLOADS = {
     "m.yaml": MATRIX_YAML,
     "down.csv": TABLE_CSV,
     "matrix.csv": MATRIX_CSV,
+    "saved.csv": MATRIX_CSV.replace(",", ";").replace("\n", ";\r\n;;\r\n"),
     "down.json": TABLE_JSON,
     "matrix.json": MATRIX_JSON,
     "submission.yaml": "comment: x\n---\nname: Table 1\ndata_file: t.yaml\n---\nname: Table 2\ndata_file: m.yaml\n",
@@ -270,6 +276,7 @@ DOWNLOADS = {
         ("down.csv", "matrix.csv", {}),
         ("down.json", "matrix.json", {}),
         ("down.csv", "matrix.json", {}),
+        ("down.json", "saved.csv", {}),
         ("submission.yaml", "submission.yaml", {"table": "Table 1", "matrix_table": "Table 2"}),
         ("single.yaml", "single.yaml", {"table": "Table 1", "matrix_table": "Table 2"}),
     ],

@@ -1,5 +1,6 @@
 """HEPData tables of measurements, in the layout of its YAML files."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -116,6 +117,7 @@ def _column(variable: Mapping[str, Any]) -> Column:
     rows = items(variable, "values")
     values, upper_limits = np.full((2, len(rows)), np.nan)
     printed: dict[str, Array] = {}  # for each label: its two sides as printed, then the unit of each
+    spellings: dict[str, str] = {}
     for index, row in enumerate(rows):
         with located(f"values[{index}]"):
             if _missing(value := entry(row, "value")):
@@ -130,6 +132,9 @@ def _column(variable: Mapping[str, Any]) -> Column:
             for error in items(row, "errors") if row.get("errors") else ():
                 sides = _sides(error, values[index])
                 label = str(error.get("label") or "error").strip()
+                # Tables typed by hand spell a label in several ways. Within one bin, those are different errors.
+                usual = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+                label = label if label in printed or usual in seen else usual
                 seen[label] += 1
                 if seen[label] > 1:
                     label = f"{label} {seen[label]}"

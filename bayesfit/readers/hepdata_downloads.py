@@ -1,16 +1,15 @@
 """What HEPData offers for download, brought to the layout of its YAML tables: JSON, CSV, and a whole submission."""
 
 import csv
-import io
 import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from bayesfit.errors import InputError, suggest
-from bayesfit.parsed import entry, items
+from bayesfit.parsed import entry, items, number
 
 Content = dict[str, Any]
+_REMARK = re.compile(r'"?#:')
 
 
 def is_json(content: Mapping[str, Any]) -> bool:
@@ -18,7 +17,7 @@ def is_json(content: Mapping[str, Any]) -> bool:
 
 
 def is_csv(text: str) -> bool:
-    return bool(re.match(r'\s*"?#: *(table_doi|name):', text))
+    return bool(re.search(r'(^|[\r\n])"?#: (table_doi|name|data_file):', text[:10_000]))
 
 
 def is_submission(documents: Sequence[Any]) -> bool:
@@ -41,10 +40,10 @@ def from_json(content: Mapping[str, Any]) -> Content:
     """It has a row for each bin, with `x` and `y`. A header spans the columns that share it."""
     rows, headers = items(content, "values"), []
     for header in items(content, "headers"):
-        name, span = str(entry(header, "name")), header.get("colspan", 1)
-        if not isinstance(span, int) or not 0 < span <= len(items(rows[0], "y")):
-            raise InputError(f"the header {name!r} spans {span!r} columns, which the table does not have.")
-        headers += [_header(name)] * span
+        name, span = str(entry(header, "name")), number(header.get("colspan", 1), "colspan")
+        if not 1 <= span <= len(items(rows[0], "y")):
+            raise InputError(f"the header {name!r} spans {span:g} columns, which the table does not have.")
+        headers += [_header(name)] * int(span)
     cells = [items(row, "x", least=0) + items(row, "y") for row in rows]
     short = [index for index, row in enumerate(cells) if len(row) != len(headers)]
     if short:
@@ -65,29 +64,45 @@ def from_json(content: Mapping[str, Any]) -> Content:
 
 def from_csv(text: str) -> Content:
     """It has a block for each dependent variable: remarks that begin with `#:`, headings, and a row for each bin."""
-    name = re.search(r'^"?#: name: (.*)', text, re.MULTILINE)
+    lines = text.splitlines()
+    names = [found[1] for line in lines if (found := re.match(r'"?#: name: (.*)', line))]
     # The description before this line is free text, of any number of lines.
-    lines = io.StringIO(re.split(r'(?m)^"?#: data_file:.*', text)[-1], newline="")
+    start = max((index for index, line in enumerate(lines) if re.match(r'"?#: (data_file|name):', line)), default=0)
+    lines = [line for line in lines[start:] if not _REMARK.match(line)]
+    separator = max(",;\t", key=lambda own: sum(own in line for line in lines))  # a spreadsheet may have saved it
     try:
-        rows = list(csv.reader(line if not re.match(r'"?#:', line) else "\n" for line in lines))
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
     except csv.Error as error:
         raise InputError(f"is not valid CSV: {error}.") from None
-    blocks = [_block(list(block)) for filled, block in groupby(rows, key=any) if filled]
+    blocks: list[list[list[str]]] = []
+    for row in filter(any, rows):
+        if not blocks or _is_headings(row):
+            blocks.append([])
+        blocks[-1].append(row)
     if not blocks:
         raise InputError("has HEPData's remarks, but no table.")
-    independent = blocks[0][0]
-    if any(own != independent for own, _ in blocks):
+    independent, dependent = zip(*map(_block, blocks), strict=True)
+    if any(own != independent[0] for own in independent):
         raise InputError("its blocks have different bins. Use the file as HEPData wrote it.")
-    dependent = [variable for _, variable in blocks]
-    return {"name": name[1] if name else "", "independent_variables": independent, "dependent_variables": dependent}
+    name = names[0] if names else ""
+    return {"name": name, "independent_variables": independent[0], "dependent_variables": list(dependent)}
+
+
+def _is_headings(row: list[str]) -> bool:
+    """A bin's row ends in a number, or in a dash for none."""
+    last = [cell for cell in row if cell][-1]
+    return not re.fullmatch(r"[-+<\d.,\s%eE]+", last) or last in "eE"
 
 
 def _block(rows: list[list[str]]) -> tuple[list[Content], Content]:
     """The independent variables, then the value, then the two sides of each error."""
-    headings, *rows = [[cell.strip() for cell in row] for row in rows]
-    if not rows or any(len(row) != len(headings) for row in rows):
+    headings, *rows = rows
+    while not headings[-1]:
+        headings.pop()
+    if not rows or any(len(row) < len(headings) or any(row[len(headings) :]) for row in rows):
         raise InputError(
-            f"each row below {headings[0]!r} needs {len(headings)} cells. Use the file as HEPData wrote it."
+            f"the line {','.join(headings)[:80]!r} should be headings, above rows of {len(headings)} cells that end "
+            "in numbers. Use the file as HEPData wrote it."
         )
     end = len(headings)
     while end > 2 and headings[end - 2].endswith(" +") and headings[end - 1] == headings[end - 2][:-1] + "-":

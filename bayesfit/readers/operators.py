@@ -9,10 +9,13 @@ from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
 from bayesfit.readers.printed.errors import unsettled
 
-# Wilson coefficients are named for their fields and flavours: ctG, cHq3, OQq81, C_lq1_2223, phil3_22 or C9_bsmumu.
-_FIELDS = "phi|Phi|varphi|box|Box|tilde|til|prime|gamma|tau|mu|ta|Re|Im|re|im|[ABDFGHLMQRSTVWZbcdehijlpqtu0-9_]"
-_WITH_PREFIX = re.compile(rf"(Im_)?[cCO]({_FIELDS})*")
-_WARSAW = re.compile(rf"(Im_)?(({_FIELDS})+_\d\d(\d\d)?|(phi(G|W|B|WB)?|G|W)(tilde)?|phiBox|phiD|C\w+_[bsdcu]{{2}}\w*)")
+# The usual bases name a coefficient for its fields and flavours: ctG, cHq3, OQq81, C_lq1_2223 or C9_bsmumu.
+_FIELD = "phi|Phi|varphi|box|Box|tilde|til|prime|gamma|tau|mu|ta|Re|Im|re|im|[ABCDFGHILMQRSTVWZbcdeghijlpqtuwz]"
+_WITH_PREFIX = rf"(?!C[LMRST]|[cC]hi2)[cCO][\d_]*(({_FIELD})[\d_]*){{0,5}}"
+_WET = r"C[^\W_]+_[bsdcu]{2}\w*"
+_BOSONIC = "phi(Box|D)?|(phi(G|W|B|WB)|G|W)(tilde)?"
+_FERMIONIC = "[eud](phi|[GWB])|phi([lq][13]|[eud]|ud)|[lqeud]{2}[138]?|ledq|quqd[18]|lequ[13]|llphiphi"
+_OF_A_BASIS = re.compile(rf"(Im_)?({_WITH_PREFIX}|{_WET}|{_BOSONIC}|({_FERMIONIC})_\d+)")
 
 
 def require_operators(
@@ -21,7 +24,7 @@ def require_operators(
     """Refuse the headings that nothing accounts for. `errors` are the table's, if it is a measurement."""
     factors = {factor.strip() for term in terms if "*" in term for factor in term.split("*")}
     known = factors | config.coefficients.keys() | entry.rename.keys()
-    unknown = [term for term in terms if "*" not in term and term not in known and not _of_a_basis(term)]
+    unknown = [term for term in terms if "*" not in term and term not in known and not _OF_A_BASIS.fullmatch(term)]
     if not unknown:
         return
     known |= _defined(config, files)
@@ -41,10 +44,6 @@ def require_operators(
         "if they play no part": {"ignore_columns": unknown},
     }
     raise unsettled(f"{cause} Such columns: {', '.join(unknown)}.", readings)
-
-
-def _of_a_basis(name: str) -> bool:
-    return len(name) < 30 and bool(_WITH_PREFIX.fullmatch(name) or _WARSAW.fullmatch(name))
 
 
 def _defined(config: Config, files: Files) -> set[str]:

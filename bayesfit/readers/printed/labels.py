@@ -1,6 +1,7 @@
 """What the label of an error claims. Only the numbers can confirm that an error is a total."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -83,4 +84,5 @@ def scope_of_title(title: str) -> Literal["statistical", "systematic", "total"] 
 
 def split(text: str) -> list[str]:
     """The words in lower case: `sysPhotonID` has sys, photon and id."""
+    text = unicodedata.normalize("NFKC", text)
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)]

@@ -11,6 +11,7 @@ from bayesfit.readers.printed.errors import Error, quadrature
 
 _EVERY_SUBSET = 12  # up to so many errors, every subset is tried
 _EXACT = 1e-9
+_USELESS_SLACK = 0.2  # errors of similar size add up this well as a rule
 _LEAST_CHANCE = 0.01  # typed numbers are round, and so agree by chance far more often than their digits suggest
 
 
@@ -64,10 +65,16 @@ class Sum:
 
     @property
     def chance(self) -> float:
-        """Roughly, how likely unrelated errors are to add up so well. Bins in the same proportions count once."""
-        chances = np.where(np.abs(self.excess) < _EXACT, _LEAST_CHANCE, np.clip(self.slack, _LEAST_CHANCE, 1))
+        """Roughly, how likely unrelated errors are to add up so well."""
+        chances = np.clip(np.maximum(self.slack, (self.slack / _USELESS_SLACK) ** 2), _LEAST_CHANCE, 1)
+        chances[np.abs(self.excess) < _EXACT] = _LEAST_CHANCE
+        return float(np.prod([chances[bins].min() for bins in self.patterns]))
+
+    @cached_property
+    def patterns(self) -> list[Array]:
+        """The bins, grouped by their proportions. Those in the same proportions are one piece of evidence."""
         proportions = (self.largest - self.largest.min()) // 0.02
-        return float(np.prod([chances[proportions == own].min() for own in np.unique(proportions)]))
+        return [proportions == own for own in np.unique(proportions)]
 
     def _share(self, sizes: Array) -> Array:
         given = self.total.size > 0

@@ -95,10 +95,10 @@ def _parts_by_arithmetic(error: Error, pool: list[Error], outer: list[Error]) ->
         if not own.holds:
             continue
         usual = sorted((part.label.scope, part.label.bare) for part in group) == _STAT_AND_SYST
-        suggested = label.bare or label.total or usual
+        suggested = label.bare or label.total or (usual and own.exact)
         if own.distinct and own.chance < (_SUGGESTED if suggested else _UNSUGGESTED):
             return group
-        close = own.mismatch < _CLOSE or (suggested and own.rounds_to_total)
+        close = own.mismatch < _CLOSE or len(own.patterns) > 2 or ((suggested or usual) and own.rounds_to_total)
         if own.chance < _UNSUGGESTED or (close and (own.distinct or label.bare)):
             doubtful.append(group)
     found, tried = subsets_that_hold(error, pool)
