@@ -106,6 +106,12 @@ def test_it_opens_with_the_verdict_and_the_bounds_and_says_what_is_left_out(inde
     assert re.search(r"Correlations: alone</h3><p[^>]*>Left out: alone: individual fits vary one", page)
 
 
+def test_the_report_is_the_same_on_two_cores(index, fits, tmp_path):
+    write_report(fits, tmp_path, jobs=2)
+    ours, theirs = ({p.relative_to(f): p.read_bytes() for p in f.rglob("*.*")} for f in (index.parent, tmp_path))
+    assert ours.keys() == theirs.keys() and [path for path in ours if ours[path] != theirs[path]] == []
+
+
 def test_the_csv_has_the_bounds_in_full_and_no_formula(index, fits):
     with (index.parent / "tables/bounds-2-alone.csv").open() as file:
         first = next(csv.DictReader(file))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from bayesfit.cli.options import Labels, Levels, Names, Overwrite, loaded, split_names
+from bayesfit.cli.options import Jobs, Labels, Levels, Names, Overwrite, loaded, split_names
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -79,13 +79,15 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")] = Path("report"),
     coefficients: Names = None,
     label: Labels = None,
+    jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Every table and figure, with a page that shows them. -c chooses for the corner plot and the profiles."""
     from bayesfit.cli.progress import shown_progress
+    from bayesfit.execution.executor import usable_cores
     from bayesfit.report import write_report
 
-    fits = loaded(files, label)
+    fits, names, cores = loaded(files, label), split_names(coefficients), jobs or usable_cores()
     with shown_progress() as progress:
-        index = write_report(fits, output, split_names(coefficients), overwrite=overwrite, progress=progress)
+        index = write_report(fits, output, names, overwrite=overwrite, jobs=cores, progress=progress)
     print(index)

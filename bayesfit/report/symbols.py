@@ -1,7 +1,7 @@
 """The figures' symbols on the page, as outlines: it then needs no fonts and no network."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -29,16 +29,16 @@ class Outline(NamedTuple):
 class Symbols:
     """Each is defined once, and used wherever its name stands."""
 
-    def __init__(self) -> None:
-        self._outlines: dict[Name, Outline | None] = {}
+    def __init__(self, names: Iterable[Name]) -> None:
         self._paths: list[str] = []
+        self._outlines: dict[str, Outline | None] = {}
+        for name in names:
+            if "$" in name.label and name.label not in self._outlines and label(name) != plain(name.text):
+                self._outlines[name.label] = self._outline(label(name))
 
     def drawn(self, name: Name) -> Outline | None:
-        """`None` unless the name's label is mathematics that can be drawn."""
-        if name not in self._outlines:
-            is_mathematics = "$" in name.label and label(name) != plain(name.text)
-            self._outlines[name] = self._outline(label(name)) if is_mathematics else None
-        return self._outlines[name]
+        """`None` unless the name's label is one of these symbols."""
+        return self._outlines.get(name.label)
 
     def named(self, name: Name) -> str:
         """HTML for a name and its label. A fit's name is its label, and so shows as that alone."""
