@@ -51,7 +51,7 @@ def export(
         str | None, typer.Option(help="csv, getdist, netcdf, smefit or wcxf. Default: by the output's suffix.")
     ] = None,
     scale: Annotated[float | None, typer.Option(help="For WCxf: where the coefficients are defined, in GeV.")] = None,
-    basis: Annotated[str | None, typer.Option(help="For WCxf: the fit's basis, smefit, Warsaw or a file.")] = None,
+    basis: Annotated[str | None, typer.Option(help="For WCxf: the fit's basis, such as smefit or a file.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the samples, or the best fit, for another tool."""
