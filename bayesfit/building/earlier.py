@@ -36,7 +36,9 @@ def read_earlier(entry: DatasetEntry, files: Files) -> list[Earlier]:
     with located(f"dataset {entry.name!r}"):
         if keys := sorted(entry.model_fields_set - {"name", "result", "group"}):
             raise InputError(f"a result is used as it was fitted, so `{keys[0]}` has no meaning for it. Remove it.")
-        problem = read_result(entry.result).problem
+        result = read_result(entry.result)
+        result.distribution.require_own_problem("likelihood to reuse")
+        problem = result.problem
         if problem.python_terms:
             raise InputError(
                 f"{entry.result} could not hold the Python term {problem.python_terms[0].name!r}, and so lacks a "

@@ -14,6 +14,7 @@ from bayesfit.errors import InputError
 # Result files of format 1 have only the sum of all errors, whose origin is "unknown".
 Origin = Literal["statistical", "systematic", "theory", "unknown"]
 _ROUNDING = 1e-9  # how far below zero rounding takes an eigenvalue of a correlation matrix
+_SMALL = 100  # up to this many points, dense matrices are the quicker ones
 _RANK = 1e-13  # a smaller one is zero
 
 
@@ -88,12 +89,12 @@ class Uncertainty:
 
 
 def covariance_of(parts: Sequence[Uncertainty], size: int) -> Any:
-    """The sum of the parts' covariances. It is sparse, unless one of them is dense."""
+    """The sum of the parts' covariances. It is sparse if it is large, unless the parts are dense."""
     variances = sum((part.variances for part in parts if part.sigmas is not None), np.zeros(size))
     matrices = [part.matrix for part in parts if part.matrix is not None]
     if shifts := [part.shifts for part in parts if part.shifts is not None]:
         limits.fits_in_memory(4 * size**2, "The covariance")
         matrices.append(np.vstack(shifts).T @ np.vstack(shifts))
-    if matrices and not any(map(sparse.issparse, matrices)):
-        return sum(matrices, np.diag(variances))
-    return sum(matrices, sparse.diags_array(variances, format="csr"))
+    if size > _SMALL and all(map(sparse.issparse, matrices)):
+        return sum(matrices, sparse.diags_array(variances, format="csr"))
+    return sum((matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices), np.diag(variances))

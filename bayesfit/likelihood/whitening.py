@@ -46,7 +46,7 @@ class Whitening:
         directions = np.reshape([_ROOM * d / np.linalg.norm(d / errors) for d in unmeasured], (-1, len(errors)))
         if len(directions):
             covariance = covariance + directions.T @ directions
-        _, labels = connected_components(sparse.csr_array(covariance), directed=False)
+        labels = _components(covariance)
         sizes = np.bincount(labels)
         limits.fits_in_memory(4 * (sizes.astype(float) ** 2).sum(), "The covariance")
         blocks = []
@@ -83,7 +83,8 @@ class Whitening:
         parts, order = [], []
         for rows, whiten, _ in self.blocks:
             block = table if len(rows) == len(alone) else table[rows]
-            used, columns = np.unique(block.indices, return_inverse=True)
+            in_use = np.bincount(block.indices, minlength=block.shape[1]) > 0
+            used, columns = np.flatnonzero(in_use), (np.cumsum(in_use) - 1)[block.indices]
             limits.fits_in_memory(4 * len(rows) * len(used), "The whitened table")
             dense = sparse.csr_array((block.data, columns, block.indptr), shape=(len(rows), len(used))).toarray()
             part = sparse.csr_array(whiten @ dense)
@@ -96,6 +97,14 @@ class Whitening:
             parts.append(sparse.csr_array((rest.data / weights, rest.indices, rest.indptr), shape=rest.shape))
             order.append(np.flatnonzero(alone))
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")[np.argsort(np.concatenate(order))]
+
+
+def _components(covariance: Any) -> Array:
+    """A label for each point, the same for all that are correlated. A dense matrix is not worth searching."""
+    if sparse.issparse(covariance):
+        return connected_components(covariance, directed=False)[1]
+    correlated = np.count_nonzero(covariance, axis=1) > 1
+    return np.where(correlated, 0, np.arange(1, len(covariance) + 1))
 
 
 def _block(covariance: Any, rows: Array, errors: Array, directions: Array, describe: Callable[[int], str]) -> Block:

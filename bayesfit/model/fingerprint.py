@@ -37,7 +37,8 @@ def problem_fingerprint(
         [_observed(dataset) for dataset in datasets],
         [(term.name, term.digest, term.coefficients) for term in python_terms],
     )
-    return _digest(described, [*rows.shifted(-differences).entries(), *_parts(covariance)])
+    rows = rows.shifted(-differences)
+    return _digest(described, [rows.monomials, *_parts(rows.table), *_parts(covariance)])
 
 
 def data_fingerprint(datasets: Sequence[Dataset], python_terms: Sequence[PythonTerm]) -> str:
@@ -66,7 +67,13 @@ def _parts(matrix: sparse.csr_array) -> list[Array]:
 def _digest(described: object, arrays: Iterable[Array]) -> str:
     digest = hashlib.sha256(repr(described).encode())
     for array in arrays:
-        mantissa, exponent = np.frexp(array.astype(float) + 0.0)  # adding zero turns -0 into 0
         digest.update(repr(array.shape).encode())
-        digest.update(np.ldexp(np.round(mantissa * 2.0**_BITS), exponent).tobytes())
+        digest.update(_rounded(array).tobytes())
     return digest.hexdigest()
+
+
+def _rounded(array: Array) -> Array:
+    if array.dtype.kind != "f":
+        return array.astype(np.int32)
+    mantissa, exponent = np.frexp(array + 0.0)  # adding zero turns -0 into 0
+    return np.ldexp(np.round(mantissa * 2.0**_BITS), exponent)

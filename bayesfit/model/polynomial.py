@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -101,8 +102,13 @@ class Polynomial:
 
     def split(self, sizes: Sequence[int] | Array) -> list["Polynomial"]:
         """The converse of `stack`."""
-        ends = np.cumsum(sizes)
-        return [self.with_table(self.table[end - size : end]) for size, end in zip(sizes, ends, strict=True)]
+        table, parts = self.table, []
+        for size, end in zip(sizes, np.cumsum(sizes), strict=True):
+            starts = table.indptr[end - size : end + 1]
+            own = slice(starts[0], starts[-1])
+            rows = sparse.csr_array((table.data[own], table.indices[own], starts - starts[0]), (size, table.shape[1]))
+            parts.append(Polynomial(self.names, self.monomials, rows))
+        return parts
 
     def with_table(self, table: Any) -> "Polynomial":
         return Polynomial(self.names, self.monomials, sparse.csr_array(table))
@@ -141,7 +147,9 @@ class Polynomial:
     @cached_property
     def used(self) -> tuple[str, ...]:
         """The variables that have a non-zero term."""
-        return tuple(self.names[index - 1] for index in np.unique(self.monomials[self._in_use]) if index)
+        used = np.zeros(len(self.names) + 1, dtype=bool)
+        used[self.monomials[self._in_use]] = True
+        return tuple(compress(self.names, used[1:]))
 
     def truncated(self, orders: Array, highest: int) -> "Polynomial":
         """Without the terms of a higher order, given each variable's."""
