@@ -135,10 +135,10 @@ def test_a_systematic_of_counts_and_gaussian_data_is_one_parameter(project):
     assert problem.without("n").chi2([[0.5]]) == pytest.approx(0.25 / 0.05)
 
 
-def test_the_errors_of_counts_become_no_more_parameters_than_there_are_bins(project):
+def test_the_errors_of_counts_become_few_parameters_with_the_same_covariance(project):
     text = "data,syst,theory_error,syst:CORR,SM,c\n5,1,2,1,5,1\n7,0.5,1,-2,7,1\n"
     shifts = tables(project, n=counts(text)).standard_model.shifts
-    assert shifts.shape == (2, 2)
+    assert shifts.shape == (3, 2)
     assert shifts.T @ shifts == pytest.approx(np.array([[6, -2], [-2, 5.25]]))
     assert tables(project, n=counts(text, errors=[])).free == ["c"]
 

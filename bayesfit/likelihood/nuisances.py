@@ -1,8 +1,11 @@
 """Errors that a term cannot hold become nuisance parameters: unit Gaussians that shift the predictions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
+
+import numpy as np
 
 from bayesfit.arrays import Arrays
 from bayesfit.errors import located
@@ -39,14 +42,28 @@ def _moving(observation: Observation) -> list[Uncertainty]:
 
 
 def _own_shifts(observation: Observation, parts: list[Uncertainty]) -> Arrays:
+    """Each point needs only one independent error, and all points no more correlated ones than their number."""
     size = len(observation.values)
-    sources = [(part.name, row) for part in parts for row in part.sources() if row.any()]
-    if len(sources) > size:  # as many parameters as there are points can do the same
-        whole = Uncertainty("errors", "systematic", matrix=covariance_of(parts, size))
-        sources = [(whole.name, row) for row in whole.sources()]
-    names = [name for name, _ in sources]
-    shifts = {}
-    for index, (name, row) in enumerate(sources):
-        label = name if names.count(name) == 1 else f"{name}:{names[:index].count(name)}"
-        shifts[f"nuisance:{observation.name}:{label}"] = row
-    return shifts
+    independent = [part for part in parts if _is_independent(part)]
+    correlated = [part for part in parts if part not in independent]
+    if independent:
+        sigmas = np.sqrt(sum(part.variances for part in independent))
+        independent = [
+            Uncertainty(independent[0].name if len(independent) == 1 else "independent", "systematic", sigmas)
+        ]
+    if sum(len(part.sources()) for part in correlated) > size:
+        correlated = [Uncertainty("correlated", "systematic", matrix=covariance_of(correlated, size))]
+    sources = defaultdict(list)
+    for part in (*independent, *correlated):
+        sources[f"nuisance:{observation.name}:{part.name}"] += [row for row in part.sources() if row.any()]
+    return {
+        name if len(rows) == 1 else f"{name}:{index}": row
+        for name, rows in sources.items()
+        for index, row in enumerate(rows)
+    }
+
+
+def _is_independent(part: Uncertainty) -> bool:
+    if part.matrix is None:
+        return part.sigmas is not None
+    return len(part.matrix.nonzero()[0]) == np.count_nonzero(part.variances) and (part.variances >= 0).all()
