@@ -86,7 +86,7 @@ def exact(*problem, **options):
 @pytest.mark.parametrize("size", [10, 12])
 def test_tables_of_any_width_and_any_text_fit_an_article(size, tmp_path):
     rng = np.random.default_rng(size)
-    letters = list("aeimwWMAX01_- κ")
+    letters = list("aeimwWMAX01_- κ≥")
 
     def word():
         return "".join(rng.choice(letters, rng.choice([3, 12, 60])))

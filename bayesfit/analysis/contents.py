@@ -25,6 +25,11 @@ def power_of_tev(parameters: Parameters, name: str) -> int:
     return 4 - parameters.dimension(name) if parameters.is_wilson(name) and not coupling else 0
 
 
+def imported(result: Result) -> bool:
+    """Whether it is another program's samples, which come with no likelihood."""
+    return not result.problem.datasets and not result.problem.python_terms
+
+
 def kind_of_prediction(problem: Problem) -> str:
     if problem.predictions.formulas:
         return "non-linear"

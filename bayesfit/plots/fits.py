@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.colors import to_hex
 
 from bayesfit.analysis import correlations, fisher, goodness, pca, scan
-from bayesfit.analysis.contents import kind_of_prediction
+from bayesfit.analysis.contents import imported, kind_of_prediction
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
@@ -173,7 +173,7 @@ def _result(given: object) -> Result:
 def _described(result: Result) -> str:
     """The model, and the method unless it is the usual one or is said already."""
     problem = result.problem
-    if not result.verdict.checks and not problem.datasets:
+    if imported(result):
         return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
     model = kind_of_prediction(problem)
     return model if result.kind.has_runs or result.method == model else f"{model}, {result.method}"

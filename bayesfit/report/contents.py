@@ -52,7 +52,7 @@ def _bounds(fits: Sequence[Fit]) -> Iterator[Part]:
     yield Part("summary", "Bounds", reading, lambda fits: bounds.side_by_side(results_of(fits)), joint=True)
     reading = "An interval with two ends leaves equal shares of the distribution on either side."
     title = "Best fits, pulls and reach"
-    yield Part("bounds", title, reading, lambda f: bounds.bounds_table(f.result, brief=not f.has_tables), folded=True)
+    yield Part("bounds", title, reading, lambda f: bounds.bounds_table(f.result), folded=True)
     reading = "Thick bars hold 68% and thin ones 95%. A coefficient with several solutions has a bar for each."
     yield Part("bounds", "All intervals", reading, plots.bounds, joint=True)
     reading = "The smallest regions that hold each level. Quote these where there are several solutions."

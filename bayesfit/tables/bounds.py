@@ -9,6 +9,7 @@ import numpy as np
 from bayesfit.analysis import bounds
 from bayesfit.analysis.bounds import Bound
 from bayesfit.analysis.caveats import Fits
+from bayesfit.analysis.contents import imported
 from bayesfit.analysis.quoted import Quoted, all_bounds, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
@@ -36,6 +37,7 @@ def ends(level: float, prefix: str = "") -> list[str]:
 
 def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool = False, names: Names = None) -> Table:
     """The intervals at each level. `brief` leaves out the best fit, the pull and the reach."""
+    brief = brief or imported(result)
     levels = checked_levels(levels)
     summaries = {level: all_bounds(result, level) for level in levels}
     last = summaries[levels[-1]]
@@ -81,7 +83,7 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
     for fit, result in fits.items():
         own = [name.text for name in shown if name.text in result.problem.parameters.coefficients]
         if own:
-            tables[fit] = bounds_table(result, levels or LEVELS, not result.problem.data.datasets, own)
+            tables[fit] = bounds_table(result, levels or LEVELS, names=own)
         advice[fit] = _masses(all_bounds(result, read[-1]), shown) + _remarks(result, shown)
         varied = [name for name in shown if name.text in own and name.text not in result.problem.parameters.fixed]
         notes[fit] = [f"From {result.kind.title}.", *_left_out(result, varied, names)]
@@ -226,7 +228,10 @@ def _explanations(columns: Columns) -> list[str]:
 
 def _left_out(result: Result, wanted: Sequence[Name], asked: Names) -> list[str]:
     notes, bounded, parameters = [], all_bounds(result), result.problem.parameters
-    if several := [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]:
+    absent = [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]
+    if helpers := [name for name in absent if name in parameters.helpers]:
+        notes.append(f"These are helpers, and so have no bounds: {', '.join(helpers)}.")
+    if several := [name for name in absent if name not in parameters.helpers]:
         notes.append(
             f"These follow from others that are not fitted together, and so have no bound here: {', '.join(several)}."
         )

@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesfit.analysis import goodness
 from bayesfit.analysis.caveats import Fits
-from bayesfit.analysis.contents import entering
+from bayesfit.analysis.contents import entering, imported
 from bayesfit.analysis.ranking import ranking
+from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.tables.bounds import ends
 from bayesfit.tables.cells import Cell, Name, Rounded
@@ -17,7 +18,7 @@ from bayesfit.tables.table import Table, shared_notes, stacked
 
 def chi2_table(fits: Fits, by: goodness.By = "dataset", names: Names = None) -> Table:
     """With `names`, only the datasets or groups that those coefficients enter. People get the fits side by side."""
-    wanted = [name.text for name in chosen(fits.values(), names)] if names else []
+    wanted = _wanted(fits, names)
     tables = {fit: _chi2(result, by, wanted) for fit, result in fits.items()}
     table = stacked(tables, f"chi2 by {by}", fits)
     return table if len(fits) == 1 else table.read_as(_chi2_side_by_side(fits, tables, table))
@@ -64,7 +65,7 @@ def predictions_table(result: Result, found: goodness.Predictions) -> Table:
 
 def evidence_table(fits: Fits, names: Names = None) -> Table:
     """One fit against the SM, or several ranked. With `names`, only the models in which one of them is free."""
-    wanted = [name.text for name in chosen(fits.values(), names)] if names else []
+    wanted = _wanted(fits, names)
     if len(fits) == 1:
         [result] = fits.values()
         factor = goodness.bayes_factor(result)
@@ -84,6 +85,14 @@ def evidence_table(fits: Fits, names: Names = None) -> Table:
     columns = ["fit", "coefficients", "rank", "ln B", "error", "ln Z", "ln Z - best", "its error"]
     notes = ["ln B is against the SM, and ln Z - best against the first model.", *shared_notes(found.notes)]
     return Table.of("Models ranked by their evidence", columns, rows, notes, about=fits)
+
+
+def _wanted(fits: Fits, names: Names) -> list[str]:
+    """The names, once it is clear that the fits have them, and have a likelihood."""
+    foreign = [fit for fit, result in fits.items() if imported(result)]
+    if foreign:
+        raise NoMeaning(f"{foreign[0]} holds samples, but no data or theory tables.")
+    return [name.text for name in chosen(fits.values(), names)] if names else []
 
 
 def _chi2(result: Result, by: goodness.By, wanted: Sequence[str]) -> Table:

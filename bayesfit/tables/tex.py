@@ -17,6 +17,14 @@ _DECORATIONS = (
     "mathrm mathcal mathbf mathit mathsf mathtt mathbb mathfrak boldsymbol rm cal text bar hat tilde vec dot overline "
     "widehat widetilde sqrt frac left right"
 )
+_SIGNS = {  # which pdflatex does not know as characters
+    "MINUS SIGN": "-",
+    "LESS-THAN OR EQUAL TO": r"\leq",
+    "GREATER-THAN OR EQUAL TO": r"\geq",
+    "SQUARE ROOT": r"\surd",
+    "INFINITY": r"\infty",
+    "SCRIPT SMALL L": r"\ell",
+}
 _COMMANDS = {*_GREEK.split(), *_SYMBOLS.split(), *_DECORATIONS.split(), ",", ";", "!", " ", "%", "{", "}"}
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 
@@ -43,6 +51,7 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
     | {_greek_letter(command): rf"\ensuremath{{\{command}}}" for command in _GREEK.split()}
+    | {unicodedata.lookup(name): rf"\ensuremath{{{sign}}}" for name, sign in _SIGNS.items()}
 )
 
 
