@@ -367,7 +367,7 @@ def test_check_shows_the_errors_as_they_are_fitted(project):
         "stat: 3 (statistical: not used)",
         "syst: 0.5 (systematic, independent, as nuisance parameters)",
         "x: 2 points; asymmetric errors (interpolated)",
-        "JES: 0.2 to 0.4 (systematic, correlated, with other datasets too)",
+        "JES: 0.2 to 0.4 (systematic, correlated, shared by its name)",
         "nuisance:n:syst",
     ]:
         assert line in text

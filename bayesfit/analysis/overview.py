@@ -75,9 +75,9 @@ def _budget(dataset: Dataset, term: Term) -> Iterator[str]:
 def _sort(part: Uncertainty, dataset: Dataset, term: Term) -> str:
     if term.errors_are_nuisances and part.origin == "statistical":
         return "statistical: not used"
-    words = [part.origin]
+    words: list[str] = [part.origin]
     if part.shared:
-        words.append("correlated, with other datasets too")
+        words.append("correlated, shared by its name")
     elif part.shifts is not None:
         words.append("correlated")
     else:

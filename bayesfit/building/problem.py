@@ -198,7 +198,8 @@ class Inputs:
         if self.rotation:
             datasets = [replace(dataset, prediction=self.rotation(dataset.prediction)) for dataset in datasets]
         keys = [Expression(text).names for dataset in datasets for text in dataset.expressions]
-        return _operators(datasets).union(*keys)
+        earlier = [each for entry in self.config.data.datasets if entry.result for each in read_earlier(entry, Files())]
+        return _operators(datasets).union(*keys, *(each.parameters.free for each in earlier))
 
     def _check_basis(self) -> None:
         """An extra term lists its operators one by one, so one that the running does not know is a mistake."""
@@ -247,6 +248,8 @@ class Inputs:
 
 def as_modelled(table: Dataset, config: Config, parameters: Parameters, rotation: Rotation | None) -> Dataset:
     """Rotated, and truncated as its entry says or else as the model does. A linear fit expands formulas by default."""
+    if rotation and table.expressions:
+        raise InputError(f"dataset {table.name!r} has the key {table.expressions[0]!r}, which cannot be rotated.")
     if rotation:
         table = replace(table, prediction=rotation(table.prediction))
     quadratic, expand = config.model.quadratic, config.model.expand

@@ -37,7 +37,7 @@ class DatasetEntry(Reading):
     asymmetric: Asymmetric | None = None
     quadratic: bool | None = None
     expand: bool | None = None
-    cutoff: float | None = Field(None, gt=0)
+    cutoff: float | None = Field(default=None, gt=0)
     projected: Projected | None = None
     drop_bins: list[int] = Field(default_factory=list)
     rename: dict[str, Annotated[Rename, BeforeValidator(named)]] = Field(default_factory=dict)
@@ -56,7 +56,7 @@ class Data(Section):
     order: str = "LO"
     t0: bool = True
     theory_covariance: bool | str = True
-    cutoff: float | None = Field(None, gt=0)
+    cutoff: float | None = Field(default=None, gt=0)
     asymmetric: Asymmetric = "interpolated"
     datasets: _Entries = Field(default_factory=list)
     include: Names = Field(default_factory=list)

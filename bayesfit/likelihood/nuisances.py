@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bayesfit.arrays import Arrays
+from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import located
 from bayesfit.likelihood.kinds import kind
 from bayesfit.likelihood.observation import Observation
@@ -53,7 +53,7 @@ def _own_shifts(observation: Observation, parts: list[Uncertainty]) -> Arrays:
         ]
     if sum(len(part.sources()) for part in correlated) > size:
         correlated = [Uncertainty("correlated", "systematic", matrix=covariance_of(correlated, size))]
-    sources = defaultdict(list)
+    sources: dict[str, list[Array]] = defaultdict(list)
     for part in (*independent, *correlated):
         sources[f"nuisance:{observation.name}:{part.name}"] += [row for row in part.sources() if row.any()]
     return {
@@ -66,4 +66,4 @@ def _own_shifts(observation: Observation, parts: list[Uncertainty]) -> Arrays:
 def _is_independent(part: Uncertainty) -> bool:
     if part.matrix is None:
         return part.sigmas is not None
-    return len(part.matrix.nonzero()[0]) == np.count_nonzero(part.variances) and (part.variances >= 0).all()
+    return len(part.matrix.nonzero()[0]) == np.count_nonzero(part.variances) and min(part.variances) >= 0

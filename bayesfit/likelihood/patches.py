@@ -35,7 +35,7 @@ def cubic_patches(axes: Sequence[Array], table: Array) -> tuple[Array, Array]:
 def _control_points(knots: Array, values: Array, axis: int) -> Array:
     """Along one axis, four for each cell. They make a new first axis."""
     values, widths = np.moveaxis(values, axis, -1), np.diff(knots)
-    slopes = np.gradient(values, knots, axis=-1, edge_order=min(2, len(widths)))
+    slopes = np.gradient(values, knots, axis=-1, edge_order=2 if len(widths) > 1 else 1)
     secants = np.diff(values) / widths
     before = np.concatenate([secants[..., :1], secants], axis=-1)
     after = np.concatenate([secants, secants[..., -1:]], axis=-1)

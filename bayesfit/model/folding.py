@@ -36,7 +36,9 @@ def with_helpers(coefficients: Mapping[str, Coefficient], datasets: Sequence[Dat
 def folded(datasets: Sequence[Dataset], parameters: Parameters) -> tuple[Dataset, ...]:
     """In the free parameters and the non-linear expressions that they need. Operators that are not listed are zero."""
     parameters = parameters.with_nuisances(())
-    rows = Variables.of(parameters).rewrite(Polynomial.stack([dataset.prediction for dataset in datasets]))
+    rows = Polynomial.stack([dataset.prediction for dataset in datasets])
+    if not set(rows.used) <= set(parameters.free):
+        rows = Variables.of(parameters).rewrite(rows)
     return with_rows([dataset.settled(parameters.sm) for dataset in datasets], rows)
 
 

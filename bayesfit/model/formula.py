@@ -44,7 +44,8 @@ class Predictions:
 
     @classmethod
     def stack(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        row, formulas, points, rows = [np.zeros(0, dtype=int)], {}, 0, 0
+        row, points, rows = [np.zeros(0, dtype=int)], 0, 0
+        formulas: dict[int, Formula] = {}
         for part in parts:
             row.append(np.where(part.row < 0, -1, part.row + rows))
             formulas |= {point + points: formula.moved(rows) for point, formula in part.formulas.items()}
@@ -80,15 +81,14 @@ class Predictions:
 
     def values(self, arguments: Array) -> Array:
         """(n, rows) -> (n, points), for numbers or nodes."""
-        values = arguments[:, self.row]
+        values = self._plain(arguments)
         for expression, points, rows in self._families:
             values[:, points] = expression({name: arguments[:, own] for name, own in rows.items()})
         return values
 
     def push(self, arguments: Array, jacobian: Array) -> Array:
         """From the arguments' derivatives to the points': (n, rows, k) -> (n, points, k)."""
-        pushed = jacobian[:, self.row]
-        pushed[:, self.row < 0] = 0
+        pushed = self._plain(jacobian)
         with np.errstate(invalid="ignore"):
             for points, rows, slopes in self._slopes(arguments):
                 pushed[:, points] += slopes[..., None] * jacobian[:, rows]
@@ -102,6 +102,14 @@ class Predictions:
             for points, rows, slopes in self._slopes(arguments):
                 np.add.at(pulled.T, rows, (slopes * gradient[:, points]).T)
         return pulled
+
+    def _plain(self, by_row: Array) -> Array:
+        """By point, with zero for each formula."""
+        if not self.formulas:
+            return by_row[:, self.row]
+        by_point = np.zeros((len(by_row), len(self), *by_row.shape[2:]), dtype=by_row.dtype)
+        by_point[:, self.row >= 0] = by_row[:, self.row[self.row >= 0]]
+        return by_point
 
     def _slopes(self, arguments: Array) -> list[tuple[Array, Array, Array]]:
         """For each name of each family: the points, their rows for it, and their derivatives by it, (n, points)."""

@@ -71,6 +71,8 @@ def check_assumptions(datasets: Iterable[Dataset], old: Parameters, new: Paramet
     points = new.prior.draw(_TRIALS, np.random.default_rng(0))
     old_points = np.column_stack([_values(new, points, name) for name in old.free])
     for name, user in users.items():
+        if name in old.given and name in new.given and old.sm[name] != new.sm[name]:
+            raise InputError(f"dataset {user!r} was built with {name} = {old.sm[name]:g} in the SM. Give it that `sm`.")
         assumed, now = _values(old, old_points, name), _values(new, points, name)
         if not np.allclose(assumed, now, rtol=1e-9, atol=0, equal_nan=True):
             was = old.expressions[name].text if name in old.expressions else f"{old.fixed.get(name, 0):g}"

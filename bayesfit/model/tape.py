@@ -114,7 +114,9 @@ def _with_sums_merged(outputs: Sequence[Node]) -> list[Node]:
         if node.op != Op.SUM:
             new[node] = _rebuilt(node, [new[operand] for operand in node.operands])
             continue
-        constant, weights, operands = node.numbers[0], [], []
+        constant = node.numbers[0]
+        weights: list[float] = []
+        operands: list[Node] = []
         for weight, operand in zip(node.numbers[1:], node.operands, strict=True):
             inner = new[operand]
             if inner.op == Op.SUM and readers[operand] == 1:

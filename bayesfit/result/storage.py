@@ -55,6 +55,8 @@ class Packed:
             self._arrays.append(value.ravel())
             self._size += value.size
             return {"$start": self._size - value.size, "shape": value.shape}
+        if isinstance(value, np.generic):
+            return value.item()
         if isinstance(value, dict):
             return {key: self.described(each) for key, each in value.items()}
         return [self.described(each) for each in value] if isinstance(value, tuple | list) else value

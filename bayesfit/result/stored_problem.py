@@ -60,14 +60,14 @@ def read_problem(group: h5py.Group, version: int) -> Problem:
     source = Source(group["config"].asstr()[()], record(group, "hashes"), texts(group, "notes"))
     if version == 1:
         datasets = format_1.completed(datasets, matrix(group, "covariance"), record(group, "links"), source.config)
-        settings, nuisances = format_1.settings(settings), ()
+        settings = format_1.settings(settings)
     else:
         details = unpacked(record(group, "details"), group["numbers"][...])
-        datasets, nuisances = [_completed(each, details[each.name]) for each in datasets], texts(group, "nuisances")
+        datasets = [_completed(each, details[each.name]) for each in datasets]
     parameters = Parameters({name: Coefficient(**keys) for name, keys in record(group, "coefficients").items()})
     python_terms = tuple(PythonTerm(name, None, digest) for name, digest in record(group, "external").items())
     problem = Problem(tuple(datasets), parameters, python_terms, settings, source)
-    if problem.parameters.nuisances != nuisances:
+    if version > 1 and problem.parameters.nuisances != texts(group, "nuisances"):
         raise InputError("its nuisance parameters do not follow from its errors. Repeat the fit.")
     return problem
 
@@ -82,7 +82,8 @@ def _details(dataset: Dataset) -> dict[str, Any]:
 
 def _completed(dataset: Dataset, details: dict[str, Any]) -> Dataset:
     parts = tuple(Uncertainty(**part) for part in details["uncertainties"])
-    return replace(dataset, **details | {"uncertainties": parts, "provenance": Provenance(**details["provenance"])})
+    details |= {"uncertainties": parts, "provenance": Provenance(**details["provenance"])}
+    return replace(dataset, **details)
 
 
 def _prediction_content(datasets: Sequence[Dataset], parameters: Parameters) -> dict[str, Any]:
@@ -127,7 +128,8 @@ def _bare_datasets(group: h5py.Group) -> list[Dataset]:
     each = zip(texts(group, "datasets"), texts(group, "groups"), table.split(sizes), np.cumsum(sizes), strict=True)
     datasets = []
     for name, own_group, rows, end in each:
-        own, formulas = slice(end - len(rows), end), ()
+        own = slice(end - len(rows), end)
+        formulas: tuple[Formula, ...] = ()
         if arguments is not None and not definitions.keys().isdisjoint(rows.used):
             found = Predictions.of(arguments, _formulas(rows, definitions)).select(np.arange(len(rows)))
             rows, formulas = found.polynomial, tuple(found.formulas.values())

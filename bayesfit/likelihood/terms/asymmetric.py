@@ -19,7 +19,10 @@ _MEMORY = 0.8  # the correlation of each of its proposals with the last point
 
 
 def is_asymmetric(observation: Observation) -> bool:
-    return observation.asymmetric != "mean" and not np.allclose(*_sizes(observation), rtol=1e-12, atol=0)
+    if all(part.up is None for part in observation.uncertainties):
+        return False
+    down, up = _sizes(observation)
+    return not np.allclose(down, up, rtol=1e-12, atol=0)
 
 
 class Asymmetric(Term):
@@ -111,6 +114,8 @@ def _sizes(observation: Observation) -> Array:
     """The total error below and above each value: (2, points)."""
     variances = np.zeros((2, len(observation.values)))
     for part in observation.uncertainties:
-        symmetric = part.up is None or observation.asymmetric == "mean"
-        variances += part.variances if symmetric else np.square([part.down, part.up])
+        if part.down is None or part.up is None or observation.asymmetric == "mean":
+            variances += part.variances
+        else:
+            variances += [part.down**2, part.up**2]
     return np.sqrt(np.abs(variances))
