@@ -121,6 +121,14 @@ def test_counts_do_not_take_their_statistical_error_twice(project):
     assert first == pytest.approx(second)
 
 
+def test_counts_as_eft2obs_ratios(project):
+    keys = {"files": {"m.json": {"bf": [1.5], "cov": [[0.75]], "sm": [2]}}, "measurement": "m.json", "sm": [2]}
+    with pytest.raises(InputError, match="may include the statistical error"):
+        load(project, None, likelihood="poisson", **keys)
+    problem = load(project, None, likelihood="poisson", errors=[], **keys)
+    assert problem.chi2([[2.0]]).item() == pytest.approx(counts_chi2([4], [3]))
+
+
 def test_the_database_s_drell_yan_counts(shared, project):
     folder = shared / "data/smefit_database/external_chi2/drell_yan"
     entry = {"name": "CMS_DYMee_13TeV", "likelihood": "poisson", "errors": []}

@@ -67,6 +67,11 @@ def test_strong_correlations_that_the_digits_resolve_are_kept(project, rho):
     assert error_of_c(problem) == pytest.approx(np.sqrt((1 + rho) / 2))
 
 
+def test_a_sum_that_independent_errors_measure_is_kept(project):
+    content = measured({"stat": [0.01, 0.01], "migration": [2, -2]})
+    assert error_of_c(load(project, content, correlated="migration")) == pytest.approx(0.01 / np.sqrt(2))
+
+
 def test_an_absolute_prediction_needs_normalise(project):
     keys = {"sm": list(200 * SHARES), "slopes": [0, 1, 2, 3], "covariance": matrix(COVARIANCE)}
     content = measured({}, list(DATA))

@@ -1,16 +1,10 @@
 """What an analysis can say of each kind of result, and what it leaves out."""
 
-from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.distribution import NoMeaning
-from bayesfit.result.result import Result
 
 __all__ = ["NoMeaning", "checked_level", "left_out"]
-
-
-def free_samples(result: Result) -> Array:
-    return result.distribution.points
 
 
 def checked_level(level: float) -> float:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesfit.analysis.scope import NoMeaning, free_samples
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
+from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.tables.labels import usual_symbol
 
@@ -88,7 +88,7 @@ def data_tree(result: Result) -> Any:
 
 
 def samples(result: Result) -> Array:
-    free_samples(result)  # refuses a result that has none
+    _ = result.distribution.points  # refuses a result that has none
     assert result.samples is not None
     return result.samples
 
@@ -98,18 +98,18 @@ def chi2(result: Result) -> Array:
     if "chi2" in result.arrays:
         return result.arrays["chi2"]
     if "external_chi2" in result.arrays:
-        return result.problem.stored_part.chi2(free_samples(result)) + result.arrays["external_chi2"]
-    return result.problem.chi2(free_samples(result))
+        return result.problem.stored_part.chi2(result.distribution.points) + result.arrays["external_chi2"]
+    return result.problem.chi2(result.distribution.points)
 
 
 def log_posterior(result: Result) -> Array:
     """Up to a constant."""
-    return -(chi2(result) + result.problem.prior.chi2(free_samples(result))) / 2
+    return -(chi2(result) + result.problem.prior.chi2(result.distribution.points)) / 2
 
 
 def ranges(result: Result) -> dict[str, list[float | None]]:
     """The prior's limits, where the samples respect them."""
-    free, prior = free_samples(result), result.problem.prior
+    free, prior = result.distribution.points, result.problem.prior
     limits = zip(result.problem.free, prior.low, prior.high, free.min(axis=0), free.max(axis=0), strict=True)
     return {
         name: [float(end) if np.isfinite(end) else None for end in (low, high)]

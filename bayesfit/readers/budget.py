@@ -20,6 +20,9 @@ from bayesfit.readers.printed.matrices import (
 from bayesfit.readers.printed.totals import nested, opened
 
 KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
+# As in SMEFiT's files. A systematic of any other name is shared between datasets.
+UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
+WITHIN_DATASET = {"CORR", "THEORYCORR"}
 SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, by the format's definition
 
 
@@ -29,7 +32,8 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     known = names(measurement.errors if entry.errors is None else errors)
     require_names(entry.correlated, known, "correlated")
     require_names(entry.matrix_errors or [], known, "matrix_errors")
-    correlated = {*entry.correlated, *(name for name in known if _is_shift(name) and name != f"{SHIFT}UNCORR")}
+    correlated = {*entry.correlated, *(name for name in known if _is_shift(name))}
+    correlated -= {SHIFT + name for name in UNCORRELATED}
     counts = entry.likelihood == "poisson"
     if counts:
         errors = opened(errors, [error.name for error in with_parts(errors) if error.label.statistical])
@@ -88,8 +92,11 @@ def _described(
     if entry.matrix_errors is not None:
         wanted = entry.matrix_errors
         described = [error for error in opened(errors, {*wanted, *correlated}) if error.name in wanted]
-        if len(described) < len({*wanted} & {*names(with_parts(errors))}) or correlated & {*entry.matrix_errors}:
-            raise InputError("matrix_errors and `correlated` name an error twice, or a total and its part. Keep one.")
+        taken_apart = [name for name in names(with_parts(errors)) if name in wanted and name not in names(described)]
+        if taken_apart:
+            raise InputError(
+                f"matrix_errors has the total {taken_apart[0]!r}, and a part of it is named too. Keep one of them."
+            )
         if matrix.correlation and not described:
             raise InputError("a correlation matrix needs errors to go with it. Name them in matrix_errors.")
         if described and not matrix.correlation:
@@ -105,7 +112,7 @@ def _uncertainty(error: Error, correlated: bool) -> Uncertainty:
     origin: Origin = "statistical" if error.label.statistical else "systematic"
     name = error.name.removeprefix(SHIFT)
     if correlated:
-        shared = _is_shift(error.name) and name not in ("CORR", "THEORYCORR")
+        shared = _is_shift(error.name) and name not in WITHIN_DATASET
         return Uncertainty(name, origin, shifts=error.shifts, shared=shared, **_sides([error]))
     return Uncertainty(name, origin, sigmas=error.size, **_sides([error]))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
@@ -65,7 +66,7 @@ class CsvTable:
         terms = parse_terms({key: self.columns[key] for key in self.terms})
         prediction = Polynomial.from_terms({(): self._column("SM")} | terms)
         errors = self.columns.get("theory_error") if with_errors else None
-        covariance = None if errors is None else np.diag(errors**2)
+        covariance = None if errors is None else sparse.diags_array(errors**2, format="csr")
         return Theory.of(prediction, covariance, scales=self.columns.get("scale"), bins=self.bins, edges=self._edges())
 
     def _errors(self) -> list[Error]:

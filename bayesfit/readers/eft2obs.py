@@ -8,10 +8,12 @@ import numpy as np
 
 from bayesfit import limits
 from bayesfit.arrays import Array
+from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import entry, items, numbers
+from bayesfit.readers.budget import require_names
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
 from bayesfit.readers.printed.errors import unsettled
@@ -19,7 +21,7 @@ from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory
 
 
-def parse_measurement(content: Mapping[str, Any], name: str, ratios: bool | None) -> Measurement:
+def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
     """The file holds ratios to its `sm`. They are multiplied out, so that any theory can go with them."""
     size = len(items(content, "bf"))
     limits.fits_in_memory(8 * size**2, "The covariance")
@@ -29,14 +31,14 @@ def parse_measurement(content: Mapping[str, Any], name: str, ratios: bool | None
     labels = _labels(content, size)
     with located("cov"):
         covariance = Matrix.printed(numbers(entry(content, "cov"), "it", size, size), labels or range(size), False)
-    if ratios is None:
+    if dataset.ratios is None:
         _require_ratios(values, covariance.entries.diagonal(), sm)
-    factors = np.ones(size) if ratios is False else sm
+    factors = np.ones(size) if dataset.ratios is False else sm
     covariance = covariance.times(factors)
     return Measurement(
-        name,
+        dataset.name,
         values * factors,
-        uncertainties=(Uncertainty("cov", "systematic", matrix=covariance.entries),),
+        uncertainties=(Uncertainty("cov", "systematic", matrix=covariance.entries),) if _uses_cov(dataset) else (),
         sm=sm,
         keys=labels,
         rounding=rounding(values, least_digits=3) * np.abs(factors),
@@ -52,6 +54,17 @@ def parse_theory(content: Mapping[str, Any]) -> Theory:
     edges = (numbers(given, "edges", size, 2),) if given.shape == (size, 2) else ()
     theory = Theory.of(Polynomial.from_terms({(): np.ones(size)} | terms), bins=_labels(content, size), edges=edges)
     return replace(theory, relative=True)
+
+
+def _uses_cov(dataset: DatasetEntry) -> bool:
+    if dataset.errors is None and dataset.likelihood == "poisson":
+        readings: dict[str, dict[str, object]] = {
+            "if it is only that of the counts": {"errors": []},
+            "if it is systematic": {"errors": ["cov"]},
+        }
+        raise unsettled("`cov` may include the statistical error of the counts.", readings)
+    require_names(dataset.errors or [], ["cov"], "errors")
+    return dataset.errors != []
 
 
 def _require_ratios(values: Array, variances: Array, sm: Array) -> None:

@@ -53,8 +53,8 @@ class Parser:
             content = self._content(path, entry.table, "table")
             with located(path):
                 if "bf" in content:
-                    self.used.add("ratios")
-                    return eft2obs.parse_measurement(content, entry.name, entry.ratios)
+                    self.used |= {"ratios", "errors"}
+                    return eft2obs.parse_measurement(content, entry)
                 if "dependent_variables" not in content:
                     self.used.add("errors")
                     return smefit.parse_measurement(content, entry.name, entry.errors)

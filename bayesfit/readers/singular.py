@@ -55,6 +55,9 @@ class _Spectrum:
         parts = [part.select(keep) for part in measurement.uncertainties]
         if measurement.rounding is None or len(keep) < 2 or all(part.sigmas is not None for part in parts):
             return None
+        independent = sum(part.variances for part in parts if part.sigmas is not None)
+        if measurement.matrix_rounding is None and np.all(independent > 0):
+            return None  # these errors are the least in any direction, however the others are rounded
         covariance = covariance_of(parts, len(keep))
         if (covariance.diagonal() <= 0).any():  # theory errors must make up for it, or the fit refuses
             return None

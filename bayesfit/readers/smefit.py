@@ -13,12 +13,10 @@ from bayesfit.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.expression import Expression
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.parsed import columns, entry, numbers
-from bayesfit.readers.budget import require_names
+from bayesfit.readers.budget import UNCORRELATED, WITHIN_DATASET, require_names
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.theory import Theory
 
-UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
-WITHIN_DATASET = {"CORR", "THEORYCORR"}
 STATISTICAL = "stat"
 # Any key but a name or a product of two names is an expression.
 _EXPRESSION = re.compile(r"[-+/(]|\*.*\*|(^|\*)\s*[\d.]+(e\d+)?\s*($|\*)")

@@ -49,6 +49,10 @@ class Label:
         return self.scope == "statistical"
 
     @property
+    def grand_total(self) -> bool:
+        return self.total == "plain" and self.scope == "any"
+
+    @property
     def luminosity(self) -> bool:
         return not self.total and any(word.startswith("lumi") for word in split(self.text))
 
@@ -61,8 +65,6 @@ class Label:
         """Whether an error with this label can be a total that includes the other."""
         if self.apart and not other.apart:
             return False
-        if other.total == "plain" and other.scope == "any":
-            return self.total is not None
         if self.scope == "any":
             return True
         return self.statistical == other.statistical

@@ -22,14 +22,17 @@ def nested(errors: Sequence[Error]) -> list[Error]:
     outer = [error for error in errors if error.size.any()]
     typical = quadrature(error.size for error in outer)
 
-    def inner_first(error: Error) -> tuple[bool, float]:
+    def inner_first(error: Error) -> tuple[bool, bool, float]:
         given = error.size > 0
-        return error.label.total == "plain", float(np.mean(error.size[given] / typical[given]))
+        return error.label.grand_total, error.label.total == "plain", np.mean(error.size[given] / typical[given])
 
-    for error in sorted(outer, key=inner_first):
+    waiting = sorted(outer, key=inner_first)
+    while waiting:
+        error = waiting.pop(0)
         if error not in outer:
             continue
         pool = [other for other in outer if other is not error and error.label.may_hold(other.label)]
+        pool = [other for other in pool if not (other.label.grand_total and other in waiting)]
         if not pool:
             continue
         if error.label.total == "plain":
