@@ -24,7 +24,8 @@ def nested(errors: Sequence[Error]) -> list[Error]:
 
     def inner_first(error: Error) -> tuple[bool, bool, float]:
         given = error.size > 0
-        return error.label.grand_total, error.label.total == "plain", np.mean(error.size[given] / typical[given])
+        size = float(np.mean(error.size[given] / typical[given]))
+        return error.label.grand_total, error.label.total == "plain", size
 
     waiting = sorted(outer, key=inner_first)
     while waiting:
