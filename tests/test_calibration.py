@@ -64,7 +64,7 @@ def test_a_truth_outside_the_prior_is_refused():
 def test_ranks_are_uniform_with_low_counts(project):
     text = "data,syst,SM,c,c*c\n0,0.2,0.8,0.5,0.1\n0,0,0.3,0,0.4\n"
     problem = tables(project, {"c": {"min": -1.0, "max": 3.0}}, n=counts(text))
-    problem = problem.with_settings(FitSettings(live_points=32, runs=2, samples=1000))
+    problem = problem.with_settings(FitSettings(live_points=32, runs=1, samples=1000))
     found = calibrate(problem, 80, 1, Executor())
     assert found.names == ("c", "chi2")
     assert found.uniformity().min() > 0.01

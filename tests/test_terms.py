@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import toy
 from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
@@ -15,6 +16,7 @@ from bayesfit.analysis.overview import overview
 from bayesfit.analysis.pca import pca
 from bayesfit.graph.nodes import variables
 from bayesfit.graph.walks import evaluate
+from bayesfit.likelihood import terms
 from bayesfit.likelihood.observation import Observation
 from bayesfit.likelihood.terms.curve import tabulated
 from bayesfit.likelihood.uncertainty import Uncertainty
@@ -24,6 +26,31 @@ FLAT = {"min": -10.0, "max": 10.0}
 TWO = {"a": FLAT, "b": FLAT}
 CORRELATION = np.array([[1.0, 0.6], [0.6, 1.0]])
 PLUS, MINUS = np.array([1.0, 0.4]), np.array([0.5, 0.6])
+
+HEAVY_TAILS = """
+import numpy as np
+from bayesfit.graph.nodes import log
+from bayesfit.likelihood.term import Term
+
+class TERM(Term):
+    description, errors = "Student's t", (np.ones(1), np.ones(1))
+
+    def chi2(self, t):
+        return 8 * log(1 + (t - self.values)[:, 0] ** 2)
+
+    def residuals(self, t):
+        return np.sign(t - self.values) * np.sqrt(self.chi2(t))[:, None]
+
+    def slopes(self, t, jacobian):
+        r = t + 1e-6
+        return jacobian * (self.gradient(r) / self.residuals(r))[..., None]
+
+    def information(self, t, jacobian):
+        return jacobian * np.sqrt(5.6)
+
+    def draw(self, t, rng):
+        return t + rng.standard_t(7) / np.sqrt(7)
+"""
 
 
 def tables(project, coefficients=None, extra=None, model=None, **datasets):
@@ -371,6 +398,17 @@ def test_check_shows_the_errors_as_they_are_fitted(project):
         "nuisance:n:syst",
     ]:
         assert line in text
+
+
+def test_a_new_kind_needs_only_its_own_file(tmp_path, monkeypatch):
+    (tmp_path / "heavy_tails.py").write_text(HEAVY_TAILS)
+    monkeypatch.setattr(terms, "__path__", [*terms.__path__, str(tmp_path)])
+    plain = toy(data=1.0)
+    problem = replace(plain, datasets=(replace(plain.datasets[0], likelihood="heavy_tails"),))
+    bayesfit.run(problem, tmp_path / "fit.h5", seed=1, jobs=1, samples=8000)
+    fit = bayesfit.load(tmp_path / "fit.h5")
+    assert fit.problem.chi2([[3.0]]) == pytest.approx(8 * np.log(5))
+    assert stats.kstest(fit["c"], stats.t(7, 1, 7**-0.5).cdf).statistic < 0.02
 
 
 def test_an_unknown_kind_is_refused():

@@ -24,6 +24,7 @@ from bayesfit.export.measurement_file import measurement_content
 from bayesfit.export.pseudo_data import truths, with_noise
 from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.files import Files
+from bayesfit.likelihood.kinds import kind
 from bayesfit.likelihood.terms.asymmetric import is_asymmetric
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
@@ -130,7 +131,7 @@ class _Measured:
         own = _measurement_errors(old)
         apart = any(part.origin == "statistical" for part in own)
         mixed = any(part.matrix is not None and part.origin != "statistical" for part in own)
-        factors = scaling.factors(old, old.likelihood == "poisson" or (apart and not mixed))
+        factors = scaling.factors(old, kind(old.likelihood).counts_events or (apart and not mixed))
         part = cls(entry, read, kept(old, entry.drop_bins, entry.cutoff or config.data.cutoff), old, factors)
         if part.fits_a_file:
             # Multiplicative systematics move to the truth and stay there, so that the noise has the fit's covariance.
@@ -152,7 +153,7 @@ class _Measured:
 
     @property
     def exposure(self) -> float:
-        return self.factors.gain if self.dataset.likelihood == "poisson" else 1.0
+        return self.factors.gain if kind(self.dataset.likelihood).counts_events else 1.0
 
     def keys(self, values: Array) -> Projected:
         factors = {"statistical": self.factors.gain**-0.5, "systematic": self.factors.others}

@@ -24,6 +24,8 @@ class Term(ABC):
 
     # Whether systematic and theory errors shift the prediction, by nuisance parameters.
     errors_are_nuisances = False
+    # Whether its values grow with the luminosity, and bring their own statistical errors.
+    counts_events = False
     # If the residuals are one linear map of t - values, that map. Then least squares are exact.
     whitening: Whitening | None = None
 

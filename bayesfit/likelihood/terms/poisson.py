@@ -19,6 +19,7 @@ _MOST = 1e15  # larger counts are drawn from a Gaussian
 class Counts(Term):
     description = "Poisson counts"
     errors_are_nuisances = True
+    counts_events = True
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         super().__init__(observations)
