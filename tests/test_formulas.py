@@ -116,9 +116,9 @@ def test_counts_of_any_format(project, format):
 def test_counts_do_not_take_their_statistical_error_twice(project):
     with pytest.raises(InputError, match="may include the statistical error"):
         load(project, csv(data=[4], error=[2], SM=[4], c=[1]), likelihood="poisson")
-    totals = [measured(errors, [9]) for errors in ({"stat": 3, "total": 5}, {"sys": 4})]
-    first, second = (load(project, own, likelihood="poisson").chi2([[1.0, 0.5]]) for own in totals)
-    assert first == pytest.approx(second)
+    totals = [measured(errors, [9]) for errors in ({"stat": 3, "total": 5}, {"sys": 4}, {"stat,MC": 4})]
+    first, *others = (load(project, own, likelihood="poisson").chi2([[1.0, 0.5]]) for own in totals)
+    assert others == [pytest.approx(first)] * 2
 
 
 def test_counts_as_eft2obs_ratios(project):

@@ -34,7 +34,7 @@ def require_operators(
     cause = (
         f"the column {unknown[0]!r} is neither a known error nor an operator that the config or a known basis has. "
         f"If it is an operator, list it under [coefficients], if only as {{ value = 0.0 }}. "
-        f"{suggest(unknown[0], known)}"
+        f"{suggest(unknown[0], config.coefficients)}"
     )
     if errors is None:
         raise InputError(f"{cause} Errors of a prediction go in `theory_error`, and `ignore_columns` skips a column.")

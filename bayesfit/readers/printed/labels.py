@@ -9,6 +9,7 @@ _STATISTICAL = {"sta", "stat", "stats", "statistic", "statistics", "statistical"
 _SYSTEMATIC = {"sys", "syst", "systs", "systematic", "systematics", "systematical"}
 _TOTAL = {"tot", "total"}
 _TOTAL_IF_ALONE = _TOTAL | {"all", "comb", "combined", "full", "overall", "sum"}
+_OF_THE_DATA = {"data", "poisson", "corr", "correlated", "uncor", "uncorr", "uncorrelated"}
 _FILLING = {
     *("err", "error", "errors", "unc", "uncert", "uncertainty", "uncertainties", "delta", "sigma"),
     *("and", "in", "of", "only", "oplus", "plus", "pm", "quadrature", "abs", "absolute", "rel", "relative"),
@@ -40,7 +41,7 @@ class Label:
         scope = "any"
         if systematic and not both:
             scope = "systematic"
-        elif statistical and not both and (bare or words[0] in _STATISTICAL | {"data"}):  # unlike "MC stat"
+        elif statistical and not both and (bare or set(words) <= _STATISTICAL | _OF_THE_DATA):  # unlike "MC stat"
             scope = "statistical"
         return cls(text, scope, bare, total)  # type: ignore[arg-type]
 
