@@ -171,7 +171,7 @@ def assembled(blocks, rng, rotated):
 
 def _padded(blocks, rng, size):
     left = size - sum(block.samples.shape[1] for block in blocks)
-    return blocks + [plain(rng, left)] if left > 0 else blocks
+    return [*blocks, plain(rng, left)] if left > 0 else blocks
 
 
 def _several_narrow(rng, size):

@@ -29,11 +29,9 @@ def main():
             outcome = f"{right} and {'trusted' if posterior.verdict.trusted else 'not trusted'}"
             outcomes[outcome] += 1
             failed = ", ".join(check.name for check in posterior.verdict.checks if not check.passed)
-            print(
-                f"{kind:15} seed {seed}, {len(exact.problem.free):2} coefficients, {time.process_time() - start:4.1f} s: "
-                f"distribution {distance:.3f}, ln Z {pull:+5.1f} x {posterior.log_evidence_error:.2f}, {outcome} {failed}",
-                flush=True,
-            )
+            fit = f"{kind:15} seed {seed}, {len(exact.problem.free):2} coefficients"
+            errors = f"distribution {distance:.3f}, ln Z {pull:+5.1f} x {posterior.log_evidence_error:.2f}"
+            print(f"{fit}, {time.process_time() - start:4.1f} s: {errors}, {outcome} {failed}", flush=True)
     for outcome, count in outcomes.most_common():
         print(f"{outcome}: {count} of {outcomes.total()}")
     sys.exit(outcomes["wrong and trusted"] > 0 or outcomes["right and trusted"] < 0.95 * outcomes.total())

@@ -12,6 +12,7 @@ import bayesfit
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+sys.path.append(str(ROOT / "scripts"))  # for the trials' problems
 COMMAND = [sys.executable, "-m", "bayesfit"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -4,17 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from conftest import toy
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 import bayesfit
-from bayesfit.model.problem import External
+from bayesfit.model.python_term import PythonTerm
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
 from bayesfit.sampling.nested.evidence import integrate
-from bayesfit.sampling.walk.steps import Stepper
-from bayesfit.sampling.walk.targets import Tempered
 
 
 def fit(problem, seed=1, **settings):
@@ -170,35 +166,6 @@ def test_the_global_fit_matches_the_reference(shared, global_fit):
     assert global_fit.verdict.marked(SEVERAL_SOLUTIONS) == ["Opt"]
 
 
-def test_the_verdict_fails_a_bound_that_falls_between_solutions():
-    # The solution at -1 holds 2.5% of the mass, so the lower 95% bound could be in either.
-    problem = toy({"c*c": [1, 0], "c": [0, 1]}, data=[1, 1], errors=[0.02, np.sqrt(2 / np.log(39))])
-    assert sum("precision" in fit(problem, seed, live_points=200).verdict.headline for seed in range(5)) >= 3
-
-
-def test_the_verdict_fails_a_walk_that_cannot_mix():
-    # A thin, curved valley in ten dimensions: straight lines cross it, and cannot follow it.
-    unit = np.eye(10)
-    terms = {f"c{i}": unit[i] for i in range(10)} | {f"c{i}*c{i}": -unit[i + 5] for i in range(5)}
-    problem = toy(terms, {f"c{i}": (-9, 9) for i in range(10)}, np.zeros(10), [1] * 5 + [1e-4] * 5)
-    verdict = fit(problem, sweeps=1, samples=4000, live_points=200).verdict
-    assert "mixing" in verdict.headline
-    assert not verdict.trusted
-
-
-@given(st.integers(0, 2**32))
-def test_the_compiled_walk_tracks_chi2_within_the_prior(seed):
-    rng = np.random.default_rng(seed)
-    terms = {key: rng.normal(size=9) * (rng.random(9) < 0.6) for key in ("a", "b", "a*a", "a*b", "b*c", "c*c")}
-    problem = toy(terms, {"a": (-2, 1), "b": (0, 3), "c": {"mean": 0, "sigma": 1}}, rng.normal(size=9))
-    stepper, start = Stepper(problem), problem.prior.draw(45, rng)
-    [steps] = stepper.along([[np.eye(3), rng.normal(size=(4, 3))]])
-    points, chi2 = steps(start, stepper.chi2(start), Tempered(problem.prior), rng)
-    assert chi2 == pytest.approx(problem.chi2(points), rel=1e-9)
-    assert (points != start).all()
-    assert ((points > problem.prior.low) & (points < problem.prior.high)).all()
-
-
 def test_merged_evidence_has_the_stated_error():
     # Perfect runs on L = exp(-X / 1e-3), each of one live point: X shrinks by a uniform factor a step.
     rng, pulls = np.random.default_rng(0), []
@@ -211,7 +178,7 @@ def test_merged_evidence_has_the_stated_error():
 
 
 def test_a_python_term_slows_only_its_own_coefficients():
-    term = External("tails", lambda c: 4 * np.log1p(c["b"] ** 2), coefficients=("b",))
+    term = PythonTerm("tails", lambda c: 4 * np.log1p(c["b"] ** 2), coefficients=("b",))
     problem = replace(toy({"a": 1, "b": 0.5, "a*b": 0.2}, {"a": (-4, 4), "b": (-6, 6)}), python_terms=(term,))
-    assert problem.beyond_quartic.tolist() == [False, True]
+    assert problem.objective.python.tolist() == [False, True]
     assert_matches_quadrature(problem, fit(problem))

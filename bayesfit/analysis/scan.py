@@ -1,31 +1,22 @@
-"""chi2 curves of each free parameter: with the others at zero, and profiled over them."""
+"""chi2 curves of each free parameter: with the others as in the SM, and profiled over them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from bayesfit.analysis.scope import checked_level, left_out
-from bayesfit.arrays import Array, Arrays
+from bayesfit.analysis.scope import checked_level
+from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.linear import with_priors
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.profile import TOP, profiles
-from bayesfit.numerics.search import find_solutions, unlimited
-from bayesfit.numerics.starts import scattered
-from bayesfit.numerics.subspace import lines
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UNCONSTRAINED
-
-_STARTS = 128
-_CHUNK = 9
+from bayesfit.result.verdict import CUT_BY_PRIOR, LIMITS_IGNORED, SEVERAL_SOLUTIONS, UNCONSTRAINED, Verdict
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     """chi2 plus the Gaussian priors along ascending `values`. `held` says where another parameter is on a limit."""
 
     values: Array
@@ -69,11 +60,15 @@ class Curve:
 
 @dataclass(frozen=True)
 class Scan:
-    """`individual` has all other free parameters at zero, and `profile` has them at their best."""
+    """`individual` has all other coefficients as in the SM, and `profile` has them at their best.
+
+    The `verdict` judges the search for minima and the best of them. If it failed, the `notes` say so too.
+    """
 
     individual: dict[str, Curve]
     profile: dict[str, Curve]
     notes: tuple[str, ...]
+    verdict: Verdict
 
 
 def scan(
@@ -82,70 +77,51 @@ def scan(
     seed: int | None = None,
     executor: Executor | None = None,
 ) -> Scan:
-    """For `names`, by default every free parameter. The seed is by default the result's or the config's, or 0."""
-    problem = source if isinstance(source, Problem) else source.problem
-    seed = (source.settings.seed or 0 if isinstance(source, Problem) else source.seed) if seed is None else seed
-    names = list(dict.fromkeys([names] if isinstance(names, str) else names or problem.free))
-    for name in names:
-        if name not in problem.free:
-            raise InputError(f"only free coefficients are scanned, and {name!r} is none. {suggest(name, problem.free)}")
-    indices = np.array([problem.free.index(name) for name in names])
-    notes = ("Gaussian priors count in chi2.",) * bool(problem.prior.gaussian.any())
-    notes += left_out(problem) * any(term.function is None for term in problem.external)
+    """For `names`, by default every free coefficient. The seed is by default the result's or the config's, or 0."""
+    from bayesfit.analysis.profiles import Profiles, individual_curves  # which load the compiler
+
+    if isinstance(source, Result):
+        source.distribution.require_own_problem("chi2 curves")
+    whole = source if isinstance(source, Problem) else source.problem
+    problem, names = whole.stored_part, _chosen(whole, names)
+    if seed is None:
+        seed = (problem.settings.seed or 0) if isinstance(source, Problem) else source.seed
+    indices, notes = np.array([problem.free.index(name) for name in names]), []
+    if problem.prior.gaussian.any():
+        notes.append("Gaussian priors count in chi2.")
+    if problem is not whole:
+        notes.append(f"This leaves out the extra likelihood terms: {', '.join(t.name for t in whole.python_terms)}.")
+    if problem.settings.ignore_limits and isinstance(source, Problem):
+        notes.append(LIMITS_IGNORED)
     try:
-        individual = dict(zip(names, _individual(problem, indices), strict=True))
+        individual = dict(zip(names, map(Curve._make, individual_curves(problem, indices)), strict=True))
     except InputError as reason:
-        individual, notes = {}, (*notes, f"There are no individual curves: {reason}")
-    if len(problem.free) == 1:
-        return Scan(individual, individual, notes)
-    rng = np.random.default_rng([seed, 0])
-    starts = scattered(problem, problem.settings.starts or _STARTS, rng)
-    if isinstance(source, Result) and source.samples is not None:
-        starts = np.vstack([starts, source.samples[:_STARTS, : len(problem.free)]])
-    return Scan(individual, dict(zip(names, _profiles(problem, indices, starts, rng, executor), strict=True)), notes)
+        individual = {}
+        notes.append(f"There are no individual curves: {reason}")
+    samples = None if isinstance(source, Problem) else source.samples
+    profiles = Profiles(problem, samples, seed)
+    profile = individual
+    if len(problem.free) > 1 or not individual:
+        curves = profiles.curves(indices, executor or Executor())
+        profile = dict(zip(names, map(Curve._make, curves), strict=True))
+    if failed := [check for check in profiles.verdict.checks if not check.passed]:
+        notes += ["Do not trust this scan.", *(f"It failed on {check.name}: {check.text}" for check in failed)]
+    return Scan(individual, profile, tuple(notes), profiles.verdict)
 
 
-def _individual(problem: Problem, indices: Array) -> list[Curve]:
-    found, curves = lines(problem, indices), []
-    for line in range(len(indices)):
-        values, rises = found.curve(line, 8)
-        best, least = found.lowest(line)
-        values, first = np.unique(np.r_[best, values], return_index=True)
-        rises = np.r_[least, rises][first]
-        keep = np.convolve(rises < 2 * TOP, np.ones(3), "same") > 0
-        yes = np.ones(keep.sum(), dtype=bool)
-        curves.append(Curve(values[keep], found.least[line] + rises[keep], yes & found.resolved, ~yes))
-    return curves
-
-
-def _profiles(
-    problem: Problem, indices: Array, starts: Array, rng: np.random.Generator, executor: Executor | None
-) -> list[Curve]:
-    # To match a linear fit, which ignores the limits.
-    free_range = problem.settings.ignore_limits and problem.is_linear and not problem.external
-    limits = unlimited(problem) if free_range else problem.prior.box
-    minima, spans = find_solutions(problem, rng, starts, limits).lowest_first, np.transpose(problem.prior.box)
-    if free_range:
-        best = minima.points[0]
-        svd, _ = with_priors(problem, problem.jacobian(best)[0], problem.residuals(best)[0], best)
-        reach = np.where(svd.determines(np.eye(len(best))), 4 * np.linalg.norm(svd.factor, axis=1), problem.prior.width)
-        spans = best[:, None] + np.outer(reach, [-1, 1])
-
-    def task(chunk: Array) -> Arrays:
-        curves = profiles(problem, indices[chunk], minima, spans, limits, starts)
-        points, chi2, converged = map(np.concatenate, zip(*curves, strict=True))
-        sizes = np.array([len(curve.values) for curve in curves])
-        own = np.arange(len(problem.free)) == np.repeat(indices[chunk], sizes)[:, None]
-        held = (((points <= limits[0]) | (points >= limits[1])) & ~own).any(axis=1)
-        return {"values": points[own], "chi2": chi2, "converged": converged, "held": held, "size": sizes}
-
-    found = in_chunks(executor or Executor(), "profiles", task, len(indices), _CHUNK)
-    parts = (np.split(found[key], np.cumsum(found["size"])[:-1]) for key in ("values", "chi2", "converged", "held"))
-    return list(map(Curve, *parts))
+def _chosen(problem: Problem, names: Sequence[str] | None) -> list[str]:
+    coefficients = [name for name in problem.free if name not in problem.parameters.nuisances]
+    chosen = list(dict.fromkeys([names] if isinstance(names, str) else names or coefficients))
+    if unknown := next((name for name in chosen if name not in problem.free), None):
+        raise InputError(
+            f"only free coefficients are scanned, and {unknown!r} is none. {suggest(unknown, coefficients)}"
+        )
+    return chosen
 
 
 def threshold(level: float) -> float:
     """The square root of delta chi2 at the ends of an interval."""
-    if (sigmas := float(ndtri((1 + checked_level(level)) / 2))) ** 2 > TOP:
+    sigmas = float(ndtri((1 + checked_level(level)) / 2))
+    if sigmas > 4:
         raise InputError(f"the level is {level:g}, but scans reach 4 sigma only. Give at most 0.9999.")
     return sigmas

@@ -1,7 +1,10 @@
-"""Monte Carlo replicas: the best fits to pseudo-data drawn from the covariance.
+"""Monte Carlo replicas: the best fits to data that are moved by their errors.
 
-They equal the posterior for linear models only (Costantini, Madigan, Mantani and Moore, arXiv:2404.10056).
+Each residual, in units of sigma, gets a unit Gaussian noise, and so does each Gaussian prior. The best fits equal the
+posterior for linear models only (Costantini, Madigan, Mantani and Moore, arXiv:2404.10056).
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -10,19 +13,23 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import refuse_external
-from bayesfit.methods.linear import FLAT, determined, with_priors
+from bayesfit.methods.demands import refuse_python_terms
+from bayesfit.methods.parabola import determined, with_priors
 from bayesfit.methods.solutions import solutions_check
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.minimise import descend
 from bayesfit.numerics.search import find_solutions
+from bayesfit.numerics.solutions import Solutions
 from bayesfit.numerics.starts import scattered
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import CUT_BY_PRIOR, UNCONSTRAINED, Check, Verdict
+from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, UNCONSTRAINED, Check, Verdict
 
-_CHUNK = 50
+_CHUNK = 128
 _STARTS = 4
+_KNOWN = 32  # of the real data's minima, to start from
+_NUDGE = 0.05  # in sigmas: on an extremum of the prediction, rounding would choose the side
 _TOLERANCE = 1e-4
 _BETTER = 0.1  # in chi2: another minimum, not the same one more precisely
 _MOST_FAILED = 0.01
@@ -31,45 +38,52 @@ _FEWEST = 200
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
-    refuse_external(problem, "there are no data in them to fluctuate")
-    count, prior = problem.settings.replicas, problem.prior
+    refuse_python_terms(problem, "there are no data in them to fluctuate")
+    count = problem.settings.replicas
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
-    tries = problem.settings.starts or (1 if problem.is_linear else _STARTS)
-    solutions = find_solutions(problem, np.random.default_rng([seed, 0]))
-    central = solutions.points
-    residuals = problem.short_residual(problem.variables(central))
-
-    def task(indices: Array) -> Arrays:
-        starts, noise, means = [], [], []
-        for rng in (np.random.default_rng([seed, 1, index]) for index in indices.tolist()):
-            noise.append(rng.standard_normal(len(problem.short_residual)))
-            means.append(prior.mean + np.where(prior.gaussian, prior.sigma, 0) * rng.standard_normal(len(prior.mean)))
-            # The real data's minima that suit this replica best, and at least one start from anywhere.
-            known = central[np.argsort(((residuals - noise[-1]) ** 2).sum(axis=1))[: max(1, 3 * tries // 4)]]
-            starts.append(np.vstack([known, scattered(problem, tries - len(known), rng)]))
-        noises, centres = np.repeat(noise, tries, axis=0), np.repeat(means, tries, axis=0)
-        found = descend(problem, np.vstack(starts), noise=noises, means=centres, tolerance=_TOLERANCE)
-        values = found.values.reshape(-1, tries)
-        # Among equally good minima, such as +-c, the start must not decide.
-        jitter = 10 * _TOLERANCE * np.random.default_rng([seed, 2, int(indices[0])]).random(values.shape)
-        settled = found.converged.reshape(-1, tries)
-        best = np.arange(len(values)) * tries + (values + np.where(settled, jitter, _BETTER)).argmin(axis=1)
-        return {"points": found.points[best], "converged": found.converged[best], "start_values": values}
-
-    own = in_chunks(executor, "replicas", task, count, _CHUNK)
+    search = problem.with_settings(problem.settings.model_copy(update={"starts": None}))
+    solutions = find_solutions(search, np.random.default_rng([seed, 0]))
+    own = in_chunks(executor, "replicas", partial(_fit_replicas, problem, solutions, seed), count, _CHUNK)
     if own["converged"].sum() < 2:
         raise InputError(f"only {own['converged'].sum()} of {count} replicas converged. Use the nested method.")
-    samples = problem.parameters.values(points := own["points"][own["converged"]])
-    loose = _undetermined(problem, seed)
+    points = own["points"][own["converged"]]
+    samples, loose = problem.parameters.values(points), _undetermined(problem, seed)
     verdict = Verdict((solutions_check(solutions), *_checks(problem, own, loose)), _marks(problem, samples, loose))
+    own["best_point"] = solutions.points[solutions.best]
     arrays = {f"replicas/{key}": value for key, value in own.items()} | {"chi2": problem.chi2(points)}
     return Result(problem, "replicas", seed, verdict, samples, arrays=arrays)
+
+
+def _fit_replicas(problem: Problem, solutions: Solutions, seed: int, indices: Array) -> Arrays:
+    prior, evaluator, count = problem.prior, evaluator_of(problem), len(indices)
+    tries = problem.settings.starts or (1 if problem.is_quadratic else _STARTS)
+    rng = np.random.default_rng([seed, 1, int(indices[0])])
+    noise = evaluator.noise(count, rng)
+    means = prior.mean + np.where(prior.gaussian, prior.sigma, 0) * rng.standard_normal((count, len(prior.mean)))
+
+    # The real data's minima that suit each replica best, and at least one start from anywhere.
+    known = [solutions.found[index] for index in np.argsort(solutions.values)[:_KNOWN]]
+    suits = np.array([evaluator.chi2(np.tile(solution.point, (count, 1)), noise) for solution in known])
+    starts = scattered(problem, count * tries, rng).reshape(count, tries, -1)
+    ranking = suits.argsort(axis=0)
+    for attempt in range(max(1, 3 * tries // 4)):
+        for replica, choice in enumerate(ranking[attempt % len(known)]):
+            starts[replica, attempt] = known[choice].shape.place(_NUDGE * rng.standard_normal(len(prior.mean)))
+
+    noise, means = np.repeat(noise, tries, axis=0), np.repeat(means, tries, axis=0)
+    found = descend(problem, np.concatenate(starts), noise=noise, means=means, tolerance=_TOLERANCE)
+    values, settled = found.values.reshape(count, tries), found.converged.reshape(count, tries)
+    # Among equally good minima, such as +-c, the order of the starts must not decide.
+    jitter = 10 * _TOLERANCE * rng.random(values.shape)
+    best = np.arange(count) * tries + (values + np.where(settled, jitter, _BETTER)).argmin(axis=1)
+    return {"points": found.points[best], "converged": found.converged[best], "start_values": values}
 
 
 def _undetermined(problem: Problem, seed: int) -> list[str]:
     """The names that can move at a general point with no change of chi2, so that a best fit stays near its start."""
     known = np.zeros(len(problem.parameters.names), dtype=bool)
-    for point in problem.prior.draw(3, np.random.default_rng([seed, 3])):
+    points = problem.prior.draw(200, np.random.default_rng([seed, 3]))
+    for point in points[np.argsort(problem.chi2(points))[:3]]:
         svd, _ = with_priors(problem, problem.jacobian(point)[0], problem.residuals(point)[0], point)
         known |= determined(problem, svd, problem.parameters.gradients(point[None])[0])
     return [name for name, found in zip(problem.parameters.names, known, strict=True) if not found]
@@ -86,31 +100,31 @@ def _marks(problem: Problem, samples: Array, loose: list[str]) -> dict[str, list
     return marks | {name: [UNCONSTRAINED, FLAT] for name in loose}
 
 
-def _checks(problem: Problem, own: Arrays, loose: list[str]) -> tuple[Check, ...]:
+def _checks(problem: Problem, own: Arrays, loose: list[str]) -> list[Check]:
     count, kept, values = len(own["converged"]), int(own["converged"].sum()), own["start_values"]
-    few, failing = kept < _FEWEST, count - kept > _MOST_FAILED * count
-    text = f"{count - kept} of {count} replicas failed to converge, and are left out."
+    failed = f"{count - kept} of {count} replicas failed to converge, and are left out"
     # A Gaussian's 2.5% quantile has a standard error of 2.67 sigma / sqrt(n), and its interval is 3.92 sigma wide.
-    precision = f"{kept} replicas fix the 95% bounds to about {0.68 / np.sqrt(kept):.1%} of their widths."
+    precision = f"{kept} replicas fix the 95% bounds to about {0.68 / np.sqrt(kept):.1%} of their widths"
     checks = [
-        Check("convergence", not failing, text + " Use the nested method." * failing),
-        Check("precision", not few, precision + " Raise fit.replicas." * few),
+        Check.of("convergence", count - kept <= _MOST_FAILED * count, failed, "Use the nested method."),
+        Check.of("precision", kept >= _FEWEST, precision, "Raise fit.replicas."),
     ]
-    if not problem.is_linear and values.shape[1] > 1:
-        missed = float(np.mean(values[:, -1] < values[:, :-1].min(axis=1) - _BETTER))
-        text = f"the last of {values.shape[1]} starts found a lower minimum for {missed:.1%} of the replicas."
-        checks.append(Check("starts", missed <= _MOST_MISSED, text + " Raise fit.starts." * (missed > _MOST_MISSED)))
     if loose:
         text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
         checks.append(Check("flat directions", False, text))
-    piled = [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]
-    if piled and not problem.is_linear:
+    if problem.is_quadratic and (problem.objective.signs > 0).all():
+        text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
+        return [*checks, Check("meaning", True, text)]
+
+    if values.shape[1] > 1:
+        missed = float(np.mean(values[:, -1] < values[:, :-1].min(axis=1) - _BETTER))
+        text = f"the last of {values.shape[1]} starts found a lower minimum for {missed:.1%} of the replicas"
+        checks.append(Check.of("starts", missed <= _MOST_MISSED, text, "Raise fit.starts."))
+    if piled := [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]:
         text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
         checks.append(Check("pile-up", False, text))
-    text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
-    if not problem.is_linear:
-        text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
-    return (*checks, Check("meaning", True, text))
+    text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
+    return [*checks, Check("meaning", True, text)]
 
 
 def _piled(problem: Problem, points: Array) -> list[str]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.lanes import LANES
 from bayesfit.numerics.minimise import descend, values_at
 from bayesfit.numerics.solutions import Solutions, weighed
@@ -21,7 +20,7 @@ def rivals_beyond(problem: Problem, solutions: Solutions) -> Array:
     """Whether each free parameter's limits shut out another solution that would hold a good share of the posterior."""
     (low, high), home = problem.prior.box, solutions.found[0]
     # A user's Python term need not be defined beyond the limits.
-    margin = np.where(evaluator_of(problem).objective.python, 0, _REACH * problem.prior.width)
+    margin = np.where(problem.objective.python, 0, _REACH * problem.prior.width)
     wider = low - margin, high + margin
     starts = np.vstack([across(problem, home, 8 * LANES, wider), solutions.points])
     starts = starts[((starts <= low) | (starts >= high)).any(axis=1)][:LANES]
@@ -36,7 +35,7 @@ def rivals_beyond(problem: Problem, solutions: Solutions) -> Array:
     if not len(chosen):
         return rivals
     within = np.logaddexp.reduce(solutions.log_masses)
-    for index, rival in zip(chosen, weighed(problem, *(column[chosen] for column in minima), wider), strict=True):
+    for index, rival in zip(chosen, weighed(problem, minima.select(chosen), wider), strict=True):
         if rival.log_mass > within + _RIVAL:
             # A parameter that has only drifted along a flat direction could as well be inside.
             rivals |= excess[index] > 2 * np.linalg.norm(rival.shape.factor, axis=1)

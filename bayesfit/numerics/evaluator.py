@@ -1,16 +1,16 @@
 """chi2 and its derivatives at many points at once, by compiled code."""
 
 from functools import cached_property, lru_cache
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from bayesfit.arrays import Array
+from bayesfit.model.objective import Rest
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics import newton, rows
+from bayesfit.numerics import interpreter, newton, rows
 from bayesfit.numerics.lanes import LANES, empty_lanes, from_lanes, to_lanes
 
 _DIFFERENCE = 1e-6  # of the prior's width: the step for the slope of a Python term
@@ -31,58 +31,92 @@ class Curvature(NamedTuple):
 class Evaluator:
     """`polynomial` has the rows that are squared, with their `signs`, and below them the arguments of the rest."""
 
-    def __init__(self, problem: Problem, objective: Any) -> None:
-        self.problem, self.objective = problem, objective
-        self.squared = len(objective.squares)
-        self.polynomial = objective.squares
-        if objective.rest is not None:
-            self.polynomial = Polynomial.stack([objective.squares, objective.rest.arguments])
+    def __init__(self, problem: Problem, squares: Polynomial, signs: Array, rest: Rest | None) -> None:
+        self.problem, self.rest, self.squared = problem, rest, len(squares)
+        self.polynomial = squares if rest is None else Polynomial.stack([squares, rest.arguments], squares.names)
         self.signs = np.zeros(len(self.polynomial))
-        self.signs[: self.squared] = objective.signs
+        self.signs[: self.squared] = signs
+        self.offset = 0.0  # for a guide: what the exact chi2 typically has more
         self.values = rows.value_table(self.polynomial)
 
     @cached_property
     def slopes(self) -> rows.Rows:
         return rows.slope_table(self.polynomial)
 
+    @np.errstate(invalid="ignore", over="ignore")
     def chi2(self, points: Array, noise: Array | None = None) -> Array:
-        """Infinite where it is undefined. `noise`, with a row for each point, moves the whitened data."""
+        """Infinite where it is undefined. `noise`, with a row for each point, is taken from the residuals."""
         step = LANES * max(1, _BATCH_ENTRIES // (LANES * (len(self.polynomial) + 1)))
-        chi2 = self.objective.python_chi2(points)
+        chi2 = self.problem.objective.python_chi2(points)
         for start in range(0, len(points), step):
             part = slice(start, start + step)
-            _, values = self.in_lanes(points[part], None if noise is None else noise[part])
-            chi2[part] += self.total(values, len(points[part]))
-        return np.where(np.isnan(chi2), np.inf, chi2)
+            _, values = self.in_lanes(points[part])
+            chi2[part] += self.total(values, len(points[part]), None if noise is None else noise[part])
+        return np.where(np.isfinite(chi2), chi2, np.inf)
 
-    def in_lanes(self, points: Array, noise: Array | None = None) -> tuple[Array, Array]:
+    def noise(self, count: int, rng: np.random.Generator) -> Array:
+        """For `count` replicas. A square that is taken off chi2 is no datum, and gets none."""
+        of_rest = np.ones(0 if self.rest is None else len(self.rest.points))
+        fluctuates = np.r_[self.signs[: self.squared], of_rest] > 0
+        return rng.standard_normal((count, len(fluctuates))) * fluctuates
+
+    def in_lanes(self, points: Array) -> tuple[Array, Array]:
         """v = (1, variables), and the rows of `polynomial`."""
         v = to_lanes(np.column_stack([np.ones(len(points)), self.problem.variables(points)]))
         values = empty_lanes(len(v), len(self.polynomial))
         rows.evaluate(self.values, v, values)
-        if noise is not None:
-            values[:, : self.squared] -= to_lanes(noise)
         return v, values
 
-    def total(self, values: Array, count: int) -> Array:
+    def total(self, values: Array, count: int, noise: Array | None = None) -> Array:
         """chi2 from the rows in lanes, without the Python terms."""
-        squares = values[:, : self.squared]
-        return np.einsum("brl,brl,r->bl", squares, squares, self.signs[: self.squared]).ravel()[:count]
+        squares, arguments = self._residuals(values, noise), values[:, self.squared :]
+        chi2 = (self.signs[: self.squared] @ (squares * squares)).ravel()[:count]
+        if self.rest is None:
+            return chi2
+        if noise is None:
+            return chi2 + interpreter.outputs_of(self.rest.tape, arguments, count)[:, 0]
+        residuals = self.rest.likelihood.residuals(self.rest.predictions.values(from_lanes(arguments, count)))
+        return chi2 + ((residuals - noise[:, self.squared :]) ** 2).sum(axis=1)
 
     def curvature(self, points: Array, noise: Array | None = None) -> Curvature:
         count, size = len(points), len(self.polynomial.names)
-        v, pulls = self.in_lanes(points, noise)
-        pulls[:, : self.squared] *= self.signs[: self.squared, None]
+        v, pulls = self.in_lanes(points)
+        pulls[:, : self.squared] = self.signs[: self.squared, None] * self._residuals(pulls, noise)
+        if self.rest is not None:
+            arguments = from_lanes(pulls[:, self.squared :], count)
+            rest_pulls, rest_gauss = _rest_derivatives(self.rest, arguments, self._jacobian(v, count), noise)
+            pulls[:, self.squared :] = to_lanes(rest_pulls)
         gradient = empty_lanes(len(v), size)
         gauss, bent = (empty_lanes(len(v), size * (size + 1) // 2) for _ in range(2))
         newton.gauss_newton(self.slopes, self.signs, v, pulls, gradient, gauss, empty_lanes(1, 4 * size)[0])
         newton.weighted_sums(*self._second_derivatives, pulls, bent)
+        if self.rest is not None:
+            gauss += newton.pack(rest_gauss)
         found = Curvature(from_lanes(gradient, count), gauss, bent)
         if size > points.shape[1]:
             found = self._by_free_parameters(points, found)
-        if self.objective.python.any():
+        if self.problem.objective.python.any():
             found = self._with_python_terms(points, found)
         return found
+
+    def _residuals(self, values: Array, noise: Array | None) -> Array:
+        squares = values[:, : self.squared]
+        return squares if noise is None else squares - to_lanes(noise[:, : self.squared])
+
+    def _jacobian(self, v: Array, count: int) -> Array:
+        """Of the rest's arguments by the variables."""
+        table, size = self._argument_slopes, v.shape[1]
+        spans = empty_lanes(len(v), len(table.variable))
+        rows.differentiate(table, v, spans)
+        jacobian = np.zeros((count, len(table.first) - 1, size))
+        jacobian[:, np.repeat(np.arange(jacobian.shape[1]), np.diff(table.first)), table.variable] = from_lanes(
+            spans, count
+        )
+        return jacobian[:, :, 1:]
+
+    @cached_property
+    def _argument_slopes(self) -> rows.Rows:
+        return rows.slope_table(self.polynomial[self.squared :])
 
     @cached_property
     def _second_derivatives(self) -> tuple[Array, Array, Array]:
@@ -102,12 +136,12 @@ class Evaluator:
 
     def _with_python_terms(self, points: Array, found: Curvature) -> Curvature:
         """Their slope and their upward curvature along each axis, by differences."""
-        chi2, prior = self.objective.python_chi2, self.problem.prior
+        chi2, prior = self.problem.objective.python_chi2, self.problem.prior
         gradient, gauss = found.gradient.copy(), newton.unpack(found.gauss, len(points))
         steps = _DIFFERENCE * prior.width
         centres = np.clip(points, prior.box[0] + steps, prior.box[1] - steps)
         middle = chi2(centres)
-        for axis in np.flatnonzero(self.objective.python):
+        for axis in np.flatnonzero(self.problem.objective.python):
             shift = np.where(np.arange(len(steps)) == axis, steps, 0)
             below, above = chi2(centres - shift), chi2(centres + shift)
             gradient[:, axis] += (above - below) / (4 * steps[axis])
@@ -115,22 +149,18 @@ class Evaluator:
         return Curvature(gradient, newton.pack(gauss), found.bent)
 
 
+def _rest_derivatives(rest: Rest, arguments: Array, jacobian: Array, noise: Array | None) -> tuple[Array, Array]:
+    """As `Rest.derivatives`. With noise, they are those of the sum of the moved residuals' squares."""
+    if noise is None:
+        return rest.derivatives(arguments, jacobian)
+    t = rest.predictions.values(arguments)
+    units = np.broadcast_to(np.eye(arguments.shape[1]), (len(t), arguments.shape[1], arguments.shape[1]))
+    by_arguments = rest.likelihood.slopes(t, rest.predictions.push(arguments, units))
+    residuals, slopes = rest.likelihood.residuals(t) - noise[:, -t.shape[1] :], by_arguments @ jacobian
+    return np.einsum("np,npa->na", residuals, by_arguments), slopes.mT @ slopes
+
+
 @lru_cache(maxsize=2)
 def evaluator_of(problem: Problem) -> Evaluator:
-    squares = problem.short_residual
-    python = np.zeros(len(problem.free), bool)
-    for term in problem.external:
-        if term.function:
-            python |= np.isin(problem.free, list(problem.parameters.ancestors(term.coefficients or problem.free)))
-    nonlinear = np.isin(problem.free, list(problem.parameters.ancestors(squares.names[len(problem.free) :])))
-    return Evaluator(
-        problem,
-        SimpleNamespace(
-            squares=squares,
-            signs=np.ones(len(squares)),
-            rest=None,
-            python=python,
-            nonlinear=nonlinear,
-            python_chi2=problem.external_chi2,
-        ),
-    )
+    objective = problem.objective
+    return Evaluator(problem, objective.squares, objective.signs, objective.rest)

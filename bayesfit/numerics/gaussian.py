@@ -86,6 +86,10 @@ class Mixture:
         top = parts.max(axis=0)
         return top + np.log(np.exp(parts - top).sum(axis=0))
 
+    def nearest(self, points: Array) -> Array:
+        """For each point, the component with the largest part in the density there."""
+        return self.log_parts(points).argmax(axis=0)
+
     def assign(self, points: Array, rng: np.random.Generator) -> Array:
         """For each point, a component drawn by its part in the density there."""
         if len(self) == 1:

@@ -135,6 +135,20 @@ def sqrt(_: Any, value: Any) -> Any:
     return _lanes(_lanes), generate
 
 
+@intrinsic
+def _split(_: Any, value: Any) -> Any:
+    """For x > 0: m between sqrt(1/2) and sqrt(2), and a whole e, with x = m * 2**e."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = ir.VectorType(ir.IntType(64), LANES)
+        bits, lowest = builder.bitcast(arguments[0], whole), whole(int(np.float64(0.5**0.5).view(np.int64)))
+        exponent = builder.ashr(builder.sub(bits, lowest), whole(52))
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, whole(52))), _VECTOR)
+        return context.make_tuple(builder, signature.return_type, [mantissa, builder.sitofp(exponent, _VECTOR)])
+
+    return types.UniTuple(_lanes, 2)(_lanes), generate
+
+
 def _define(function: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -167,6 +181,18 @@ def smaller(a: Any, b: Any) -> Any:
 @inlined
 def magnitude(a: Any) -> Any:
     return larger(a, 0.0 - a)
+
+
+@inlined
+def log(x: Any) -> Any:
+    """To the last digit or two, and ten times quicker than one number at a time: ln m = 2 artanh((m - 1) / (m + 1))."""
+    tiny = if_less(x, spread(1e-300), spread(100.0), spread(0.0))  # the smallest numbers have no exponent of their own
+    mantissa, exponent = _split(if_less(x, spread(1e-300), 2.0**100 * x, x))
+    s, series = (mantissa - 1.0) / (mantissa + 1.0), spread(0.0)
+    for odd in range(21, 0, -2):
+        series = series * (s * s) + 1 / odd
+    finite = if_less(x, spread(np.inf), 2 * s * series + np.log(2) * (exponent - tiny), x)
+    return if_less(spread(0.0), x, finite, sqrt(x) - np.inf)  # which is -inf at 0, and NaN below
 
 
 @inlined

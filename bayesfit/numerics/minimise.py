@@ -30,6 +30,9 @@ class Minima(NamedTuple):
     values: Array
     converged: Array
 
+    def select(self, rows: Array) -> "Minima":
+        return Minima(self.points[rows], self.values[rows], self.converged[rows])
+
 
 @dataclass(frozen=True)
 class _Tasks:
@@ -112,7 +115,7 @@ def descend(
 ) -> Minima:
     """The local minimum below each start. The `limits`, by default the priors', hold a parameter where they meet.
 
-    `noise` is added to the data of `problem.objective.squares`, and `means` replace the Gaussian priors'.
+    `noise` moves the data, as in `Evaluator.chi2`, and `means` replace the Gaussian priors'.
     Each of the three may have a row for each start.
     """
     count = len(starts)
@@ -214,4 +217,3 @@ def _diagonal(size: int) -> Array:
     return index * (index + 3) // 2
 
 
-from bayesfit.numerics.hessian import bend  # noqa: E402, F401

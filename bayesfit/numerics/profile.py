@@ -34,7 +34,7 @@ def profiles(
         found = descend(problem, starts, limits=pinned, tolerance=_TOLERANCE)
         for index in list(asked):
             try:
-                asked[index] = tracers[index].send(Minima(*(column[owner == index] for column in found)))
+                asked[index] = tracers[index].send(found.select(owner == index))
             except StopIteration as end:
                 finished[index] = end.value
                 del asked[index]
@@ -85,7 +85,7 @@ def _lowest(found: Minima, index: int, old: int) -> tuple[Minima, Array]:
     new, nodes = np.arange(len(found.values)) >= old, found.points[:, index]
     order = np.lexsort((found.values + _BETTER * (new.astype(float) + ~found.converged), nodes))
     best = order[np.unique(nodes[order], return_index=True)[1]]
-    return Minima(*(column[best] for column in found)), new[best]
+    return found.select(best), new[best]
 
 
 def _coarse(nodes: Array, rises: Array) -> Array:

@@ -19,6 +19,7 @@ _ROUNDS = 40
 _QUIET = 64  # the fewest starts in a row that must find nothing new
 _LEAPS = 16
 _ITERATIONS = 100
+_BENDING = 12  # iterations that take a point down to a valley's floor
 _TOLERANCE = 1e-5
 _BARRIER = 0.1  # a smaller rise of chi2 between two minima makes them one
 WALL = 12.0  # a smaller one leaves them in one body of the posterior, which a walker crosses
@@ -111,20 +112,34 @@ class _Search:
 
     def add(self, starts: Array, given: bool = False) -> bool:
         """Descend, and keep the new minima. Returns whether one of them matters, and stands apart from all before."""
-        minima = descend(self.problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=_ITERATIONS)
-        before, arrivals = list(self.known), []
+        minima = self._descend(starts)
+        news, arrivals = False, []
         for candidate in self._candidates(minima):
-            barrier, _ = self._barrier(candidate, self.known)
+            barrier, neighbour = self._barrier(candidate)
             lowest = all(candidate.value < solution.value - _BARRIER for solution in self.known)
-            if lowest or (barrier > _BARRIER and candidate.converged):
-                arrivals.append(replace(candidate, apart=barrier > WALL, given=given))
-                self.known.append(arrivals[-1])
-        if not arrivals:
-            return False
-        self._forget_the_negligible()
-        total = np.logaddexp.reduce([solution.log_mass for solution in self.known])
-        weighty = [solution for solution in arrivals if solution.apart and solution.log_mass > total + _MATTERS]
-        return any(not self._along_a_valley(solution, before) for solution in weighty)
+            if not lowest and (barrier < _BARRIER or not candidate.converged):
+                continue
+            if WALL < barrier < np.inf and candidate.in_valley and self._bends_round(candidate, neighbour, barrier):
+                continue
+            self.known = [solution for solution in self.known if solution.converged or not lowest]
+            arrivals.append(replace(candidate, apart=barrier > WALL, given=given))
+            self.known.append(arrivals[-1])
+        if arrivals:
+            self._forget_the_negligible()
+            total = np.logaddexp.reduce([solution.log_mass for solution in self.known])
+            news = any(solution.apart and solution.log_mass > total + _MATTERS for solution in arrivals)
+        return news
+
+    def _descend(self, starts: Array) -> Minima:
+        """The lowest of those that are slow, as in a thin and curved valley, get more time."""
+        minima = descend(self.problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=_ITERATIONS)
+        least = min([minima.values.min(), *(solution.value for solution in self.known)])
+        slow = [n for n in np.argsort(minima.values) if not minima.converged[n] and minima.values[n] < least + _NEAR]
+        if slow := slow[:LANES]:
+            further = descend(self.problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE)
+            for column, found in zip(minima, further, strict=True):
+                column[slow] = found
+        return minima
 
     def _forget_the_negligible(self) -> None:
         self.known.sort(key=lambda solution: -solution.log_mass)
@@ -141,7 +156,7 @@ class _Search:
             first = order[np.diff(minima.values[order], prepend=-np.inf) > 100 * _TOLERANCE][: batch_size(self.problem)]
             if len(candidates) > 2:
                 first = order[: batch_size(self.problem)]
-            new = weighed(self.problem, *(column[first] for column in minima), self.limits)
+            new = weighed(self.problem, minima.select(first), self.limits)
             order = self._outside(new, minima, order[~np.isin(order, first)])
             candidates += new
         return sorted(candidates, key=lambda solution: solution.value)
@@ -154,20 +169,18 @@ class _Search:
         no_lower = minima.values[order] > np.array([[solution.value] for solution in solutions]) - _BARRIER
         return order[~((distances < 0.25) & no_lower).any(axis=0)]
 
-    def _barrier(self, candidate: Solution, others: list[Solution]) -> tuple[float, Array]:
+    def _barrier(self, candidate: Solution) -> tuple[float, Array]:
         """The least rise of chi2 on a straight line to a nearby solution that is no higher, and where that lies."""
-        lower = np.array([solution.point for solution in others if solution.value < candidate.value + _BARRIER])
+        lower = np.array([solution.point for solution in self.known if solution.value < candidate.value + _BARRIER])
         if not len(lower):
             return np.inf, candidate.point
         nearest = lower[np.argsort(candidate.shape.chi2(lower))[:_NEIGHBOURS]]
         rises = highest_between(self.problem, candidate.point, nearest) - candidate.value
         return rises.min(), nearest[rises.argmin()]
 
-    def _along_a_valley(self, candidate: Solution, others: list[Solution]) -> bool:
+    def _bends_round(self, candidate: Solution, neighbour: Array, barrier: float) -> bool:
         """A curved valley has minima without end. The wall between two of them falls away if the path bends."""
-        barrier, other = self._barrier(candidate, others)
-        if not candidate.in_valley or np.isinf(barrier):
-            return False
-        ends = np.array([candidate.point, other])
-        [corner] = descend(self.problem, ends.mean(axis=0)[None], limits=self.limits, iterations=_ITERATIONS).points
+        ends = np.array([candidate.point, neighbour])
+        middle = ends.mean(axis=0)[None]
+        [corner] = descend(self.problem, middle, limits=self.limits, tolerance=0.1, iterations=_BENDING).points
         return highest_between(self.problem, corner, ends).max() - candidate.value < _BENT * barrier

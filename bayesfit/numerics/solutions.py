@@ -78,12 +78,12 @@ class Solutions:
 
     @property
     def lowest_first(self) -> Minima:
-        order = np.argsort(self.values)
-        return Minima(self.points[order], self.values[order], self.converged[order])
+        return Minima(self.points, self.values, self.converged).select(np.argsort(self.values))
 
 
-def weighed(problem: Problem, points: Array, values: Array, converged: Array, limits: Limits) -> list[Solution]:
+def weighed(problem: Problem, minima: Minima, limits: Limits) -> list[Solution]:
     """Laplace's approximation at each of these minima."""
+    points, values, converged = minima
     gradients, _, hessians = curvatures(problem, points)
     pinned = np.broadcast_to(limits[0] == limits[1], points.shape)
     gradients[pinned], hessians[pinned], hessians.mT[pinned] = 0, 0, 0

@@ -16,7 +16,7 @@ _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 
 def scattered(problem: Problem, count: int, rng: np.random.Generator) -> Array:
     """Draws from the prior, half of them drawn in towards the SM, as wide priors dwarf the solutions."""
-    centre = np.clip(0, *problem.prior.box)
+    centre = np.clip(problem.parameters.sm_point, *problem.prior.box)
     shrink = np.where(rng.random(count) < 0.5, 1.0, 10 ** rng.uniform(-3, 0, count))
     return centre + (problem.prior.draw(count, rng) - centre) * shrink[:, None]
 

@@ -18,9 +18,9 @@ _RECORDS = 64  # samples from each walker
 _BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
-_RMS, _WORST = 1.1, 3.0
+_RMS, _WORST = 1.1, 4.0
 _MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
-_AFFORDABLE = 150  # further sets of walkers, times their sweeps for a record and their parameters
+_AFFORDABLE = 150  # further sets of walkers, times their passes for a record and their parameters
 _FEWEST_SAMPLES = 1000
 _BOUND_ERROR = 0.1  # of the interval's width
 _TAILS = np.array([0.025, 0.975])
@@ -30,9 +30,9 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     """Start from weighted points, and walk further between records until the bounds are precise."""
     walkers = LANES * math.ceil(samples / (_RECORDS * LANES))
     points = points[resample(np.exp(log_weights), walkers, walk.rng)]
-    target, spacing = Tempered(walk.problem.prior), max(1, sweeps // 4)
+    target, spacing = Tempered(walk.problem.prior), max(1, sweeps // 2)  # in passes
     start = walk(points, walk.chi2(points), target, _BURN_IN * sweeps)
-    records = _recorded(walk, [walk(*start, target, spacing)], spacing, lambda done: report(done / 2))
+    records = _recorded(walk, [walk.passes(*start, target, spacing)], spacing, lambda done: report(done / 2))
     for doubling in range(1, _DOUBLINGS + 1):
         if _precise(_stacked(records)[0], first_try=doubling == 1):
             break
@@ -44,7 +44,7 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     # A bound that falls near the gap between two solutions needs more samples, not a longer walk.
     if bound_errors(chains)[0].max() > _BOUND_ERROR and (copies := min(7, _AFFORDABLE // (spacing * chains.shape[2]))):
         chosen = np.linspace(0, _RECORDS - 1, copies).astype(int)
-        start = np.vstack(chains[:, chosen]), chi2[:, chosen].ravel()
+        start = np.concatenate(chains[:, chosen]), chi2[:, chosen].ravel()
         more, more_chi2 = _stacked(_recorded(walk, [walk(*start, target, sweeps)], spacing, lambda _: None))
         chains, chi2 = np.vstack([chains, more]), np.vstack([chi2, more_chi2])
     return {"chains": chains, "chains_chi2": chi2}
@@ -52,7 +52,7 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
 
 def _recorded(walk: Walk, records: list[State], spacing: int, report: Report) -> list[State]:
     while len(records) < _RECORDS:
-        records.append(walk(*records[-1], Tempered(walk.problem.prior), spacing))
+        records.append(walk.passes(*records[-1], Tempered(walk.problem.prior), spacing))
         report(len(records) / _RECORDS)
     return records
 

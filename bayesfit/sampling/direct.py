@@ -16,10 +16,10 @@ def sample_posterior(problem: Problem, starts: Array, seed: int) -> tuple[Array,
     """Shuffled points of the free parameters, and their checks. The `starts` should roughly cover the posterior."""
     rng = np.random.default_rng([seed, 0])
     starts = np.clip(rng.choice(starts, walker_count(problem)), *problem.prior.box)
-    solution = weighed(problem, *descend(problem, starts[:1]), problem.prior.box)
+    solution = weighed(problem, descend(problem, starts[:1]), problem.prior.box)
     walk = Walk(problem, [], [], rng)
     cloud, sweeps = settle(walk, starts, Solutions(tuple(solution), 1, True))
     walk.jumps = []
-    points = np.vstack(cloud)
+    points = np.concatenate(cloud)
     chains = run_chains(walk, points, np.zeros(len(points)), problem.settings.samples, sweeps, lambda _: None)["chains"]
     return rng.permutation(chains.reshape(-1, chains.shape[2])), (precision_check(problem, chains),)

@@ -4,7 +4,7 @@ Nothing that it learns need be exact. The runs correct for the reference, and an
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,34 +13,35 @@ from bayesfit.errors import InputError
 from bayesfit.execution.executor import Report
 from bayesfit.execution.journal import Journal
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.gaussian import Mixture
 from bayesfit.numerics.lanes import LANES
 from bayesfit.numerics.search import find_solutions, may_matter
 from bayesfit.numerics.solutions import Solutions
 from bayesfit.sampling.reference import fitted_mixtures, laplace_mixture, separate
 from bayesfit.sampling.walk.directions import one_sweep, varied_sweeps
+from bayesfit.sampling.walk.guide import guide_for
 from bayesfit.sampling.walk.jumps import Jump
-from bayesfit.sampling.walk.steps import Sweep
+from bayesfit.sampling.walk.steps import Pass
 from bayesfit.sampling.walk.targets import Tempered
 from bayesfit.sampling.walk.walk import Walk, memory, resample
 
 _SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
-_REFRESH = 3  # cooling steps between new directions
+_NEW_DIRECTIONS, _NEW_GUIDE = 3, 6  # after so many cooling steps
 _STARTS = 32  # for the search, from the walkers
 _ANCHORS = 8  # solutions to jump between, if fewer are separate
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
 _SLOWEST = 0.5  # and the most that any one coefficient may keep
 _MOST_SWEEPS = 100
 _ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
-_OFTEN_TAKEN = 0.05  # a jump that is taken less often is offered less often
+_CHEAP = 32  # parameters: with more, a jump costs as much as a pass
+_SELDOM = 8  # passes between such jumps
 
 
 @dataclass(frozen=True)
 class Pilot:
     """What all runs of a fit share. `sweeps` is how many each new live point takes."""
 
-    schedule: list[Sweep]
+    schedule: list[Pass]
     jumps: list[Jump]
     solutions: Solutions
     reference: Mixture
@@ -54,7 +55,7 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     cloud, sweeps = settle(walk, points, solutions)
     fitted, reference = fitted_mixtures(cloud, separate(solutions))
     report(1.0)
-    return Pilot(walk.schedule, _useful(_jumps(solutions, fitted), walk, cloud[-1]), solutions, reference, sweeps)
+    return Pilot(walk.schedule, _jumps(solutions, fitted), solutions, reference, sweeps)
 
 
 def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]:
@@ -65,10 +66,11 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]
     problem, cloud = walk.problem, points[None]
     for _ in range(2):
         fitted, _ = fitted_mixtures(cloud, separate(solutions))
-        directions = varied_sweeps(np.vstack(cloud), fitted, _slow(problem), walk.rng)
-        walk.schedule = [Sweep(problem, each, evaluator_of(problem)) for each in directions]
+        directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
+        guide = guide_for(problem, np.concatenate(cloud))
+        walk.schedule = [Pass(problem, each, guide) for each in directions]
         walk.jumps = _jumps(solutions, fitted)
-        cloud = _until_forgotten(walk, cloud[-1])
+        cloud = _until_forgotten(walk, cloud[-1], fitted)
     return cloud, math.ceil(_ENOUGH * len(cloud))
 
 
@@ -85,10 +87,15 @@ def _anneal(walk: Walk, report: Report) -> Array:
     if not np.isfinite(chi2).any():
         raise InputError("chi2 is undefined all over the prior. Narrow it to where the predictions are defined.")
     while beta < 1:
-        if walk.swept % _REFRESH == 0:
-            walk.schedule = [Sweep(problem, one_sweep(points, _slow(problem), walk.rng), evaluator_of(problem))]
+        if walk.passed % (2 * _NEW_DIRECTIONS) == 0:
+            chi2 = walk.chi2(points)
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
+        if walk.passed % (2 * _NEW_GUIDE) == 0:
+            guide = guide_for(problem, points, beta)
+        if walk.passed % (2 * _NEW_DIRECTIONS) == 0:
+            directions = one_sweep(points, _slow(problem), walk.rng)
+            walk.schedule = [Pass(problem, each, guide, rough=True) for each in directions]
         chosen = resample(np.exp(-0.5 * step * (chi2 - chi2.min())), count, walk.rng)
         points, chi2 = walk(points[chosen], chi2[chosen], Tempered(problem.prior, beta), 1)
         report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
@@ -107,7 +114,7 @@ def _cooling_step(chi2: Array, most: float) -> float:
 
 def _slow(problem: Problem) -> Array:
     """The parameters whose steps cost most."""
-    objective = evaluator_of(problem).objective
+    objective = problem.objective
     return objective.python if objective.python.any() else objective.nonlinear
 
 
@@ -116,31 +123,18 @@ def _jumps(solutions: Solutions, fitted: Mixture) -> list[Jump]:
     anchors = separate(solutions)
     others = [solution for solution in may_matter(solutions.found) if solution not in anchors]
     anchors += others[: max(0, _ANCHORS - len(anchors))]
-    between = [Jump(mixture) for mixture in (laplace_mixture(anchors), fitted) if len(mixture) > 1]
-    return [*between, Jump(fitted, afresh=True)]
+    every = 2 if fitted.centres.shape[1] <= _CHEAP else _SELDOM
+    return [Jump(mixture, every) for mixture in (laplace_mixture(anchors), fitted) if len(mixture) > 1]
 
 
-@np.errstate(invalid="ignore", over="ignore")
-def _useful(jumps: list[Jump], walk: Walk, points: Array) -> list[Jump]:
-    """A jump between solutions is kept even if it is seldom taken: it may be the only way to a small one."""
-    kept, chi2 = [], walk.chi2(points)
-    for jump in jumps:
-        moved, _ = jump(walk.problem, points, chi2, Tempered(walk.problem.prior), walk.rng)
-        if (moved != points).any(axis=1).mean() > _OFTEN_TAKEN:
-            kept.append(jump)
-        elif not jump.afresh:
-            kept.append(replace(jump, every=3))
-    return kept
-
-
-def _until_forgotten(walk: Walk, start: Array) -> Array:
-    """Sweep the posterior until the walkers forget their starts. Returns their places after each sweep."""
+def _until_forgotten(walk: Walk, start: Array, parts: Mixture) -> Array:
+    """Pass the posterior until the walkers forget their starts. Returns their places after each sweep."""
     points, chi2 = start, walk.chi2(start)
     cloud: list[Array] = []
     while len(cloud) < _MOST_SWEEPS:
         points, chi2 = walk(points, chi2, Tempered(walk.problem.prior), 1)
         cloud.append(points)
-        kept = memory(start, points)
+        kept = memory(start, points, parts)
         typical = np.mean(kept**2, axis=1).max() - 1 / len(points)  # less what noise adds
         if len(cloud) > 1 and typical < _FORGOTTEN**2 and kept.max() < _SLOWEST:
             break

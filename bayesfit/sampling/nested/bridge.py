@@ -9,8 +9,7 @@ from scipy.special import expit
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.gaussian import Mixture
-from bayesfit.sampling.walk.steps import chi2_within
-from bayesfit.sampling.walk.targets import Constrained
+from bayesfit.sampling.walk.targets import Constrained, chi2_within
 
 _RECORDS = 16  # of each walker
 _MOST_WALKERS = 512

@@ -15,6 +15,7 @@ from bayesfit.sampling.nested.evidence import Comparison, Evidence
 _MEMORY_RMS, _MEMORY_WORST = 0.35, 0.8
 _EVIDENCE_ERROR = 0.8
 _DISAGREEING = 4.5  # sigmas between the two estimates of ln Z
+_VAGUE = 3.0  # an error of ln Z that says next to nothing
 _BY_CHANCE = 1e-4  # how rarely a good fit may fail a test of agreement
 _UNVISITED = 0.02
 
@@ -94,10 +95,11 @@ def _solutions(runs: Sequence[Arrays]) -> Check:
 
 
 def _evidence(both: Comparison) -> Check:
-    finding = (
-        f"ln Z = {both.nested.log_z:.2f} +- {both.stated_error:.2f} (1 sigma), "
-        f"and bridge sampling gives {both.bridge:.2f} +- {both.bridge_error:.2f}"
-    )
+    finding = f"ln Z = {both.nested.log_z:.2f} +- {both.stated_error:.2f} (1 sigma), and bridge sampling "
+    if both.bridge_error < _VAGUE:
+        finding += f"gives {both.bridge:.2f} +- {both.bridge_error:.2f}"
+    else:
+        finding += "is too imprecise here to confirm it"
     if both.sigmas > _DISAGREEING:
         return Check("evidence", False, f"{finding}. They disagree: raise fit.sweeps and fit.live_points.")
     return _check("evidence", both.stated_error <= _EVIDENCE_ERROR, finding, "Raise fit.live_points.")

@@ -84,7 +84,7 @@ def _split(result: Result) -> list[Arrays]:
     nested, each = result.group("nested"), result.group("nested/runs")
     unshuffle, size = np.argsort(nested["sample_order"]), len(result.problem.free)
     owner = np.repeat(np.arange(len(each["walkers"])), each["walkers"])
-    by_walker = {"chains": result.samples[unshuffle, :size].reshape(len(owner), -1, size)}
+    by_walker: Arrays = {"chains": result.samples[unshuffle, :size].reshape(len(owner), -1, size)}
     for path, key in _PER_SAMPLE.items():
         if path in result.arrays:
             by_walker[key] = result.arrays[path][unshuffle].reshape(len(owner), -1)

@@ -6,10 +6,11 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.beyond import rivals_beyond
 from bayesfit.numerics.gaussian import Gaussian, Mixture
-from bayesfit.numerics.minimise import values_at
+from bayesfit.numerics.minimise import descend, values_at
 from bayesfit.numerics.search import WALL, find_solutions, highest_between
-from bayesfit.numerics.solutions import Solutions
+from bayesfit.numerics.solutions import Solution, Solutions
 from bayesfit.sampling.nested.bridge import bridge_evidence
+from bayesfit.sampling.nested.evidence import integrate
 from bayesfit.sampling.reference import separate
 
 _NOTICEABLE = np.log(0.003)  # of the posterior
@@ -21,9 +22,10 @@ def cross_checks(
 ) -> Arrays:
     """For a run that has its `chains`."""
     bridge = bridge_evidence(problem, reference, run["chains"], run["chains_chi2"], rng)
+    log_z = integrate(run["log_likelihood"], run["log_likelihood_birth"]).log_z
     return {
         "bridge": bridge,
-        "unvisited": _unvisited(problem, solutions, np.vstack(run["chains"][:, ::2]), bridge[0]),
+        "unvisited": _unvisited(problem, solutions, np.concatenate(run["chains"][:, ::2]), log_z),
         "search": np.array([solutions.complete, solutions.starts, len(solutions.found)]),
         "best_point": solutions.points[solutions.best],
         "best_value": solutions.values[solutions.best],
@@ -42,12 +44,19 @@ def checked_afterwards(problem: Problem, runs: list[Arrays]) -> list[Arrays]:
 
 
 def _unvisited(problem: Problem, solutions: Solutions, samples: Array, log_z: float) -> Array:
-    """The share of the posterior in solutions that a wall separates from even the nearest samples."""
+    """The share of the posterior in solutions that have no samples."""
     missed, log_sampled = -np.inf, log_z - problem.prior.log_normalisation.sum()
     for solution in separate(solutions):
-        if solution.log_mass > log_sampled + _NOTICEABLE:
-            nearest = samples[np.argsort(solution.shape.chi2(samples))[:_NEAREST]]
-            walls = highest_between(problem, solution.point, nearest) - values_at(problem, nearest)
-            if walls.min() > WALL:
-                missed = np.logaddexp(missed, solution.log_mass)
+        if solution.log_mass > log_sampled + _NOTICEABLE and not _visited(problem, solution, samples):
+            missed = np.logaddexp(missed, solution.log_mass)
     return np.exp(missed - np.logaddexp(missed, log_sampled))
+
+
+def _visited(problem: Problem, solution: Solution, samples: Array) -> bool:
+    """Whether one of the nearest samples leads to it with no wall between: straight, or first down a curved valley."""
+
+    def open_from(points: Array) -> bool:
+        return (highest_between(problem, solution.point, points) - values_at(problem, points)).min() < WALL
+
+    nearest = samples[np.argsort(solution.shape.chi2(samples))[:_NEAREST]]
+    return open_from(nearest) or open_from(descend(problem, nearest).points)

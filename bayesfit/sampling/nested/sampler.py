@@ -53,10 +53,10 @@ class StepSampler:
         starts = self.walk.rng.permutation(len(self.logl))[: LANES * max(1, round(len(Ls) / 4 / LANES))]
         target = replace(self.target, threshold=Lmin)
         points, chi2 = self.walk(self.points[starts], self.chi2[starts], target, self.nsteps)
-        self.memories[Lmin] = memory(self.points[starts], points)
+        self.memories[Lmin] = memory(self.points[starts], points, target.reference)
         logl = self._keep(points, chi2)
         self.report(1 / np.sqrt(1 + np.ptp(Ls) / 4))  # a rough guide: the live points close up towards the end
-        standard = target.reference.standardise(points, target.reference.log_parts(points).argmax(axis=0))
+        standard = target.reference.standardise(points, target.reference.nearest(points))
         return np.clip(ndtr(standard), 1e-15, 1 - 1e-15), points, logl, len(points)
 
     def _keep(self, points: Array, chi2: Array) -> Array:

@@ -45,14 +45,14 @@ def along_coefficients(axes: Array) -> Array:
     return np.diag(1 / np.linalg.norm(Gaussian.spanned_by(np.zeros(len(axes)), axes).inverse, axis=0))
 
 
-def one_sweep(points: Array, slow: Array, rng: np.random.Generator) -> Array:
+def one_sweep(points: Array, slow: Array, rng: np.random.Generator) -> list[Array]:
     """Quickly made directions, for a cloud that is about to change."""
     axes = axes_of(points)
-    return np.vstack([along_coefficients(axes), conjugate(axes, slow, rng)])
+    return [along_coefficients(axes), conjugate(axes, slow, rng)]
 
 
 def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Generator) -> list[Array]:
-    """Six sweeps of two sets of directions each. The conjugate sets go to the `parts` of the cloud by their weights.
+    """The sets of directions for six sweeps. The conjugate sets go to the `parts` of the cloud by their weights.
 
     Second solutions often lie along a coefficient's axis, or along a principal axis of the whole cloud.
     """
@@ -64,4 +64,4 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
         principal = np.where(slow, 0, principal)
         principal = principal[principal.any(axis=1)]
     first = [unit, sets[6], principal, unit, sets[7], sets[8]]
-    return [np.vstack(pair) for pair in zip(first, sets[:6], strict=True)]
+    return [directions for pair in zip(first, sets[:6], strict=True) for directions in pair]

@@ -7,33 +7,27 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.gaussian import Mixture
-from bayesfit.sampling.walk.steps import chi2_within
-from bayesfit.sampling.walk.targets import Target
+from bayesfit.sampling.walk.targets import Target, chi2_within
 
 
 @dataclass(frozen=True)
 class Jump:
-    """Offers each walker the matching place in a component of `mixture`, or if `afresh` any place in it.
+    """Offers each walker the matching place in another component of `mixture`, once in `every` passes.
 
-    Either offer leaves the mixture unchanged, so it is taken by the ratio of the target to the mixture. It is made
-    once in `every` sweeps.
+    The offer all but leaves the mixture unchanged, so it is taken by the ratio of the target to the mixture.
     """
 
     mixture: Mixture
-    afresh: bool = False
-    every: int = 1
+    every: int = 2
 
     def __call__(
         self, problem: Problem, points: Array, chi2: Array, target: Target, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         mixture, count = self.mixture, len(points)
-        if self.afresh:
-            trial, log_odds = mixture.draw(count, rng), np.zeros(count)
-        else:
-            origin = mixture.assign(points, rng)
-            goal = self._other_than(origin, rng)
-            trial = mixture.place(mixture.standardise(points, origin), goal)
-            log_odds = np.log1p(-mixture.weights[origin]) - np.log1p(-mixture.weights[goal])
+        origin = mixture.assign(points, rng)
+        goal = self._other_than(origin, rng)
+        trial = mixture.place(mixture.standardise(points, origin), goal)
+        log_odds = np.log1p(-mixture.weights[origin]) - np.log1p(-mixture.weights[goal])
         trial_chi2 = chi2_within(problem, trial)
         log_odds += target.log_density(trial, trial_chi2) - mixture.log_density(trial)
         log_odds -= target.log_density(points, chi2) - mixture.log_density(points)

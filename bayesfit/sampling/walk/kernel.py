@@ -37,7 +37,7 @@ class Slices(NamedTuple):
 
 
 class Walkers(NamedTuple):
-    """Blocks of `LANES` walkers: v = (1, variables), the polynomial's rows, and the slack and component of each."""
+    """`LANES` walkers: v = (1, variables), the polynomial's rows, and the slack and the component of each."""
 
     v: Array
     r: Array
@@ -47,18 +47,17 @@ class Walkers(NamedTuple):
 
 @compiled
 def sweep(lines: Lines, order: Array, slices: Slices, walkers: Walkers, draws: Array, work: Array) -> None:
-    """One step along each line, in place. For each block and step, `draws` holds -2 ln u and another uniform u."""
-    for block in range(len(walkers.v)):
-        v, r, slack = walkers.v[block], walkers.r[block], walkers.slack[block]
-        for step, k in enumerate(order):
-            low, high, own = chord(lines, k, slices, v, walkers.component[block], load(draws[block, 0], step), work)
-            height = load(slack, 0) if len(slices.reference.slope) else load(draws[block, 0], step)
-            one, two, three, four = rise_along(lines, k, slices.beta, v, r, work)
-            quartic = (0.0 - height, one + own[0], two + own[1], three, four)
-            parts = negative_parts(quartic, low, high)
-            t = place_at(parts, load(draws[block, 1], step) * length_below(parts, high))
-            store(slack, 0, 0.0 - value(quartic, t))
-            move(lines, k, t, v, r, work)
+    """One step along each line, in place. For each step, `draws` holds a height -2 ln u, and another uniform u."""
+    v, r, slack = walkers.v, walkers.r, walkers.slack
+    for step, k in enumerate(order):
+        low, high, own = chord(lines, k, slices, v, walkers.component, load(draws[0], step), work)
+        height = load(slack, 0) if len(slices.reference.slope) else load(draws[0], step)
+        one, two, three, four = rise_along(lines, k, slices.beta, v, r, work)
+        quartic = (0.0 - height, one + own[0], two + own[1], three, four)
+        parts = negative_parts(quartic, low, high)
+        t = place_at(parts, load(draws[1], step) * length_below(parts, high))
+        store(slack, 0, 0.0 - value(quartic, t))
+        move(lines, k, t, v, r, work)
 
 
 @inlined

@@ -6,6 +6,8 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.prior import Prior
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.gaussian import Mixture
 
 # Nested sampling cannot climb a plateau, so zero likelihood is a slope far below all real values of ln L.
@@ -76,3 +78,8 @@ class Constrained:
 
 
 Target = Tempered | Constrained
+
+
+def chi2_within(problem: Problem, points: Array) -> Array:
+    """No target looks at chi2 beyond the prior's limits, where it need not be defined."""
+    return evaluator_of(problem).chi2(np.clip(points, *problem.prior.box))

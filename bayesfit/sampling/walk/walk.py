@@ -7,40 +7,45 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.execution.journal import Journal
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.gaussian import Mixture
 from bayesfit.sampling.walk.jumps import Jump
-from bayesfit.sampling.walk.steps import Sweep, chi2_within
-from bayesfit.sampling.walk.targets import Target
+from bayesfit.sampling.walk.steps import Pass
+from bayesfit.sampling.walk.targets import Target, chi2_within
 
 
 @dataclass
 class Walk:
-    """Takes the sweeps of `schedule` in turn. The number of `threads` changes no result."""
+    """Takes the passes of `schedule` in turn. The number of `threads` changes no result."""
 
     problem: Problem
-    schedule: list[Sweep]
+    schedule: list[Pass]
     jumps: list[Jump]
     rng: np.random.Generator
     journal: Journal = field(default_factory=Journal)
     threads: int = 1
-    swept: int = 0
+    passed: int = 0
 
     def chi2(self, points: Array) -> Array:
         return chi2_within(self.problem, points)
 
-    @np.errstate(invalid="ignore", over="ignore")  # chi2 is infinite where it is undefined
     def __call__(self, points: Array, chi2: Array, target: Target, sweeps: int) -> tuple[Array, Array]:
-        """Move every walker by `sweeps` sweeps, each of which leaves `target` unchanged."""
+        """Move every walker by `sweeps` sweeps, of two passes each."""
+        return self.passes(points, chi2, target, 2 * sweeps)
+
+    @np.errstate(invalid="ignore", over="ignore")  # chi2 is infinite where it is undefined
+    def passes(self, points: Array, chi2: Array, target: Target, count: int) -> tuple[Array, Array]:
+        """Each pass, and each jump before it, leaves `target` unchanged."""
         seed, done = int(self.rng.integers(2**63)), 0
         if (stored := self.journal.recall(str(seed))) and stored["points"].shape == points.shape:
             points, chi2, done = stored["points"], stored["chi2"], int(stored["done"])
-        for sweep in range(done, sweeps):
-            rng, number = np.random.default_rng([seed, sweep]), self.swept + sweep
-            for jump in self.jumps:
-                if number % jump.every == 0:
+        for step in range(done, count):
+            rng, number = np.random.default_rng([seed, step]), self.passed + step
+            for turn, jump in enumerate(self.jumps):
+                if (number + turn) % jump.every == 0:
                     points, chi2 = jump(self.problem, points, chi2, target, rng)
             points, chi2 = self.schedule[number % len(self.schedule)](points, chi2, target, rng, self.threads)
-            self.journal.record(str(seed), {"points": points, "chi2": chi2, "done": np.array(sweep + 1)})
-        self.swept += sweeps
+            self.journal.record(str(seed), {"points": points, "chi2": chi2, "done": np.array(step + 1)})
+        self.passed += count
         return points, chi2
 
 
@@ -50,12 +55,20 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     return rng.permutation(np.searchsorted(total, (np.arange(count) + rng.random()) * total[-1] / count))
 
 
-def memory(before: Array, after: Array) -> Array:
-    """Rank correlations between where the walkers started and where they ended: (2, coefficients).
+def memory(before: Array, after: Array, parts: Mixture) -> Array:
+    """Rank correlations between where the walkers started and where they ended: (measures, coefficients).
 
-    The second row is for the distance from the median, which can stay stuck while the sign flips freely.
+    One measure is the place, and one the distance from the median, which can stay stuck while the sign flips freely.
+    Jumps would hide that walkers are stuck in their solutions, so the place within its own of the `parts` counts too.
     """
-    before, after = (_ranks(np.stack([x, np.abs(_ranks(x))], axis=1)) for x in (before, after))
+
+    def measures(points: Array) -> Array:
+        columns = [points, np.abs(_ranks(points))]
+        if len(parts) > 1:
+            columns.append(parts.standardise(points, parts.nearest(points)))
+        return _ranks(np.stack(columns, axis=1))
+
+    before, after = measures(before), measures(after)
     return (before * after).sum(axis=0) / np.maximum((before**2).sum(axis=0), 1e-300)
 
 

@@ -1,0 +1,173 @@
+"""The compiled slice step for a chi2 that is no quartic (Neal, Ann. Statist. 31, 705).
+
+The quartic of the squared rows first rules out most of the line. Points of what is left are then tried, and the line is
+cut at each one that fails. Along a line the rows are still r + t b + t^2 q, so a trial costs one run of the rest's
+tape. Only a parameter that enters a non-linear expression needs all of chi2 for each trial.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.model.tape import Tape
+from bayesfit.numerics.interpreter import run
+from bayesfit.numerics.lanes import LANES, any_less, compiled, if_less, inlined, larger, load, smaller, spread, store
+from bayesfit.numerics.rows import Rows, evaluate_block
+from bayesfit.sampling.walk.kernel import Slices, Walkers, chord, move, rise_along
+from bayesfit.sampling.walk.lines import Lines
+from bayesfit.sampling.walk.quartic import length_below, negative_parts, place_at, value
+
+_TRIALS = 120
+_WINDOW = 3.5  # in sigmas: the narrowest stretch that is searched where no quartic bounds the line
+
+
+class Program(NamedTuple):
+    """chi2: `variables` gives the further variables, `rows` the polynomial, and `rest` takes its rows after `signs`.
+
+    For each direction: whether it is `nonlinear`, and whether to search only a `window` of its line.
+    """
+
+    variables: Tape
+    rows: Rows
+    signs: Array
+    rest: Tape
+    nonlinear: Array
+    window: Array
+
+
+class Scratch(NamedTuple):
+    """Work space: the slopes b, a trial's v and rows, uniform numbers, and the registers of the two tapes."""
+
+    slopes: Array
+    v: Array
+    r: Array
+    uniform: Array
+    variables: Array
+    rest: Array
+
+
+@compiled
+def sweep(
+    lines: Lines,
+    order: Array,
+    slices: Slices,
+    walkers: Walkers,
+    draws: Array,
+    program: Program,
+    work: Scratch,
+    rng: np.random.Generator,
+) -> None:
+    """As `kernel.sweep`, for one block of walkers."""
+    v, r, slack = walkers.v, walkers.r, walkers.slack
+    constrained, zero = len(slices.reference.slope) > 0, spread(0.0)
+    rest = _rest(program, r, work)
+    for step, k in enumerate(order):
+        low, high, own = chord(lines, k, slices, v, walkers.component, load(draws[0], step), work.slopes)
+        if program.window[k]:
+            width = _WINDOW / rng.random()
+            behind = width * _uniform(rng, work)
+            low, high = larger(low, 0.0 - behind), smaller(high, width - behind)
+        height = load(slack, 0) if constrained else load(draws[0], step)
+
+        # A trial passes if `known` at t, plus beta times the rise of what is evaluated, is below zero.
+        if program.nonlinear[k]:
+            known, before = (0.0 - height, own[0], own[1], zero, zero), _squares(program, r) + rest
+            bound = (spread(-1.0), zero, zero, zero, zero)
+        else:
+            one, two, three, four = rise_along(lines, k, slices.beta, v, r, work.slopes)
+            known, before = (0.0 - height, one + own[0], two + own[1], three, four), rest
+            # The rest is never negative, so it can fall by no more than it has.
+            bound = (known[0] - rest, known[1], known[2], three, four)
+            if not constrained:  # the quartic and the rest are each sliced at a height of their own
+                bound, known = known, (0.0 - _exponential(rng, work), zero, zero, zero, zero)
+        parts = negative_parts(bound, low, high)
+
+        here, first, last = length_below(parts, zero), zero, length_below(parts, high)
+        place, t, waiting = load(draws[1], step) * last, zero, spread(1.0)
+        margin, rest_there = zero, rest
+        for trial in range(_TRIALS + 1):
+            t = if_less(zero, waiting, place_at(parts, place) if trial < _TRIALS else zero, t)
+            if program.nonlinear[k]:
+                _rows_afresh(program, lines.direction[k], len(slices.low), t, v, work)
+                rest_there = _rest(program, work.r, work)
+                after = _squares(program, work.r) + rest_there
+            else:
+                after = rest_there = _rest_along(program, lines, k, t, r, work)
+            margin = if_less(spread(1e300), height, height, slices.beta * (before - after) - value(known, t))
+            waiting = if_less(zero, margin, zero, waiting)
+            if not any_less(zero, waiting):
+                break
+            first, last = if_less(place, here, place, first), if_less(place, here, last, place)
+            place = first + _uniform(rng, work) * (last - first)
+
+        store(slack, 0, margin)
+        rest = rest_there
+        if program.nonlinear[k]:
+            _copy(work.v, 0, v, 0, len(v))
+            _copy(work.r, 0, r, 0, len(r))
+        else:
+            move(lines, k, t, v, r, work.slopes)
+
+
+@inlined
+def _rows_afresh(program: Program, direction: Array, free: int, t: Any, v: Array, work: Scratch) -> None:
+    for i in range(1 + free):
+        store(work.v, i, load(v, i) + direction[i] * t)
+    _copy(work.v, 0, work.variables, 0, 1 + free)
+    run(program.variables, work.variables)
+    for further, register in enumerate(program.variables.outputs):
+        store(work.v, 1 + free + further, load(work.variables, register))
+    evaluate_block(program.rows, work.v, work.r)
+
+
+@inlined
+def _squares(program: Program, r: Array) -> Any:
+    total = spread(0.0)
+    for n, sign in enumerate(program.signs):
+        total = total + sign * load(r, n) * load(r, n)
+    return total
+
+
+@inlined
+def _rest(program: Program, r: Array, work: Scratch) -> Any:
+    _copy(r, len(program.signs), work.rest, 1, len(r) - len(program.signs))
+    run(program.rest, work.rest)
+    return load(work.rest, program.rest.outputs[0])
+
+
+@inlined
+def _rest_along(program: Program, lines: Lines, k: int, t: Any, r: Array, work: Scratch) -> Any:
+    """The registers still hold the rows that this line leaves alone, from the last trial of the step before."""
+    changed = False
+    for span in range(lines.first[k + 1] - 1, lines.first[k] - 1, -1):
+        row = lines.row[span]
+        if row < len(program.signs):
+            break
+        moved = load(r, row) + t * (load(work.slopes, span - lines.first[k]) + lines.bend[span] * t)
+        store(work.rest, 1 + row - len(program.signs), moved)
+        changed = True
+    if changed:
+        run(program.rest, work.rest)
+    return load(work.rest, program.rest.outputs[0])
+
+
+@inlined
+def _copy(source: Array, first: int, target: Array, place: int, count: int) -> None:
+    for row in range(count):
+        store(target, place + row, load(source, first + row))
+
+
+@inlined
+def _uniform(rng: np.random.Generator, work: Scratch) -> Any:
+    for lane in range(LANES):
+        work.uniform[0, lane] = rng.random()
+    return load(work.uniform, 0)
+
+
+@inlined
+def _exponential(rng: np.random.Generator, work: Scratch) -> Any:
+    """-2 ln u, a slice's height in chi2."""
+    for lane in range(LANES):
+        work.uniform[0, lane] = -2 * np.log(1 - rng.random())
+    return load(work.uniform, 0)
