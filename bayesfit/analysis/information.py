@@ -12,7 +12,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.numerics.hessian import bend
 
 _BATCH_ENTRIES = 2**21
-_WORK = 2e8  # entries of Jacobians that an average may cost
+_WORK = 4e7  # entries of Jacobians that an average may cost
 _FEWEST = 1000  # points to average over, whatever they cost
 _STEP = 1e-5  # of the points' spread, for second derivatives by differences
 
