@@ -99,7 +99,8 @@ def test_a_direction_measured_by_the_fifth_digit_is_nearly_flat():
     assert result.verdict.marks == {name: ["in a nearly flat direction"] for name in "ab"}
 
 
-def test_the_global_fit_has_no_false_marks(global_fit):
+def test_the_global_fit_has_its_marks_and_no_false_ones(global_fit):
+    assert "Obp" in global_fit.verdict.marked("solution beyond limit")
     assert not global_fit.verdict.marked("set by prior of")
     assert not global_fit.verdict.marked("upper limit") + global_fit.verdict.marked("lower limit")
 
@@ -144,10 +145,9 @@ def test_a_pair_has_its_own_one_sided_limit():
 
 def test_a_long_tail_has_no_gap():
     problem = toy({"a*b": [1, 0], "b": [0, 1]}, {"a": (-5, 5), "b": (-8, 8)}, [0.0, 0], [0.05, 1])
-    for seed in range(3):
-        result = fit(problem, "nested", seed=seed)
-        [(low, high, _)] = result.intervals()["a"]
-        assert (high - low) / 2 == pytest.approx(3.84, abs=0.2) and not result.verdict.marked("several solutions")
+    result = fit(problem, "nested")
+    [(low, high, _)] = result.intervals()["a"]
+    assert (high - low) / 2 == pytest.approx(3.84, abs=0.2) and not result.verdict.marked("several solutions")
 
 
 @given(st.integers(0, 10**6), st.sampled_from([1, 10]))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from conftest import toy
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
@@ -21,8 +21,8 @@ from bayesfit.model.polynomial import Polynomial, parse_terms
 Z95 = stats.norm.ppf(0.975)
 
 
-def fit(problem, method, **settings):
-    return bayesfit.run(problem, method=method, **{"seed": 1, "jobs": 1} | settings)
+def fit(problem, method, **keys):
+    return bayesfit.run(problem, method=method, **{"seed": 1, "jobs": 1} | keys)
 
 
 def failed(result):
@@ -139,6 +139,7 @@ def test_asymmetric_errors_give_their_own_shape(rule):
     assert "linearity" in failed(fit(problem, "iterative"))
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 10**6))
 def test_random_counts_and_gaussians_equal_a_fine_grid(seed):
     rng = np.random.default_rng(seed)

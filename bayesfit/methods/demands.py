@@ -19,6 +19,3 @@ def require_live_terms(problem: Problem) -> None:
         raise InputError(
             f"a result file cannot hold the extra likelihood terms ({', '.join(lost)}). Fit the config instead."
         )
-
-
-refuse_external = refuse_python_terms

@@ -6,15 +6,13 @@ from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import refuse_python_terms
 from bayesfit.methods.gaussian import gaussian_result, require_memory
-from bayesfit.methods.parabola import Parabola, determined, with_priors
+from bayesfit.methods.parabola import Parabola
 from bayesfit.methods.truncation import walked
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import linear_part
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import FLAT, Verdict
-
-__all__ = ["FLAT", "determined", "fit", "with_priors"]
+from bayesfit.result.verdict import Verdict
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
