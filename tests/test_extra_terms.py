@@ -103,7 +103,7 @@ def test_a_loaded_problem_does_not_drop_its_python_term(project, tmp_path):
     bayesfit.run(project.dataset().config(extra={"x": FUNCTION}), tmp_path / "fit.h5", method="individual")
     problem = bayesfit.load(tmp_path / "fit.h5").problem
     for use in (lambda: problem.chi2([[1.0]]), lambda: bayesfit.run(problem)):
-        with pytest.raises(InputError, match=r"cannot hold the Python terms \(x\)"):
+        with pytest.raises(InputError, match="cannot hold the Python term 'x'"):
             use()
     assert problem.without("x").chi2([[1.0]]) == [1]
     with pytest.raises(InputError, match="could not hold the Python term 'x'"):

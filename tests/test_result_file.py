@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from scipy import sparse
+from test_terms import every_kind
 
 import bayesfit
 from bayesfit import InputError
@@ -129,3 +130,14 @@ def test_a_gaussian_fit_can_be_read_by_its_documented_paths(tmp_path, synthetic)
         v, (i, j) = np.append(1, file["samples"][0, : len(group["variables"])]), group["monomials"][...].T
         difference = table @ (v[i] * v[j]) - group["values"][...]
         assert difference @ np.linalg.solve(covariance.toarray(), difference) == pytest.approx(file["chi2"][0])
+
+
+def test_format_2_opens_with_every_kind_of_term(project):
+    """Never rewrite this file either."""
+    fit, fresh = bayesfit.load(FROZEN.parent / "format-2.h5"), every_kind(project)
+    points = fit.samples[:, : len(fresh.free)]
+    assert fit.names == ["a", "b", "nuisance:LUMI", "nuisance:n:syst", "sum"]
+    assert fit.problem.chi2(points) == pytest.approx(fit.arrays["chi2"], rel=1e-9)
+    for change in (lambda p: p, lambda p: p.without_errors("theory"), lambda p: p.without("scan", "oo")):
+        assert change(fit.problem).chi2(points) == pytest.approx(change(fresh).chi2(points), rel=1e-9)
+    assert fit.fisher().names == ("a", "b")

@@ -7,7 +7,7 @@ import pytest
 from bayesfit import InputError
 from bayesfit.export.projection import project as make_projection
 from bayesfit.files import Files
-from bayesfit.model.problem import Problem
+from bayesfit.problem import Problem
 from bayesfit.readers import smefit
 
 FLAT = {"min": -1.0, "max": 1.0}

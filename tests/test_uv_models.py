@@ -49,7 +49,7 @@ def test_many_coefficients_need_few_variables(project):
     project.dataset(data=[0.0] * 3, table=dict(zip(derived, table.tolist(), strict=True)) | {"c0*c1": [1.0] * 3})
     problem = project.problem(coefficients=derived | MASS | {"g": {"min": -3.0, "max": 3.0}})
     values = weights @ [9 / 0.25, 1e-6 * 81 / 0.0625]
-    assert len(problem.prediction.names) == 4
+    assert len(problem.variable_names) == 4
     assert problem.predict([0.5, 3.0])[0] == pytest.approx(values @ table + values[0] * values[1], rel=1e-12)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bayesfit.errors import InputError
 from bayesfit.execution.output import default_output, digest, drawn_seed, refuse_existing
-from bayesfit.model.problem import Problem
+from bayesfit.problem import Problem
 from bayesfit.result.hdf5 import read_result
 from bayesfit.sampling.nested.plan import Plan
 from bayesfit.studies.variations import fits_of

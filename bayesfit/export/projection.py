@@ -19,7 +19,6 @@ from bayesfit.config.data import DatasetEntry, Projected
 from bayesfit.config.load import Overrides, config_text, load_config
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
-from bayesfit.execution.output import refuse_existing
 from bayesfit.export.measurement_file import measurement_content
 from bayesfit.export.pseudo_data import truths, with_noise
 from bayesfit.export.writing import write_files, yaml_text
@@ -105,9 +104,7 @@ def project(
             description = f"Pseudo-data at {point}, with noise from seed {seed}."
     contents = {folder / name: text.encode() for part in parts for name, text in part.files(description).items()}
     contents[folder / CONFIG] = f"# {description}\n\n{_config(fit, parts)}".encode()
-    for path in contents:
-        refuse_existing(path, overwrite, files.hashes)
-    write_files(contents, overwrite)
+    write_files(contents, overwrite, list(files.hashes))
     rows = [(part.dataset.name, part.factors.gain**-0.5, part.factors.others, part.factors.remark) for part in parts]
     moved = {part.dataset.name for part in parts}
     unmoved = [*(name for name in fit.extra if name not in moved), *(e.name for e in fit.data.datasets if e.result)]

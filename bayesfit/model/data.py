@@ -15,7 +15,6 @@ from bayesfit.likelihood.covariance import joint_covariance
 from bayesfit.likelihood.observation import Observation
 from bayesfit.model.formula import Formula, Predictions
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.model.whitening import Whitening
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,3 @@ class Measurements:
     def covariance(self) -> sparse.csr_array:
         """Of all the errors, made symmetric. It describes a fit wholly only if every term is Gaussian."""
         return sparse.csr_array(joint_covariance(self._datasets) if self._datasets else (0, 0))
-
-    @cached_property
-    def whitening(self) -> Whitening:
-        return Whitening(self.covariance)

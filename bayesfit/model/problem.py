@@ -23,12 +23,9 @@ from bayesfit.model.domain import undefined_share
 from bayesfit.model.formula import Predictions
 from bayesfit.model.objective import Objective
 from bayesfit.model.parameters import Parameters
-from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.prior import Prior
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.model.standard import StandardModel
-
-External = PythonTerm
 
 
 @dataclass(frozen=True)
@@ -161,10 +158,8 @@ class Problem:
         """Whitened prediction minus data: (n, data points). Their squares, times `likelihood.signs`, sum to chi2."""
         return self.likelihood.residuals(self.predict(points))
 
-    def jacobian(self, points: ArrayLike, polynomial: Polynomial | None = None) -> Array:
+    def jacobian(self, points: ArrayLike) -> Array:
         """The derivatives of `residuals`: (n, data points, free)."""
-        if polynomial is not None:
-            return self.prediction_jacobian(points)
         return self.likelihood.slopes(self.predict(points), self.prediction_jacobian(points))
 
     def chi2(self, points: ArrayLike) -> Array:
@@ -192,8 +187,8 @@ class Problem:
         return self if live == self.python_terms else replace(self, python_terms=live)
 
     def require_python_terms(self) -> None:
-        if missing := ", ".join(term.name for term in self.python_terms if term.function is None):
-            raise InputError(f"a result file cannot hold the Python terms ({missing}). Use the fit's config instead.")
+        for term in self.python_terms:
+            term.live_function()
 
     def simulated(self, point: ArrayLike, rng: np.random.Generator) -> Self:
         """With pseudo-data, drawn at one point."""
@@ -275,44 +270,3 @@ class Problem:
         if points.shape[1:] != (len(self.parameters.free),):
             raise InputError(f"points have shape {points.shape}, but need (n, {len(self.parameters.free)}).")
         return points
-
-    # OLD
-
-    @classmethod
-    def from_config(cls, path: Any, overrides: Any = ()) -> Any:
-        import importlib
-
-        return importlib.import_module("bayesfit").Problem.from_config(path, overrides)
-
-    @classmethod
-    def from_arrays(cls, *args: Any, **keys: Any) -> Any:
-        import importlib
-
-        return importlib.import_module("bayesfit").Problem.from_arrays(*args, **keys)
-
-    @property
-    def external(self) -> tuple[PythonTerm, ...]:
-        return self.python_terms
-
-    def external_chi2(self, points: Array) -> Array:
-        return self.objective.python_chi2(points)
-
-    @property
-    def beyond_quartic(self) -> Array:
-        return self.objective.nonlinear | self.objective.python
-
-    @property
-    def prediction(self) -> Polynomial:
-        return self.predictions.polynomial
-
-    @cached_property
-    def residual(self) -> Polynomial:
-        rows, _, points = self.objective.whitened
-        _ = self.short_residual
-        return rows[np.argsort(points)]
-
-    @property
-    def short_residual(self) -> Polynomial:
-        if self.objective.rest is not None or (self.objective.signs < 0).any():
-            raise InputError("this step cannot yet handle counts, forms, curves, formulas or asymmetric errors.")
-        return self.objective.squares

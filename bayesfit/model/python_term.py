@@ -24,19 +24,26 @@ class PythonTerm:
     digest: str = ""
     coefficients: tuple[str, ...] = ()
 
+    def live_function(self) -> Callable[[Mapping[str, Array]], ArrayLike]:
+        if self.function is None:
+            raise InputError(
+                f"a result file cannot hold the Python term {self.name!r}. "
+                f"Use the fit's config instead, or leave the term out with `without({self.name!r})`."
+            )
+        return self.function
+
     def reads(self, parameters: Parameters) -> tuple[str, ...]:
         return self.coefficients or tuple(parameters.given)
 
     def chi2(self, parameters: Parameters, points: Array) -> Array:
         """Infinite where a coefficient that it reads is undefined."""
-        if self.function is None:
-            return np.zeros(len(points))
+        function = self.live_function()
         names = self.reads(parameters)
         values = parameters.values(points, names)
         defined, chi2 = np.isfinite(values).all(axis=1), np.full(len(points), np.inf)
         if not defined.any():
             return chi2
-        found = np.asarray(self.function(dict(zip(names, values[defined].T.copy(), strict=True))), dtype=float)
+        found = np.asarray(function(dict(zip(names, values[defined].T.copy(), strict=True))), dtype=float)
         if found.shape != (defined.sum(),) or not np.isfinite(found).all():
             raise InputError(
                 f"the likelihood term {self.name!r} must return one finite chi2 for each of the "
