@@ -16,6 +16,7 @@ from bayesfit.config.running import Running
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
+from bayesfit.model.bases import require_one_basis
 from bayesfit.model.data import Dataset, frame_of
 from bayesfit.model.expansion import truncated
 from bayesfit.model.expression import Expression
@@ -25,7 +26,6 @@ from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.model.variables import Variables
-from bayesfit.readers.bases import require_one_basis
 from bayesfit.running.basis import Basis
 from bayesfit.running.tables import RunningRows
 

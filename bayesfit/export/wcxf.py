@@ -10,8 +10,8 @@ import numpy as np
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
+from bayesfit.model.bases import bases_of
 from bayesfit.model.expression import Expression
-from bayesfit.readers.bases import bases_of
 from bayesfit.result.result import Result
 from bayesfit.running.basis import HIGHEST, Basis, factors, terms
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.uncertainty import Uncertainty
+from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 
@@ -38,7 +39,7 @@ def merged_coefficients(first: Mapping[str, Coefficient], second: Mapping[str, C
 
 
 def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
-    """Refuse data that would count twice, coefficients at two scales, and correlations that would be lost."""
+    """Refuse data that would count twice, two bases or scales, and correlations that would be lost."""
     for one in first:
         for other in second:
             if one.name == other.name:
@@ -48,6 +49,7 @@ def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
                     f"the datasets {one.name!r} and {other.name!r} have the same measurements, which would count "
                     "twice. Leave one out."
                 )
+    one_basis(bases_of([*first, *second]))
     frames = {dataset.provenance.frame: dataset.name for dataset in (*first, *second) if dataset.provenance.frame}
     if len(frames) > 1:
         which = ", but ".join(f"{name!r} is {frame}" for frame, name in frames.items())

@@ -10,11 +10,11 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
+from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.readers.bases import bases_of, one_basis
 from bayesfit.readers.measurement import Measurement, distinct
 
 THEORY = "theory"  # the name of the uncertainty that comes from theory files
