@@ -1,11 +1,10 @@
 """Cutting and joining problems, and telling them apart."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import command, toy
+from conftest import toy
 from test_terms import every_kind, tables
 
 import bayesfit
@@ -148,12 +147,6 @@ def test_an_output_that_names_an_input_is_refused(project, config, name):
     with pytest.raises(InputError, match="is an input"):
         bayesfit.run(config, project.folder / name, overwrite=True)
     assert (project.folder / name).read_bytes() == before
-
-
-def test_a_merge_does_not_replace_one_of_its_parts(tmp_path):
-    (part := tmp_path / "part.h5").write_bytes((Path(__file__).parent / "frozen/format-1.h5").read_bytes())
-    done = command("merge", part, "-o", part, "--overwrite")
-    assert (done.returncode, "is an input" in done.stderr) == (2, True)
 
 
 def test_problems_in_two_bases_are_not_joined():

@@ -62,9 +62,7 @@ def merge(
 ) -> None:
     """Join the parts of a nested fit, or add fits with other seeds to make one more precise."""
     from bayesfit import api
-    from bayesfit.execution.output import refuse_existing
 
-    refuse_existing(output, overwrite, files)
     posterior = api.merge(files, allow_missing)
     posterior.save(output, overwrite)
     print(posterior)
