@@ -20,6 +20,7 @@ from bayesfit.execution.mpi import on_first_rank
 from bayesfit.execution.output import digest
 from bayesfit.files import Files, atomic
 from bayesfit.posterior import Posterior
+from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.studies.mass_scan import mass_grid, scan, scanned_mass
 from bayesfit.studies.records import Records, Row, identity
 from bayesfit.studies.variations import Fit, fits_of
@@ -207,11 +208,12 @@ class _Worker:
 
 
 def _rows(result: Posterior) -> list[Row]:
-    verdict, rows = result.verdict, []
-    for name, bound in result.summary(_LEVEL).items():
-        low, high = (float(end) if math.isfinite(end) else None for end in (bound.low, bound.high))
-        own = {"name": name, "low": low, "high": high, "marks": "; ".join(bound.marks)}
-        rows.append(own | {"trusted": verdict.trusted, "method": result.method})
+    rows = []
+    for name, interval in result.bounds(_LEVEL).items():
+        marks = result.verdict.marks.get(name, [])
+        low, high = (float(end) if math.isfinite(end) and UNCONSTRAINED not in marks else None for end in interval)
+        own = {"name": name, "low": low, "high": high, "marks": "; ".join(marks)}
+        rows.append(own | {"trusted": result.verdict.trusted, "method": result.method})
     return rows
 
 
