@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from bayesfit.arrays import Array
 from bayesfit.model.objective import Rest
@@ -14,6 +14,8 @@ from bayesfit.numerics import interpreter, newton, rows
 from bayesfit.numerics.lanes import LANES, empty_lanes, from_lanes, to_lanes
 
 _DIFFERENCE = 1e-6  # of the prior's width: the step for the slope of a Python term
+_LONG = 300_000  # entries of a full table, from which it repays looking for dependent rows
+_ROUNDING = 1e-13
 _BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation
 
 
@@ -32,10 +34,13 @@ class Evaluator:
     """`polynomial` has the rows that are squared, with their `signs`, and below them the arguments of the rest."""
 
     def __init__(self, problem: Problem, squares: Polynomial, signs: Array, rest: Rest | None) -> None:
-        self.problem, self.rest, self.squared = problem, rest, len(squares)
-        self.polynomial = squares if rest is None else Polynomial.stack([squares, rest.arguments], squares.names)
-        self.signs = np.zeros(len(self.polynomial))
-        self.signs[: self.squared] = signs
+        parts = [squares] if rest is None else [squares, rest.arguments]
+        if sum(map(len, parts)) % 2:  # the compiled tables hold pairs of rows
+            parts.insert(0, squares.with_table(sparse.csr_array((1, len(squares.monomials)))))
+            signs = np.r_[1.0, signs]
+        self.problem, self.rest, self.squared = problem, rest, len(signs)
+        self.polynomial = Polynomial.stack(parts, squares.names)
+        self.signs = np.r_[signs, np.zeros(len(self.polynomial) - len(signs))]
         self.offset = 0.0  # for a guide: what the exact chi2 typically has more
         self.values = rows.value_table(self.polynomial)
 
@@ -87,9 +92,8 @@ class Evaluator:
             rest_pulls, rest_gauss = _rest_derivatives(self.rest, arguments, self._jacobian(v, count), noise)
             pulls[:, self.squared :] = to_lanes(rest_pulls)
         gradient = empty_lanes(len(v), size)
-        gauss, bent = (empty_lanes(len(v), size * (size + 1) // 2) for _ in range(2))
+        gauss, bent = empty_lanes(len(v), size * (size + 1) // 2), self._bent(pulls)
         newton.gauss_newton(self.slopes, self.signs, v, pulls, gradient, gauss, empty_lanes(1, 4 * size)[0])
-        newton.weighted_sums(*self._second_derivatives, pulls, bent)
         if self.rest is not None:
             gauss += newton.pack(rest_gauss)
         found = Curvature(from_lanes(gradient, count), gauss, bent)
@@ -103,30 +107,33 @@ class Evaluator:
         squares = values[:, : self.squared]
         return squares if noise is None else squares - to_lanes(noise[:, : self.squared])
 
+    def _bent(self, pulls: Array) -> Array:
+        """The rows' second derivatives, weighted by their `pulls`, as a packed matrix."""
+        table, size = self._second_derivatives, len(self.polynomial.names)
+        sums = empty_lanes(len(pulls), 2 * len(table.first) - 2)
+        with_one = np.concatenate([pulls, np.ones((len(pulls), 1, LANES))], axis=1)
+        rows.evaluate(table, with_one, sums)
+        return np.ascontiguousarray(sums[:, : size * (size + 1) // 2])
+
+    @cached_property
+    def _second_derivatives(self) -> rows.Rows:
+        """A table of values: its rows are the places in a packed matrix, and its v is (the pulls, 1)."""
+        row, i, j, weight = self.polynomial.entries()
+        quadratic, size, count = i > 0, len(self.polynomial.names), len(self.polynomial)
+        place, weight = (j * (j - 1) // 2 + i - 1)[quadratic], np.where(i == j, 2 * weight, weight)[quadratic]
+        table = rows.in_pairs(place, 0 * place, row[quadratic], weight, (size * (size + 1) // 2, 1, count))
+        return table._replace(variable=table.variable + count)
+
     def _jacobian(self, v: Array, count: int) -> Array:
         """Of the rest's arguments by the variables."""
-        table, size = self._argument_slopes, v.shape[1]
-        spans = empty_lanes(len(v), len(table.variable))
-        rows.differentiate(table, v, spans)
-        jacobian = np.zeros((count, len(table.first) - 1, size))
-        jacobian[:, np.repeat(np.arange(jacobian.shape[1]), np.diff(table.first)), table.variable] = from_lanes(
-            spans, count
-        )
-        return jacobian[:, :, 1:]
-
-    @cached_property
-    def _argument_slopes(self) -> rows.Rows:
-        return rows.slope_table(self.polynomial[self.squared :])
-
-    @cached_property
-    def _second_derivatives(self) -> tuple[Array, Array, Array]:
-        """For each place in a packed matrix, the rows that have that second derivative, and its values."""
-        row, i, j, weight = self.polynomial.entries()
-        quadratic, size = i > 0, len(self.polynomial.names)
-        place = j * (j - 1) // 2 + i - 1
-        entries = np.where(i == j, 2 * weight, weight)[quadratic], (place[quadratic], row[quadratic])
-        matrix = sparse.csr_array(entries, shape=(size * (size + 1) // 2, len(self.polynomial)))
-        return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+        first = self.slopes.first[self.squared // 2 :]
+        table = self.slopes._replace(variable=self.slopes.variable[first[0] :], start=self.slopes.start[first[0] :])
+        sums = empty_lanes(len(v), 2 * len(table.variable))
+        rows.each_span(table, v, sums)
+        row = 2 * np.repeat(np.arange(len(first) - 1), np.diff(first))[:, None] + [0, 1]
+        jacobian = np.zeros((count, 2 * len(first) - 2, v.shape[1]))
+        jacobian[:, row.ravel(), np.repeat(table.variable, 2)] = from_lanes(sums, count)
+        return jacobian[:, self.squared % 2 :, 1:]
 
     def _by_free_parameters(self, points: Array, found: Curvature) -> Curvature:
         """The chain rule, from the variables."""
@@ -163,4 +170,18 @@ def _rest_derivatives(rest: Rest, arguments: Array, jacobian: Array, noise: Arra
 @lru_cache(maxsize=2)
 def evaluator_of(problem: Problem) -> Evaluator:
     objective = problem.objective
-    return Evaluator(problem, objective.squares, objective.signs, objective.rest)
+    squares, signs = objective.squares, objective.signs
+    if squares.table.nnz > max(_LONG, len(squares) * len(squares.monomials) / 2):
+        independent, negative = _independent_rows(squares[signs > 0]), squares[signs < 0]
+        squares = Polynomial.stack([independent, negative], squares.names)
+        signs = np.repeat([1.0, -1.0], [len(independent), len(negative)])
+    return Evaluator(problem, squares, signs, objective.rest)
+
+
+def _independent_rows(squares: Polynomial) -> Polynomial:
+    """The same sum of squares, to rounding. Measurements of one observable have the same table, and become one row."""
+    table = squares.table.toarray()
+    norms = np.linalg.norm(table, axis=0) + np.finfo(float).tiny
+    triangle, order = linalg.qr(table / norms, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
+    rank = np.count_nonzero(np.abs(triangle.diagonal()) > _ROUNDING)
+    return squares.with_table(triangle[:rank, np.argsort(order)] * norms)

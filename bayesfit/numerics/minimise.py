@@ -112,18 +112,21 @@ def descend(
     means: Array | None = None,
     tolerance: float = 1e-6,
     iterations: int = 500,
+    spare: int = 0,
 ) -> Minima:
     """The local minimum below each start. The `limits`, by default the priors', hold a parameter where they meet.
 
     `noise` moves the data, as in `Evaluator.chi2`, and `means` replace the Gaussian priors'.
-    Each of the three may have a row for each start.
+    Each of the three may have a row for each start. The last `spare` descents to finish are left where they are.
     """
     count = len(starts)
     tasks = _Tasks.of(problem, count, limits, means, noise)
     points = tasks.inside(starts)
     values, converged = tasks.values(points), np.zeros(count, dtype=bool)
     damping, taken, calm = np.ones(count), np.zeros(count), np.zeros(count)
-    while len(rows := np.flatnonzero(~converged & (taken < iterations) & np.isfinite(values))[: batch_size(problem)]):
+    spare = min(spare, np.isfinite(values).sum() // 2)
+    while len(rows := np.flatnonzero(~converged & (taken < iterations) & np.isfinite(values))) > spare:
+        rows = rows[: batch_size(problem)]
         part = tasks[rows]
         steps, gradient, damping[rows] = _newton_steps(part, points[rows], damping[rows])
         promised = -(steps * gradient).sum(axis=1)
@@ -215,5 +218,3 @@ def _diagonal(size: int) -> Array:
     """Its places in a packed matrix."""
     index = np.arange(size)
     return index * (index + 3) // 2
-
-

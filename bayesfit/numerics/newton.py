@@ -7,7 +7,6 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.numerics.lanes import (
     any_less,
-    combination,
     compiled,
     from_lanes,
     if_less,
@@ -19,11 +18,10 @@ from bayesfit.numerics.lanes import (
     store,
     to_lanes,
 )
-from bayesfit.numerics.rows import Rows
+from bayesfit.numerics.rows import Rows, span_sums
 
 _RETRIES = 60
 _LEAST_CURE = 1e-5  # the first damping that is tried on a matrix that is not definite
-_TOGETHER = 4  # rows whose products are summed before they are stored
 
 
 def pack(matrices: Array) -> Array:
@@ -48,28 +46,31 @@ def _at(i: int, j: int) -> int:
 def gauss_newton(table: Rows, signs: Array, v: Array, pulls: Array, gradient: Array, gauss: Array, work: Array) -> None:
     """With J the rows' Jacobian, from a table of slopes: gradient = J^T pulls, and gauss = J^T diag(signs) J.
 
-    Neighbouring rows mostly use the same variables, so they are taken four at a time.
+    The products of two pairs of rows are summed before they are stored. `work` has four rows for each variable.
     """
-    size = gradient.shape[1]
+    size, pairs = gradient.shape[1], len(table.first) - 1
     used, members = np.zeros(size, np.bool_), np.zeros(size, np.int64)
     for block in range(len(v)):
-        point, total, matrix = v[block], gradient[block], gauss[block]
+        point, pull, total, matrix = v[block], pulls[block], gradient[block], gauss[block]
         total[:], matrix[:], work[:] = 0, 0, 0
-        for first in range(0, len(signs), _TOGETHER):
-            for n in range(first, min(first + _TOGETHER, len(signs))):
-                for span in range(table.first[n], table.first[n + 1]):
+        for first in range(0, pairs, 2):
+            for pair in range(first, min(first + 2, pairs)):
+                for span in range(table.first[pair], table.first[pair + 1]):
                     i = table.variable[span] - 1
                     if i >= 0:
-                        slope = combination(point, table.column, table.weight, table.start[span], table.start[span + 1])
-                        store(total, i, load(total, i) + load(pulls[block], n) * slope)
-                        store(work, _TOGETHER * i + n - first, slope)
+                        even, odd = span_sums(
+                            point, table.column, table.weight, table.start[span], table.start[span + 1]
+                        )
+                        store(total, i, load(total, i) + load(pull, 2 * pair) * even + load(pull, 2 * pair + 1) * odd)
+                        store(work, 4 * i + 2 * (pair - first), even)
+                        store(work, 4 * i + 2 * (pair - first) + 1, odd)
                         used[i] = True
             count = 0
             for i in range(size):
                 if used[i]:
                     members[count], used[i] = i, False
                     count += 1
-            _add_products(matrix, work, members[:count], signs[first : first + _TOGETHER])
+            _add_products(matrix, work, members[:count], signs[2 * first : 2 * first + 4])
 
 
 @inlined
@@ -77,24 +78,16 @@ def _add_products(matrix: Array, slopes: Array, members: Array, signs: Array) ->
     """Add the outer products of four rows of slopes, and clear them."""
     last = len(signs) - 1
     for a in range(len(members) if signs.any() else 0):
-        i = _TOGETHER * members[a]
+        i = 4 * members[a]
         one, two = signs[0] * load(slopes, i), signs[min(1, last)] * load(slopes, i + 1)
         three, four = signs[min(2, last)] * load(slopes, i + 2), signs[last] * load(slopes, i + 3)
         for b in range(a + 1):
-            j, place = _TOGETHER * members[b], _at(members[a], members[b])
+            j, place = 4 * members[b], _at(members[a], members[b])
             total = load(matrix, place) + one * load(slopes, j) + two * load(slopes, j + 1)
             store(matrix, place, total + three * load(slopes, j + 2) + four * load(slopes, j + 3))
     for member in members:
-        for row in range(_TOGETHER):
-            store(slopes, _TOGETHER * member + row, spread(0.0))
-
-
-@compiled
-def weighted_sums(start: Array, row: Array, weight: Array, pulls: Array, sums: Array) -> None:
-    """A sparse matrix in compressed rows, times `pulls`."""
-    for block in range(len(pulls)):
-        for place in range(len(start) - 1):
-            store(sums[block], place, combination(pulls[block], row, weight, start[place], start[place + 1]))
+        for row in range(4):
+            store(slopes, 4 * member + row, spread(0.0))
 
 
 @compiled

@@ -81,7 +81,7 @@ def highest_between(problem: Problem, point: Array, others: Array) -> Array:
 
 def _starts_in_a_round(problem: Problem) -> int:
     """More where they are cheap."""
-    work = len(evaluator_of(problem).slopes.weight) + len(problem.prior.low) ** 3 / 6
+    work = evaluator_of(problem).slopes.weight.size + len(problem.prior.low) ** 3 / 6
     return LANES * int(np.clip(2e5 / work, 2, 8))
 
 
@@ -131,12 +131,14 @@ class _Search:
         return news
 
     def _descend(self, starts: Array) -> Minima:
-        """The lowest of those that are slow, as in a thin and curved valley, get more time."""
-        minima = descend(self.problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=_ITERATIONS)
+        """A few stragglers are given up. If many are slow, as in a thin and curved valley, the lowest get more time."""
+        problem, few = self.problem, len(starts) // 10
+        minima = descend(problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=_ITERATIONS, spare=few)
         least = min([minima.values.min(), *(solution.value for solution in self.known)])
         slow = [n for n in np.argsort(minima.values) if not minima.converged[n] and minima.values[n] < least + _NEAR]
-        if slow := slow[:LANES]:
-            further = descend(self.problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE)
+        if len(slow) > few:
+            slow = slow[:LANES]
+            further = descend(problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE)
             for column, found in zip(minima, further, strict=True):
                 column[slow] = found
         return minima

@@ -26,7 +26,7 @@ from bayesfit.sampling.walk.targets import Tempered
 from bayesfit.sampling.walk.walk import Walk, memory, resample
 
 _SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
-_NEW_DIRECTIONS, _NEW_GUIDE = 3, 6  # after so many cooling steps
+_NEW_DIRECTIONS, _NEW_GUIDE = 3, 9  # after so many cooling steps
 _STARTS = 32  # for the search, from the walkers
 _ANCHORS = 8  # solutions to jump between, if fewer are separate
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts

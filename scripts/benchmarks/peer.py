@@ -60,7 +60,7 @@ def with_blackjax():
     from blackjax.ns import utils
 
     jax.config.update("jax_enable_x64", True)
-    table, (i, j) = jnp.array(problem.short_residual.table.toarray()), problem.short_residual.monomials.T
+    table, (i, j) = jnp.array(problem.objective.squares.table.toarray()), problem.objective.squares.monomials.T
 
     def likelihood(point):
         v = jnp.concatenate([jnp.ones(1), point])

@@ -15,7 +15,7 @@ from bayesfit.numerics.lanes import from_lanes
 
 _SCATTER = 0.04  # in chi2: the most that the dropped combinations may vary by
 _REST_SCATTER = 0.3  # and the most for the error of the rest's parabola
-_WORTHWHILE = 0.35  # the share of the long table's slopes that a short one may have
+_WORTHWHILE = 0.5  # the share of the long table's entries that a short one may have
 _MOST_POINTS = 768
 
 
@@ -23,7 +23,7 @@ def guide_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:
     """For walkers like `points`, at the power `beta` of the likelihood. It is the exact chi2 if that is as quick."""
     exact = evaluator_of(problem)
     width = len(exact.polynomial.names) + 1
-    most_rows = _WORTHWHILE * len(exact.slopes.variable) / width
+    most_rows = _WORTHWHILE * exact.polynomial.table.nnz / (width**2 / 2)
     if most_rows < width:
         return exact
     points = points[:: -(-len(points) // _MOST_POINTS)]

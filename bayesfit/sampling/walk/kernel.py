@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.numerics.lanes import LANES, combination, compiled, inlined, larger, load, smaller, spread, sqrt, store
+from bayesfit.numerics.lanes import LANES, compiled, inlined, larger, load, smaller, spread, sqrt, store
+from bayesfit.numerics.rows import span_sums
 from bayesfit.sampling.walk.lines import Lines
 from bayesfit.sampling.walk.quartic import length_below, negative_parts, place_at, value
 
@@ -97,15 +98,15 @@ def _own_parabola(reference: Parabolas, k: int, v: Array, component: Array, work
 def rise_along(lines: Lines, k: int, beta: float, v: Array, r: Array, slopes: Array) -> Any:
     """The terms in t to t^4 of `beta` times the signed sum of squares. Each changing row's b is left in `slopes`."""
     one, two, three, four = spread(0.0), spread(0.0), spread(0.0), 0.0
-    first = lines.first[k]
-    for span in range(np.uint64(first), np.uint64(lines.first[k + 1])):
-        b = combination(v, lines.column, lines.weight, lines.start[span], lines.start[span + np.uint64(1)])
-        store(slopes, span - np.uint64(first), b)
-        signed_b, signed_q = lines.sign[span] * b, lines.sign[span] * lines.bend[span]
-        one = one + load(r, lines.row[span]) * signed_b
-        two = two + b * signed_b + (2 * signed_q) * load(r, lines.row[span])
-        three = three + signed_q * b
-        four += signed_q * lines.bend[span]
+    for span in range(lines.first[k], lines.first[k + 1]):
+        both = span_sums(v, lines.column, lines.weight, lines.start[span], lines.start[span + 1])
+        for side, b in enumerate(both):
+            row, sign, q = lines.row[span] + side, lines.sign[span, side], lines.bend[span, side]
+            store(slopes, row, b)
+            one = one + load(r, row) * (sign * b)
+            two = two + b * (sign * b) + (2 * sign * q) * load(r, row)
+            three = three + (sign * q) * b
+            four += sign * q * q
     return 2 * beta * one, beta * two, 2 * beta * three, spread(beta * four)
 
 
@@ -114,7 +115,7 @@ def move(lines: Lines, k: int, t: Any, v: Array, r: Array, slopes: Array) -> Non
     for i, step in enumerate(lines.direction[k]):
         if step != 0:
             store(v, i, load(v, i) + step * t)
-    first = lines.first[k]
-    for span in range(np.uint64(first), np.uint64(lines.first[k + 1])):
-        row = lines.row[span]
-        store(r, row, load(r, row) + t * (load(slopes, span - np.uint64(first)) + lines.bend[span] * t))
+    for span in range(lines.first[k], lines.first[k + 1]):
+        for side in range(2):
+            row = lines.row[span] + side
+            store(r, row, load(r, row) + t * (load(slopes, row) + lines.bend[span, side] * t))

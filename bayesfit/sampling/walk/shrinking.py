@@ -139,14 +139,19 @@ def _rest(program: Program, r: Array, work: Scratch) -> Any:
 @inlined
 def _rest_along(program: Program, lines: Lines, k: int, t: Any, r: Array, work: Scratch) -> Any:
     """The registers still hold the rows that this line leaves alone, from the last trial of the step before."""
-    changed = False
+    squared, changed = len(program.signs), False
     for span in range(lines.first[k + 1] - 1, lines.first[k] - 1, -1):
-        row = lines.row[span]
-        if row < len(program.signs):
+        if lines.row[span] + 1 < squared:
             break
-        moved = load(r, row) + t * (load(work.slopes, span - lines.first[k]) + lines.bend[span] * t)
-        store(work.rest, 1 + row - len(program.signs), moved)
         changed = True
+        for side in range(2):
+            row = lines.row[span] + side
+            if row >= squared:
+                store(
+                    work.rest,
+                    1 + row - squared,
+                    load(r, row) + t * (load(work.slopes, row) + lines.bend[span, side] * t),
+                )
     if changed:
         run(program.rest, work.rest)
     return load(work.rest, program.rest.outputs[0])

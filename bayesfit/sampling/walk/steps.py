@@ -19,7 +19,7 @@ from bayesfit.sampling.walk.targets import Constrained, Target, chi2_within
 from bayesfit.sampling.walk.uncompiled import step_in_python
 
 _MARGIN = 0.2  # in chi2: how far beyond a contour a guide may lead, so that its error shuts no walker out
-_WORTH_THREADS = 100_000  # entries of the lines
+_WORTH_THREADS = 50_000  # entries of the lines
 
 
 class Pass:
