@@ -17,7 +17,7 @@ def test_init_check_run_and_bounds(tmp_path):
     assert "\x1b" not in done.stdout + done.stderr
     posterior = bayesfit.load(tmp_path / "top_decay.h5")
     assert (posterior.seed, np.isinf(posterior.arrays["nested/log_likelihood_birth"]).sum()) == (7, 400)
-    assert f"{posterior.bounds()['OtW'][0]:.4g}" in command("bounds", "top_decay.h5", cwd=tmp_path).stdout
+    assert str(posterior.bounds()["OtW"][0]) in command("bounds", "top_decay.h5", "--format=csv", cwd=tmp_path).stdout
     for again in (("run", "work/configs/top_decay.toml"), ("init", "work")):
         refused = command(*again, cwd=tmp_path)
         assert (refused.returncode, refused.stdout) == (2, "")
@@ -42,5 +42,6 @@ def test_start_up_imports_nothing_heavy(module, heavy):
 
 def test_the_public_names():
     assert [name for name in bayesfit.__all__ if hasattr(bayesfit, name)] == [
-        *("InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run")
+        *("InputError", "Posterior", "Problem", "__version__", "import_runcard", "load", "mass_scan", "merge", "run"),
+        "study",
     ]

@@ -14,7 +14,7 @@ import bayesfit
 from bayesfit import InputError
 from bayesfit.execution import journal, lock
 from bayesfit.execution.executor import Executor, usable_cores
-from bayesfit.sampling.walk.steps import Stepper
+from bayesfit.sampling.walk.steps import Pass
 
 SMALL = {"live_points": 160, "samples": 4000}
 
@@ -48,9 +48,9 @@ def whole():
 
 @pytest.fixture
 def sweeps(monkeypatch):
-    """Grows by one for each sweep that is really made."""
-    calls, original = [], Stepper._compiled
-    monkeypatch.setattr(Stepper, "_compiled", lambda *arguments: calls.append(1) or original(*arguments))
+    """Grows by one for each pass that is really made."""
+    calls, original = [], Pass._steps
+    monkeypatch.setattr(Pass, "_steps", lambda *arguments: calls.append(1) or original(*arguments))
     return calls
 
 

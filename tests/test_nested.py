@@ -58,7 +58,7 @@ def test_a_seed_repeats_and_leaves_the_global_generator_alone():
 def test_a_wide_prior_reloaded_from_hdf5(tmp_path):
     fit(toy(coefficients={"c": (-1e4, 1e4)}), output=tmp_path / "fit.h5")
     posterior = bayesfit.load(tmp_path / "fit.h5")
-    assert posterior.bounds(0.95)["c"] == pytest.approx((-1.96, 1.96), abs=0.05)
+    assert posterior.bounds(0.95)["c"] == pytest.approx((-1.96, 1.96), abs=0.002)
     assert_evidence(posterior, np.log(np.sqrt(2 * np.pi) / 2e4))
     assert posterior.verdict.trusted
     assert not posterior.verdict.marks
@@ -103,7 +103,7 @@ def test_two_solutions_share_the_mass():
         toy({"a": 1, "b": 1}, {"a": {"mean": 1, "sigma": 0.5, "min": 0.8}, "b": {"mean": 0, "sigma": 2}}, 3, 0.3),
         toy({"c": 1}, {"g": (-3, 3), "m": (1, 4), "c": {"expression": "g**2 / m**2"}}, 1, 0.2),
         toy({"a": [1, 0], "a*c": [0, 1]}, {"a": (-1, 3), "g": (-2, 2), "c": {"expression": "g**2"}}, [1, 1], 0.4),
-        toy(coefficients={"c": (0, 1)}, data=-20),
+        toy(coefficients={"c": (0, 20)}, data=-4),
     ],
     ids=["ring", "banana", "gaussian priors", "general path", "both walks", "against a limit"],
 )

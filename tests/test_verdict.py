@@ -42,7 +42,8 @@ def test_mixing_fails_a_walk_that_cannot_mix():
 
 def test_precision_fails_a_bound_that_falls_between_solutions():
     # The solution at -1 holds 2.5% of the mass, so the lower 95% bound could be in either.
-    problem = toy({"c*c": [1, 0], "c": [0, 1]}, data=[1, 1], errors=[0.02, np.sqrt(2 / np.log(39))])
+    terms, errors = {"c*c": [1, 0, 0], "c": [0, 1, 0], "b": [0, 0, 1]}, [0.02, np.sqrt(2 / np.log(39)), 1]
+    problem = toy(terms, dict.fromkeys("cb", (-10, 10)), [1, 1, 0], errors)
     assert sum("precision" in failed(fit(problem, seed, live_points=200, samples=8000)) for seed in range(5)) >= 3
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesfit import limits
-from bayesfit.arrays import Arrays
+from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.beyond import rivals_beyond
+from bayesfit.numerics.subspace import lines
+from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
 from bayesfit.sampling.chains import run_chains
 from bayesfit.sampling.nested.merge import merge_runs
@@ -30,6 +32,7 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
         rng = np.random.default_rng([seed, 0])
         pilot = run_pilot(problem, rng, journal, partial(executor.progress, "pilot"), executor.jobs)
         beyond = rivals_beyond(problem, pilot.solutions)
+        exact = _integrated(problem)
     reference, sweeps = pilot.reference, problem.settings.sweeps or pilot.sweeps
     heaviest = reference.weights.argmax()
     common = {
@@ -48,6 +51,23 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
             start = run["points"], run.pop("log_weights")
             run |= run_chains(walk, *start, plan.samples, sweeps, lambda done: report((1 + done) / 2))
         run |= cross_checks(problem, run, reference, pilot.solutions, walk.rng)
+        if exact is not None:
+            run["chains"] = _at_even_quantiles(run["chains"], exact, walk.rng)
+            run["chains_chi2"] = walk.chi2(run["chains"].reshape(-1, 1)).reshape(run["chains_chi2"].shape)
         return run | common | {"index": np.array(index)}
 
     return merge_runs(problem, executor.map("runs", one_run, range(plan.runs) if only is None else only))
+
+
+def _integrated(problem: Problem) -> Marginal | None:
+    """The posterior of a lone free parameter, by quadrature."""
+    if len(problem.free) > 1:
+        return None
+    integral = lines(problem, np.array([0]))
+    return GridMarginal(*integral.density(0, 64)) if integral.resolved else None
+
+
+def _at_even_quantiles(chains: Array, posterior: Marginal, rng: np.random.Generator) -> Array:
+    """Each sample keeps its rank, and the bounds lose their Monte Carlo error."""
+    ranks = chains.ravel().argsort().argsort()
+    return posterior.quantile((ranks + rng.random(len(ranks))) / len(ranks)).reshape(chains.shape)

@@ -23,6 +23,9 @@ _MIXED = 1 / 8  # with this share of effective samples, a bound's error comes mo
 _AFFORDABLE = 150  # further sets of walkers, times their passes for a record and their parameters
 _FEWEST_SAMPLES = 1000
 _BOUND_ERROR = 0.1  # of the interval's width
+_MIXED_IN_BULK = 1 / 4
+_ENOUGH_IN_BULK = 4000  # which fix a distribution function to 0.008
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 _TAILS = np.array([0.025, 0.975])
 
 
@@ -69,7 +72,15 @@ def _precise(chains: Array, first_try: bool) -> bool:
     errors = np.where(effective > _MIXED * count, np.minimum(errors, _RMS), errors)
     # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
     tolerated = _WORST if first_try else 4 * _WORST
-    return np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
+    tails = np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
+    return tails and _effective_in_bulk(chains) >= _MIXED_IN_BULK * count
+
+
+def _effective_in_bulk(chains: Array) -> float:
+    """The fewest effective samples for the mass below a quartile of any parameter."""
+    cuts = np.quantile(chains[:, :: _RECORDS // 8], _QUARTILES, axis=(0, 1))
+    below = np.array([(chains <= cut).mean(axis=1) for cut in cuts])
+    return float(len(chains) * np.min((_QUARTILES * (1 - _QUARTILES))[:, None] / (below.var(axis=1) + 1e-300)))
 
 
 def bound_errors(chains: Array) -> tuple[Array, Array]:
@@ -97,6 +108,8 @@ def precision_check(problem: Problem, chains: Array) -> Check:
         f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
         f"of their widths rms, and {errors.max():.1%} at worst ({worst})."
     )
+    if (bulk := _effective_in_bulk(chains)) < min(_ENOUGH_IN_BULK, _MIXED * chains[..., 0].size):
+        return Check("precision", False, f"{text} But only {bulk:,.0f} fix the quartiles. Raise fit.sweeps.")
     if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR:
         return Check("precision", True, text)
     remedy = "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals."

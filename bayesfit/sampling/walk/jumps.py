@@ -31,7 +31,8 @@ class Jump:
         trial_chi2 = chi2_within(problem, trial)
         log_odds += target.log_density(trial, trial_chi2) - mixture.log_density(trial)
         log_odds -= target.log_density(points, chi2) - mixture.log_density(points)
-        taken = log_odds > -rng.standard_exponential(count)
+        # Some walkers get no offer, or between two equal solutions all would only swap to and fro.
+        taken = (log_odds > -rng.standard_exponential(count)) & (rng.random(count) > 1 / len(mixture))
         return np.where(taken[:, None], trial, points), np.where(taken, trial_chi2, chi2)
 
     def _other_than(self, origin: Array, rng: np.random.Generator) -> Array:
