@@ -47,7 +47,7 @@ def test_the_tape_matches_numpy(seed):
         expected, nudged = (by_numpy(dict(zip("abc", x.T, strict=True))) for x in (points, points * (1 + 1e-13)))
         stable = np.abs(nudged - expected) < 1e-10 * (1 + np.abs(expected))
         node = as_node(Expression(text)({name: variable(name) for name in "abc"}))
-    found = outputs_of(lowered([node], "abc"), to_lanes(points), len(points))[:, 0]
+    found = outputs_of(lowered([node], "abc"), to_lanes(points)).ravel()[: len(points)]
     assert found[stable] == pytest.approx(expected[stable], rel=1e-7, abs=1e-7)
 
 

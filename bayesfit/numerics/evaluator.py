@@ -67,7 +67,9 @@ class Evaluator:
 
     def in_lanes(self, points: Array) -> tuple[Array, Array]:
         """v = (1, variables), and the rows of `polynomial`."""
-        v = to_lanes(np.column_stack([np.ones(len(points)), self.problem.variables(points)]))
+        v = to_lanes(np.column_stack([np.ones(len(points)), points]))
+        if (tape := self.problem.objective.variables_tape) is not None:
+            v = np.concatenate([v, interpreter.outputs_of(tape, v[:, 1:])], axis=1)
         values = empty_lanes(len(v), len(self.polynomial))
         rows.evaluate(self.values, v, values)
         return v, values
@@ -79,7 +81,7 @@ class Evaluator:
         if self.rest is None:
             return chi2
         if noise is None:
-            return chi2 + interpreter.outputs_of(self.rest.tape, arguments, count)[:, 0]
+            return chi2 + interpreter.outputs_of(self.rest.tape, arguments).ravel()[:count]
         residuals = self.rest.likelihood.residuals(self.rest.predictions.values(from_lanes(arguments, count)))
         return chi2 + ((residuals - noise[:, self.squared :]) ** 2).sum(axis=1)
 
@@ -130,7 +132,7 @@ class Evaluator:
         table = self.slopes._replace(variable=self.slopes.variable[first[0] :], start=self.slopes.start[first[0] :])
         sums = empty_lanes(len(v), 2 * len(table.variable))
         rows.each_span(table, v, sums)
-        row = 2 * np.repeat(np.arange(len(first) - 1), np.diff(first))[:, None] + [0, 1]
+        row = 2 * np.repeat(np.arange(len(first) - 1), np.diff(first))[:, None] + np.arange(2)
         jacobian = np.zeros((count, 2 * len(first) - 2, v.shape[1]))
         jacobian[:, row.ravel(), np.repeat(table.variable, 2)] = from_lanes(sums, count)
         return jacobian[:, self.squared % 2 :, 1:]

@@ -12,7 +12,6 @@ from bayesfit.numerics.lanes import (
     combination,
     compiled,
     empty_lanes,
-    from_lanes,
     if_less,
     inlined,
     larger,
@@ -31,14 +30,21 @@ def registers_for(tape: Tape) -> Array:
     return registers
 
 
-def outputs_of(tape: Tape, inputs: Array, count: int) -> Array:
-    """From inputs in lanes, of shape (blocks, inputs, LANES), to (count, outputs)."""
+def outputs_of(tape: Tape, inputs: Array) -> Array:
+    """(blocks, inputs, LANES) -> (blocks, outputs, LANES)."""
     registers, outputs = registers_for(tape), empty_lanes(len(inputs), len(tape.outputs))
-    for block, values in enumerate(inputs):
-        registers[1 : 1 + len(values)] = values
+    _run_blocks(tape, np.ascontiguousarray(inputs), registers, outputs)
+    return outputs
+
+
+@compiled
+def _run_blocks(tape: Tape, inputs: Array, registers: Array, outputs: Array) -> None:
+    for block in range(len(inputs)):
+        for row in range(inputs.shape[1]):
+            store(registers, 1 + row, load(inputs[block], row))
         run(tape, registers)
-        outputs[block] = registers[tape.outputs]
-    return from_lanes(outputs, count)
+        for row, register in enumerate(tape.outputs):
+            store(outputs[block], row, load(registers, register))
 
 
 @compiled
