@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import tomli_w
+from convert_atlas_higgs import convert
 from make_examples import squared, write
 
 import bayesfit
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT.parent / "shared/reference"
+DATA = ROOT.parent / "shared/data"
+KAPPA_CARDS = DATA / "smefit_database/Kappa_framework/ESPPU25/runcards"
 GLOBAL = REFERENCE / "lhc_quadratic.toml"
 
 
@@ -23,9 +26,17 @@ def config(name, folder):
         "fccee": REFERENCE / "fccee_quadratic.toml",
         "running": REFERENCE / "variations/rge_fixed.toml",
     }
+    makers = {
+        "tenfold": _tenfold,
+        "gaussian": _gaussian,
+        "general": _general,
+        "uv": _uv,
+        "mixed": _mixed,
+        "atlas": _atlas,
+        "kappa": _kappa,
+    }
     path = ready.get(name) or folder / f"{name}.toml"
     if name not in ready and not path.exists():
-        makers = {"tenfold": _tenfold, "gaussian": _gaussian, "general": _general, "uv": _uv}
         path.write_text(tomli_w.dumps(makers[name](folder)))
     return path
 
@@ -89,3 +100,40 @@ def _uv(folder):
     model = {"OpBox": "-0.5 * g**2", "Op": "-g**2 * k", "Otp": "0.3 * g * k"}
     couplings = {"g": {"min": -5.0, "max": 5.0}, "k": {"min": -10.0, "max": 10.0}}
     return _variation(zero | {name: {"expression": text} for name, text in model.items()} | couplings)
+
+
+def _mixed(folder):
+    """The global fit with a ratio, a bin of counts and a curve. These three are synthetic."""
+    scan = "".join(f"{value:.2f},{(value / 0.25) ** 2 * (1 + value):.4f}\n" for value in np.linspace(-0.7, 0.7, 29))
+    tables = {
+        "strength": "data,error\n1.04,0.12\n",
+        "production": "SM,OpG,Otp,OpG*OpG,Otp*Otp,OpG*Otp\n1,12,-0.12,36,0.0036,-0.72\n",
+        "decay": "SM,OpBox,OpW,OpW*OpW\n1,0.12,-0.09,0.02\n",
+        "width": "SM,OpBox,OpG,Obp,OpG*OpG,Obp*Obp\n1,0.12,1,-4,3,7\n",
+        "events": "data,SM,OtG,O8qt,OtG*OtG,O8qt*O8qt\n5,4.2,1.1,0.8,2.5,3\n",
+        "scan": f"OtW,chi2\n{scan}",
+    }
+    for name, text in tables.items():
+        (folder / f"mixed_{name}.csv").write_text(text)
+    ratio = {
+        "name": "synthetic_ratio",
+        "measurement": "mixed_strength.csv",
+        "theory": {name: f"mixed_{name}.csv" for name in ("production", "decay", "width")},
+        "formula": "production * decay / width",
+    }
+    counts = {"name": "synthetic_counts", "measurement": "mixed_events.csv", "likelihood": "poisson"}
+    curve = {"synthetic_curve": {"curve": "mixed_scan.csv"}}
+    return {"extends": str(GLOBAL), "data": {"add": [ratio, counts]}, "extra": curve}
+
+
+def _atlas(folder):
+    """The ATLAS Higgs combination: ratios with asymmetric errors, in 19 directions."""
+    configs = convert(DATA / "atlas_higgs", folder / "atlas")
+    return {"extends": str(configs["ratio", "linear-variance"].resolve())}
+
+
+def _kappa(folder):
+    """Twelve kappas and branching ratios at the FCC-ee."""
+    imported = folder / "kappa_imported.toml"
+    bayesfit.import_runcard(KAPPA_CARDS / "kappa3/FCC365.yaml", imported, database=DATA / "smefit_database")
+    return {"extends": imported.name}
