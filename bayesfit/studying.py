@@ -1,5 +1,6 @@
 """Run many configs into one folder, and sum them up."""
 
+import gc
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -134,6 +135,8 @@ class _Worker:
         except Exception as error:  # a fault that one config meets must not cost the others
             _log.exception("The fit %s failed.", fit.name)
             return {"failure": np.array(f"{type(error).__name__}: {error}")}
+        finally:
+            gc.collect()  # a problem refers to itself, and the collector counts objects, not their megabytes
 
     def sum_up(self, fits: list[Fit], outcomes: dict[str, Arrays], write: bool) -> Study:
         failures = {name: str(outcome["failure"]) for name, outcome in outcomes.items() if "failure" in outcome}
