@@ -91,5 +91,6 @@ def test_data_plots_have_real_edges_uneven_errors_and_limits(fit):
     [bar] = above.containers[0].lines[2][0].get_segments()
     assert bar[:, 1] == pytest.approx([1.0, 1.6])
     assert above.lines[-1].get_xydata()[1].tolist() == [1, 3.5]
-    for name in ("form", "curve"):
-        assert np.isfinite(plots.data(fit, name).axes[1].get_ylim()).all()
+    above, _ = plots.data(fit, "form").axes  # which measures a alone to sqrt(2), and says nothing of b alone
+    [bar] = above.containers[0].lines[2][0].get_segments()
+    assert bar[:, 1] == pytest.approx([-(2**0.5), 2**0.5]) and len(above.containers[0].lines[0].get_xdata()) == 1

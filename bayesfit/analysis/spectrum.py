@@ -14,7 +14,8 @@ from bayesfit.result.result import Result
 class Spectrum:
     """`errors` reach below and above the values, and `band` is the low end, the median and the high end.
 
-    `upper_limits` is NaN at a measured point. `edges` is (points, 2), if the bins lie along one variable.
+    `errors` is NaN where the data say nothing of a point on its own, and `upper_limits` at a point that is no limit.
+    `edges` is (points, 2), if the bins lie along one variable.
     """
 
     bins: tuple[str, ...]
@@ -66,7 +67,7 @@ def spectrum(result: Result, predictions: goodness.Predictions, dataset: str) ->
         band=np.array([predictions.low, predictions.median, predictions.high])[:, points],
         edges=own.edges[0] if along_one else None,
         variable=own.axes[0] if along_one and own.axes else "",
-        units=own.units,
+        units="" if own.units.lower() in ("none", "-", "1") else own.units,
     )
 
 

@@ -22,7 +22,7 @@ from bayesfit.plots.marks import OFF_AXIS
 from bayesfit.plots.scales import extent, few_ticks, scale_setters
 from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, TALLEST, canvas, panel, whole
 from bayesfit.result.distribution import NoMeaning
-from bayesfit.result.verdict import FLAT, NEARLY_FLAT, SEVERAL_SOLUTIONS
+from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, NEARLY_FLAT, SEVERAL_SOLUTIONS
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.names import Names
 
@@ -77,7 +77,8 @@ def contours(
 
 def warnings(fit: Fit, fits: Sequence[Fit], name: str) -> list[str]:
     """What a drawn distribution does not show of itself."""
-    said = [_SHORTER.get(mark, mark) for mark in fit.marks(name) if mark != SEVERAL_SOLUTIONS]
+    evident = [SEVERAL_SOLUTIONS, CUT_BY_PRIOR] if fit.bound(name).limit else [SEVERAL_SOLUTIONS]
+    said = [_SHORTER.get(mark, mark) for mark in fit.marks(name) if mark not in evident]
     return said if fit in scale_setters(fits, name) else [*said, OFF_AXIS]
 
 

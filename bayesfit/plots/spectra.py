@@ -75,7 +75,8 @@ def _draw(ax: Axes, points: Spectrum, bands: dict[Fit, Array], edges: Array, sca
         ax.fill_between(across, lows, highs, color=fit.colour, alpha=_BAND, lw=0)
         ax.hlines(median, left, right, color=fit.colour, lw=0.9)
     centres = np.sqrt(left * right) if ax.get_xscale() == "log" else (left + right) / 2
-    measured, values = np.isnan(points.upper_limits), scaled(points.values)
+    measured = np.isnan(points.upper_limits) & np.isfinite(points.errors[0])  # a point with no bar would look exact
+    values = scaled(points.values)
     ends = scaled(points.values + [[-1], [1]] * points.errors)
     errors = np.abs(np.sort(ends, axis=0) - values)
     ax.errorbar(centres[measured], values[measured], errors[:, measured], elinewidth=0.8, **_DATA)
