@@ -190,6 +190,13 @@ def test_six_fits_of_61_coefficients_fit_a_page_in_panels_with_one_scale():
         assert figure.axes[0].get_xlim() == figure.axes[1].get_xlim()
 
 
+def test_a_long_list_loses_its_copies_unless_they_are_named():
+    copies = {f"copy{n}": {"expression": "2 * c"} for n in range(64)}
+    result = fitted(None, {"c": (-9, 9), "square": {"expression": "c**2"}} | copies, method="individual")
+    for names, shown in ((None, ["c", "square"]), (["copy3"], ["copy3"])):
+        assert [text.get_text() for text in plots.widths(result, names).axes[0].get_yticklabels()] == shown
+
+
 def test_the_level_is_the_users_and_kappas_come_in_percent_around_their_sm_value():
     kappas = independent([0.02, 0.05], sm=1.0)
     for percent, centre, unit in ((False, 1, 1), (True, 0, 100)):

@@ -11,7 +11,8 @@ from conftest import command, toy
 
 import bayesfit
 from bayesfit.config.methods import METHODS
-from bayesfit.report import write_report
+from bayesfit.plots.fits import gathered
+from bayesfit.report import contents, write_report
 from bayesfit.result.verdict import Check
 from bayesfit.sampling.nested.plan import Plan
 
@@ -110,6 +111,14 @@ def test_the_report_is_the_same_on_two_cores(index, fits, tmp_path):
     write_report(fits, tmp_path, jobs=2)
     ours, theirs = ({p.relative_to(f): p.read_bytes() for p in f.rglob("*.*")} for f in (index.parent, tmp_path))
     assert ours.keys() == theirs.keys() and [path for path in ours if ours[path] != theirs[path]] == []
+
+
+def test_large_tables_are_profiled_only_on_request(fits, monkeypatch):
+    monkeypatch.setattr(contents, "_PROFILED_TERMS", 2)
+    joint = gathered(fits[FIT])
+    with pytest.raises(bayesfit.InputError, match="-c"):
+        contents.sections(joint, None)["Checks"][0].make(joint)
+    assert len(contents.sections(joint, ODD[:1])["Checks"][0].make(joint).axes) == 1
 
 
 def test_the_csv_has_the_bounds_in_full_and_no_formula(index, fits):

@@ -12,7 +12,7 @@ from bayesfit.plots.labels import label, plain
 from bayesfit.plots.style import FAINT, GREY, enlargement, text_width
 from bayesfit.tables.cells import Name
 
-ROW = 0.2  # inches, for a symbol with a superscript over its subscript
+ROW = 0.215  # inches, for a symbol with a superscript over its subscript
 _CROWDED = 36
 
 
@@ -29,7 +29,7 @@ def rows(ax: Axes, labels: Sequence[str], striped: bool = True, size: str = "med
 
 def row_style(count: int) -> tuple[str, float]:
     """The font size and the row height of a list that cannot be split into panels."""
-    return ("medium", ROW) if count <= _CROWDED else ("small", 0.16)
+    return ("medium", ROW) if count <= _CROWDED else ("small", 0.172)
 
 
 def coefficient_rows(

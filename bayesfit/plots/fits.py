@@ -26,6 +26,7 @@ from bayesfit.tables.cells import Name
 from bayesfit.tables.names import Names, fit_name, numbered
 
 T = TypeVar("T")
+_MANY = 64
 
 
 @dataclass(eq=False)
@@ -155,7 +156,13 @@ def require_marginals(fits: Sequence[Fit]) -> None:
 
 
 def chosen(fits: Sequence[Fit], names: Names) -> list[Name]:
-    return naming.chosen((fit.result for fit in fits), names)
+    """By default all. But a long list, as of a flavour symmetry's copies, loses the linear combinations of the rest."""
+    found = naming.chosen((fit.result for fit in fits), names)
+    if names or len(found) <= _MANY:
+        return found
+    every = [fit.result.problem.parameters for fit in fits]
+    kept = {name for own in every for name in (*own.free, *own.nonlinear)}
+    return [name for name in found if name.text in kept]
 
 
 def sm_of(fits: Sequence[Fit], name: str) -> float:

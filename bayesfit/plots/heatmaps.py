@@ -74,7 +74,7 @@ def fisher(
     symbols, (size, row) = [label(name) for name in names], row_style(len(names))
     width = max(COLUMN, count * (0.3 if count < 15 else 0.15) + text_width(*symbols) + 1.1)
     below = 0.85 * max(text_width(*labels) for _, labels, _ in found.values())
-    height = max(2.0, row * len(names)) + below + 0.2
+    height = max(2.0, row * max(len(own) for own, _, _ in found.values())) + below + 0.2
     panels = _stacked(ax, fits, found, width, height, "Fisher information")
     for ax, (own, labels, shares) in panels:
         whose = "coefficient" if normalise == "coefficient" else by
@@ -91,7 +91,8 @@ def pca(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None = None) 
     names = chosen(fits, coefficients)
     found = having(fits, lambda fit: (fit.pca, _places(names, fit.pca.names)))
     labels, (size, row) = [label(name) for name in names], row_style(len(names))
-    count, tall = max(len(own.names) for own, _ in found.values()), max(1.3, row * len(names))
+    count = max(len(own.names) for own, _ in found.values())
+    tall = max(1.3, row * max(len(places) for _, places in found.values()))
     width = max(COLUMN, 0.105 * count + text_width(*labels) + 1.2)
     figure = canvas(ax, width, (tall + 1.7) * len(found))
     grid = figure.subplots(2 * len(found), height_ratios=[1.1, tall] * len(found)).reshape(-1, 2)

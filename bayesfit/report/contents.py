@@ -19,7 +19,8 @@ from bayesfit.tables.scan import scan_table
 from bayesfit.tables.table import Table
 
 _DATASETS = 3  # that get a figure
-_PROFILES = 2  # unless more are named: each takes about as long as half a fit
+_PROFILES = 2  # unless others are named
+_PROFILED_TERMS = 300_000  # with more terms in its tables, a fit's profiles take longer than all the rest
 
 
 @dataclass(frozen=True)
@@ -177,13 +178,20 @@ def _information(fits: Sequence[Fit]) -> Iterator[Part]:
 
 
 def _checks(fits: Sequence[Fit], names: Sequence[str] | None) -> Iterator[Part]:
+    slow = not names and any(fit.result.problem.predictions.polynomial.table.nnz > _PROFILED_TERMS for fit in fits)
     names = names or telling(fits, _PROFILES, only_free=True)
     reading = "Where the curves part, a bound owes something to the volume of the other directions, and so to priors."
-    yield Part("profiles", "Profile against marginal", reading, partial(plots.profiles, coefficients=names), joint=True)
-    reading = "Intervals from chi2 alone, with the other coefficients as in the SM or at their best."
-    yield Part("scan", "Scans", reading, lambda fit: scan_table(fit.result, fit.scanned(names)), folded=True)
+    draw = _too_slow if slow else partial(plots.profiles, coefficients=names)
+    yield Part("profiles", "Profile against marginal", reading, draw, joint=True)
+    if not slow:
+        reading = "Intervals from chi2 alone, with the other coefficients as in the SM or at their best."
+        yield Part("scan", "Scans", reading, lambda fit: scan_table(fit.result, fit.scanned(names)), folded=True)
     reading = "Runs should gather their evidence alike and agree on it within errors, and correlations be small."
     yield Part("convergence", "Convergence", reading, plots.convergence, joint=True)
+
+
+def _too_slow(fits: Sequence[Fit]) -> Figure:
+    raise NoMeaning("with tables this large, profiles are made only on request. Name coefficients with -c.")
 
 
 def _inputs() -> Iterator[Part]:
