@@ -7,6 +7,8 @@ import matplotlib
 import numpy as np
 import pytest
 from conftest import ROOT, command, toy
+from hypothesis import example, given
+from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
@@ -18,6 +20,7 @@ from bayesfit import plots
 from bayesfit.cli.figures import Kind
 from bayesfit.plots.labels import label
 from bayesfit.plots.saving import save
+from bayesfit.plots.scales import few_ticks
 from bayesfit.readers.smefit_results import read_smefit_results
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.tables.cells import Name
@@ -195,6 +198,14 @@ def test_a_long_list_loses_its_copies_unless_they_are_named():
     result = fitted(None, {"c": (-9, 9), "square": {"expression": "c**2"}} | copies, method="individual")
     for names, shown in ((None, ["c", "square"]), (["copy3"], ["copy3"])):
         assert [text.get_text() for text in plots.widths(result, names).axes[0].get_yticklabels()] == shown
+
+
+@given(st.floats(-3, 3), st.floats(1, 10), st.integers(-5, 4))
+@example(-0.052, 1.04, -1)
+def test_a_small_panel_gets_three_ticks_at_most(low, width, exponent):
+    axis = Figure().add_subplot().xaxis
+    few_ticks(axis, (low, low + width * 10.0**exponent))
+    assert 1 <= len(axis.get_majorticklocs()) <= 3
 
 
 def test_the_level_is_the_users_and_kappas_come_in_percent_around_their_sm_value():

@@ -13,7 +13,7 @@ from bayesfit.cli.main import app
 from bayesfit.report import write_report
 
 FILES = {
-    "counts.csv": "low,high,data,syst:JES,SM,a,a*a\n200,400,52,4,50,3,1\n400,1000,7,1,9,2,1\n1000,inf,0,0.1,0.8,0.3,0.5",
+    "counts.csv": "low,high,data,syst:JES,SM,a,a*a\n200,400,52,4,50,3,1\n400,1000,7,1,9,2,1\n1000,inf,0,0,0.8,0.3,0.5",
     "uneven.csv": "bin,data,error_up,error_down,SM,b,k\nfirst,1.2,0.4,0.2,0,1,1\nsecond,<3.5,,,0.5,1,0",
     "curve.csv": "b,chi2\n" + "\n".join(f"{b},{(b / 2) ** 2}" for b in range(-8, 9)),
     "fit.toml": """

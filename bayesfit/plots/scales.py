@@ -65,6 +65,8 @@ def few_ticks(axis: Axis, limits: tuple[float, float], most: int = 3) -> None:
         ticks = [tick for tick in MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]
         if len(ticks) <= most and sum(len(DECIMAL.format(x=tick)) for tick in ticks) <= 5 * most:
             break
+    else:
+        ticks = ticks[len(ticks) // 2 % 2 :: 2]  # every other one, from the middle outwards
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_major_formatter(StrMethodFormatter(DECIMAL))
 
