@@ -11,7 +11,9 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.beyond import rivals_beyond
-from bayesfit.numerics.subspace import lines
+from bayesfit.numerics.minimise import values_at
+from bayesfit.numerics.quadrature import integrate
+from bayesfit.numerics.solutions import Solutions
 from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
 from bayesfit.sampling.chains import run_chains
@@ -23,6 +25,8 @@ from bayesfit.sampling.pilot import run_pilot
 from bayesfit.sampling.walk.targets import Constrained
 from bayesfit.sampling.walk.walk import Walk
 
+_CELLS = 256
+
 
 def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> Result:
     """Make all the runs, or `only` those with these indices, and merge them."""
@@ -32,7 +36,7 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
         rng = np.random.default_rng([seed, 0])
         pilot = run_pilot(problem, rng, journal, partial(executor.progress, "pilot"), executor.jobs)
         beyond = rivals_beyond(problem, pilot.solutions)
-        exact = _integrated(problem)
+        exact = _integrated(problem, pilot.solutions)
     reference, sweeps = pilot.reference, problem.settings.sweeps or pilot.sweeps
     heaviest = reference.weights.argmax()
     common = {
@@ -59,11 +63,12 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
     return merge_runs(problem, executor.map("runs", one_run, range(plan.runs) if only is None else only))
 
 
-def _integrated(problem: Problem) -> Marginal | None:
-    """The posterior of a lone free parameter, by quadrature."""
+def _integrated(problem: Problem, solutions: Solutions) -> Marginal | None:
+    """The posterior of a lone free parameter, by quadrature with a node on each solution."""
     if len(problem.free) > 1:
         return None
-    integral = lines(problem, np.array([0]))
+    edges = np.r_[problem.prior.quantile(np.linspace(0, 1, _CELLS + 1)[:, None]), solutions.points]
+    integral = integrate(lambda _, x: values_at(problem, x[..., None]), np.sort(edges.T), 1e-9)
     return GridMarginal(*integral.density(0, 64)) if integral.resolved else None
 
 

@@ -38,7 +38,7 @@ class Slices(NamedTuple):
 
 
 class Walkers(NamedTuple):
-    """`LANES` walkers: v = (1, variables), the polynomial's rows, and the slack and the component of each."""
+    """Blocks of `LANES` walkers: v = (1, variables), the polynomial's rows, and the slack and the component of each."""
 
     v: Array
     r: Array
@@ -46,19 +46,30 @@ class Walkers(NamedTuple):
     component: Array
 
 
+class Draws(NamedTuple):
+    """For each block: the order of the lines, each step's height in chi2 and uniform place, and a seed for more."""
+
+    order: Array
+    height: Array
+    place: Array
+    seed: Array
+
+
 @compiled
-def sweep(lines: Lines, order: Array, slices: Slices, walkers: Walkers, draws: Array, work: Array) -> None:
-    """One step along each line, in place. For each step, `draws` holds a height -2 ln u, and another uniform u."""
-    v, r, slack = walkers.v, walkers.r, walkers.slack
-    for step, k in enumerate(order):
-        low, high, own = chord(lines, k, slices, v, walkers.component, load(draws[0], step), work)
-        height = load(slack, 0) if len(slices.reference.slope) else load(draws[0], step)
-        one, two, three, four = rise_along(lines, k, slices.beta, v, r, work)
-        quartic = (0.0 - height, one + own[0], two + own[1], three, four)
-        parts = negative_parts(quartic, low, high)
-        t = place_at(parts, load(draws[1], step) * length_below(parts, high))
-        store(slack, 0, 0.0 - value(quartic, t))
-        move(lines, k, t, v, r, work)
+def one_pass(first: int, last: int, lines: Lines, slices: Slices, walkers: Walkers, draws: Draws, work: Array) -> None:
+    """One step along each line, in place, for the blocks from `first` up to `last`."""
+    for block in range(first, last):
+        v, r, slack, component = walkers.v[block], walkers.r[block], walkers.slack[block], walkers.component[block]
+        heights, places = draws.height[block], draws.place[block]
+        for step, k in enumerate(draws.order[block]):
+            low, high, own = chord(lines, k, slices, v, component, load(heights, step), work)
+            height = load(slack, 0) if len(slices.reference.slope) else load(heights, step)
+            one, two, three, four = rise_along(lines, k, slices.beta, v, r, work)
+            quartic = (0.0 - height, one + own[0], two + own[1], three, four)
+            parts = negative_parts(quartic, low, high)
+            t = place_at(parts, load(places, step) * length_below(parts, high))
+            store(slack, 0, 0.0 - value(quartic, t))
+            move(lines, k, t, v, r, work)
 
 
 @inlined

@@ -4,6 +4,7 @@ The quartic of the squared rows first rules out most of the line. Points of what
 cut at each one that fails. Along a line the rows are still r + t b + t^2 q, so a trial costs one run of the rest's
 tape. Only a parameter that enters a non-linear expression needs all of chi2 for each trial.
 """
+# ruff: noqa: NPY002
 
 from typing import Any, NamedTuple
 
@@ -11,10 +12,22 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.tape import Tape
-from bayesfit.numerics.interpreter import run
-from bayesfit.numerics.lanes import LANES, any_less, compiled, if_less, inlined, larger, load, smaller, spread, store
+from bayesfit.numerics.interpreter import registers_for, run
+from bayesfit.numerics.lanes import (
+    LANES,
+    any_less,
+    compiled,
+    empty_lanes,
+    if_less,
+    inlined,
+    larger,
+    load,
+    smaller,
+    spread,
+    store,
+)
 from bayesfit.numerics.rows import Rows, evaluate_block
-from bayesfit.sampling.walk.kernel import Slices, Walkers, chord, move, rise_along
+from bayesfit.sampling.walk.kernel import Draws, Slices, Walkers, chord, move, rise_along
 from bayesfit.sampling.walk.lines import Lines
 from bayesfit.sampling.walk.quartic import length_below, negative_parts, place_at, value
 
@@ -46,29 +59,37 @@ class Scratch(NamedTuple):
     variables: Array
     rest: Array
 
+    @classmethod
+    def of(cls, program: Program, width: int, slopes: Array) -> "Scratch":
+        v, r, uniform = (empty_lanes(1, rows)[0] for rows in (width, 2 * len(program.rows.first) - 2, 1))
+        return cls(slopes, v, r, uniform, registers_for(program.variables), registers_for(program.rest))
+
 
 @compiled
-def sweep(
-    lines: Lines,
-    order: Array,
-    slices: Slices,
-    walkers: Walkers,
-    draws: Array,
-    program: Program,
-    work: Scratch,
-    rng: np.random.Generator,
+def one_pass(
+    first: int, last: int, lines: Lines, slices: Slices, walkers: Walkers, draws: Draws, program: Program, work: Scratch
 ) -> None:
-    """As `kernel.sweep`, for one block of walkers."""
-    v, r, slack = walkers.v, walkers.r, walkers.slack
+    """As `kernel.one_pass`."""
+    for block in range(first, last):
+        np.random.seed(draws.seed[block])  # this generator is numba's own, and each thread has one
+        _steps(block, lines, slices, walkers, draws, program, work)
+
+
+@inlined
+def _steps(
+    block: int, lines: Lines, slices: Slices, walkers: Walkers, draws: Draws, program: Program, work: Scratch
+) -> None:
+    v, r, slack, component = walkers.v[block], walkers.r[block], walkers.slack[block], walkers.component[block]
+    heights, places = draws.height[block], draws.place[block]
     constrained, zero = len(slices.reference.slope) > 0, spread(0.0)
     rest = _rest(program, r, work)
-    for step, k in enumerate(order):
-        low, high, own = chord(lines, k, slices, v, walkers.component, load(draws[0], step), work.slopes)
+    for step, k in enumerate(draws.order[block]):
+        low, high, own = chord(lines, k, slices, v, component, load(heights, step), work.slopes)
         if program.window[k]:
-            width = _WINDOW / rng.random()
-            behind = width * _uniform(rng, work)
+            width = _WINDOW / np.random.random()
+            behind = width * _uniform(work)
             low, high = larger(low, 0.0 - behind), smaller(high, width - behind)
-        height = load(slack, 0) if constrained else load(draws[0], step)
+        height = load(slack, 0) if constrained else load(heights, step)
 
         # A trial passes if `known` at t, plus beta times the rise of what is evaluated, is below zero.
         if program.nonlinear[k]:
@@ -80,11 +101,11 @@ def sweep(
             # The rest is never negative, so it can fall by no more than it has.
             bound = (known[0] - rest, known[1], known[2], three, four)
             if not constrained:  # the quartic and the rest are each sliced at a height of their own
-                bound, known = known, (0.0 - _exponential(rng, work), zero, zero, zero, zero)
+                bound, known = known, (0.0 - _exponential(work), zero, zero, zero, zero)
         parts = negative_parts(bound, low, high)
 
         here, first, last = length_below(parts, zero), zero, length_below(parts, high)
-        place, t, waiting = load(draws[1], step) * last, zero, spread(1.0)
+        place, t, waiting = load(places, step) * last, zero, spread(1.0)
         margin, rest_there = zero, rest
         for trial in range(_TRIALS + 1):
             t = if_less(zero, waiting, place_at(parts, place) if trial < _TRIALS else zero, t)
@@ -99,7 +120,7 @@ def sweep(
             if not any_less(zero, waiting):
                 break
             first, last = if_less(place, here, place, first), if_less(place, here, last, place)
-            place = first + _uniform(rng, work) * (last - first)
+            place = first + _uniform(work) * (last - first)
 
         store(slack, 0, margin)
         rest = rest_there
@@ -164,15 +185,15 @@ def _copy(source: Array, first: int, target: Array, place: int, count: int) -> N
 
 
 @inlined
-def _uniform(rng: np.random.Generator, work: Scratch) -> Any:
+def _uniform(work: Scratch) -> Any:
     for lane in range(LANES):
-        work.uniform[0, lane] = rng.random()
+        work.uniform[0, lane] = np.random.random()
     return load(work.uniform, 0)
 
 
 @inlined
-def _exponential(rng: np.random.Generator, work: Scratch) -> Any:
+def _exponential(work: Scratch) -> Any:
     """-2 ln u, a slice's height in chi2."""
     for lane in range(LANES):
-        work.uniform[0, lane] = -2 * np.log(1 - rng.random())
+        work.uniform[0, lane] = -2 * np.log(1 - np.random.random())
     return load(work.uniform, 0)

@@ -11,7 +11,6 @@ from bayesfit.model.problem import Problem
 from bayesfit.model.tape import lowered
 from bayesfit.numerics.evaluator import Evaluator, evaluator_of
 from bayesfit.numerics.gaussian import Mixture
-from bayesfit.numerics.interpreter import registers_for
 from bayesfit.numerics.lanes import LANES, empty_lanes, from_lanes, to_lanes
 from bayesfit.sampling.walk import kernel, shrinking
 from bayesfit.sampling.walk.lines import Lines, lines_along
@@ -82,31 +81,31 @@ class Pass:
     ) -> Array:
         """Run the kernel on v and r, in place. Returns the points."""
         walkers = kernel.Walkers(v, r, to_lanes(slack[:, None]), np.resize(components, (len(v), LANES)))
-        slices, seed = self._slices(target), int(rng.integers(2**63))
+        slices, program = self._slices(target), self._program
         # Forwards and backwards are equally likely, which makes the pass reversible, as Metropolis' rule needs.
         forwards = np.arange(len(self._compiled))
-        orders = np.where(rng.random((len(v), 1)) < 0.5, forwards, forwards[::-1])
-        draws = np.empty((len(v), 2, len(forwards), LANES))
-        draws[:, 0] = 2 * rng.standard_exponential(draws[:, 0].shape)
-        draws[:, 1] = rng.random(draws[:, 1].shape)
+        shape = len(v), len(forwards), LANES
+        draws = kernel.Draws(
+            order=np.where(rng.random((len(v), 1)) < 0.5, forwards, forwards[::-1]),
+            height=2 * rng.standard_exponential(shape),
+            place=rng.random(shape),
+            seed=rng.integers(2**32, size=len(v)),
+        )
 
-        def run(block: int) -> None:
-            own, [work] = kernel.Walkers(*(array[block] for array in walkers)), empty_lanes(1, r.shape[1] + 2)
-            if (program := self._program) is None:
-                kernel.sweep(self.lines, orders[block], slices, own, draws[block], work)
-                return
-            trial_v, trial_r, uniform = (empty_lanes(1, rows)[0] for rows in (v.shape[1], r.shape[1], 1))
-            registers = registers_for(program.variables), registers_for(program.rest)
-            scratch = shrinking.Scratch(work, trial_v, trial_r, uniform, *registers)
-            trials = np.random.default_rng([seed, block])
-            shrinking.sweep(self.lines, orders[block], slices, own, draws[block], program, scratch, trials)
+        def run(first: int, last: int) -> None:
+            [work] = empty_lanes(1, r.shape[1] + 2)
+            if program is None:
+                kernel.one_pass(first, last, self.lines, slices, walkers, draws, work)
+            else:
+                scratch = shrinking.Scratch.of(program, v.shape[1], work)
+                shrinking.one_pass(first, last, self.lines, slices, walkers, draws, program, scratch)
 
         if threads > 1 and len(self.lines.weight) > _WORTH_THREADS:
+            ends = np.linspace(0, len(v), threads + 1).astype(int).tolist()
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(run, range(len(v))))
+                list(pool.map(run, ends, ends[1:]))
         else:
-            for block in range(len(v)):
-                run(block)
+            run(0, len(v))
         return np.clip(from_lanes(v[:, 1 : 1 + len(slices.low)], len(slack)), slices.low, slices.high)
 
     @cached_property
