@@ -182,7 +182,7 @@ def test_the_uv_card_needs_few_variables(shared, tmp_path):
     [runcard] = database.glob("runcards/*SILH*")
     import_runcard(runcard, tmp_path / "out.toml", database=database, leave_out=["*DYMee*"])
     problem = Problem.from_config(tmp_path / "out.toml")
-    assert (len(problem.parameters.coefficients), len(problem.prediction.names)) == (90, 4)
+    assert (len(problem.parameters.coefficients), len(problem.variable_names)) == (90, 4)
 
 
 def results(folder, **content):

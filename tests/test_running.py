@@ -77,9 +77,9 @@ def test_generated_operators_count_and_fixed_ones_run(project):
     both = run(project, running, {"Opt": RANGE, "OpQM": RANGE})
     assert problem.predict([1.0]) == pytest.approx(both.predict([1.0, 2.0]), rel=1e-9)
     # 16 pi^2 dC_HD / dln(mu) = 24 yt^2 (C_Hq1 - C_Hu) + O(g'^2), with yt = 0.86 at 1 TeV.
-    slope = both.prediction.linear[0] * 16 * np.pi**2 / np.log(0.99)
+    slope = both.predictions.polynomial.linear[0] * 16 * np.pi**2 / np.log(0.99)
     assert slope == pytest.approx([-24 * 0.86**2, 24 * 0.86**2], rel=0.06)
-    assert not none.prediction.linear.any()
+    assert not none.predictions.polynomial.linear.any()
 
 
 def test_warsaw_basis_with_imaginary_parts_against_wilson(project, wilson):

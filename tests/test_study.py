@@ -1,5 +1,7 @@
 import csv
+import gc
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from conftest import command
 import bayesfit
 from bayesfit import InputError
 from bayesfit.files import Files
+from bayesfit.methods import registry
 from bayesfit.studies.variations import fits_of
 
 Z = 1.959963984540054
@@ -131,6 +134,19 @@ def test_the_command_goes_on_past_bad_configs(config, project, tmp_path):
     assert "verdict failed: excluded" in done.stdout and rows["excluded"]["trusted"] == "False"
     scan = rows["'=scan"]
     assert (scan["name"], float(scan["low"]), scan["high"]) == ("m", pytest.approx((5**0.5 / Z) ** 0.5), "")
+
+
+def test_a_finished_fit_leaves_the_memory(config, tmp_path, monkeypatch):
+    problems, fit = [], registry.fit
+    monkeypatch.setattr(
+        registry, "fit", lambda problem, *rest: problems.append(weakref.ref(problem)) or fit(problem, *rest)
+    )
+    gc.disable()
+    try:
+        bayesfit.study(config(fit={"method": "individual"}), tmp_path / "out", jobs=1)
+        assert [problem() for problem in problems] == [None]
+    finally:
+        gc.enable()
 
 
 def test_parts_add_up_to_the_study(config, tmp_path):

@@ -137,6 +137,8 @@ def test_a_stored_scan(project, tmp_path):
     assert stored.distribution.separate_best_values == {"m": np.inf}
     with pytest.raises(InputError, match=r"--level 0\.5"):
         stored.bounds(0.5)
+    with pytest.raises(InputError, match="best mass alone"):
+        stored.scan()
     with pytest.raises(InputError, match="no posterior"):
         stored.correlations()
     with pytest.raises(InputError, match="exists"):
