@@ -203,7 +203,7 @@ def test_models_of_the_same_data_are_ranked_and_those_of_other_data_refused(tmp_
 def test_datasets_and_coefficients_are_listed_and_a_coefficient_chooses_its_datasets(project):
     project.dataset("top", [0.0, 1.0], {"a": [1.0, 2.0]}).dataset("higgs", [2.0], {"d": [1.0], "a*a": [0.0]})
     coefficients = {
-        "a": {"min": -9.0, "max": 9.0},
+        "a": {"min": -9.0, "max": 8.123456789},
         "b": {"mean": 1.0, "sigma": 2.0},
         "d": {"expression": "2 * b"},
         "e": {"value": 0.5},
@@ -213,7 +213,7 @@ def test_datasets_and_coefficients_are_listed_and_a_coefficient_chooses_its_data
     assert listed == [("top", 2, 1), ("higgs", 1, 1), ("total", 3, 2)]
     lines = [re.split(r"\s\s+", line)[:3] for line in printed("coefficients", config).splitlines()[3:]]
     assert lines == [
-        ["a", "flat", "[-9, 9]"],
+        ["a", "flat", "[-9, 8.12]"],
         ["b", "Gaussian", "1 +- 2"],
         ["d", "derived", "2 * b"],
         ["e", "fixed", "0.5"],

@@ -183,4 +183,4 @@ def _described(result: Result) -> str:
     if imported(result):
         return "SMEFiT" if result.distribution.joint else f"SMEFiT, {result.method}"
     model = kind_of_prediction(problem)
-    return model if result.kind.has_runs or result.method == model else f"{model}, {result.method}"
+    return model if result.kind.has_runs else ", ".join(dict.fromkeys([model, result.method]))

@@ -1,10 +1,12 @@
 """Tables of what is fitted: the datasets, and the coefficients with their priors."""
 
+import math
+
 from bayesfit.analysis.contents import entering
 from bayesfit.config.schema import Coefficient
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
-from bayesfit.tables.cells import Name, Numbers, Rounded
+from bayesfit.tables.cells import Name, Numbers, Rounded, rounded
 from bayesfit.tables.names import Names, by_group, labelled, picked
 from bayesfit.tables.table import Table
 
@@ -41,7 +43,7 @@ def coefficients_table(source: Result | Problem, names: Names = None) -> Table:
         kind, definition = _definition(own, value)
         numbers = own.min, own.max, own.mean, own.sigma, value
         rows.append((name, name.label, name.group, kind, *numbers, own.expression, sm))
-        read.append((name, kind, definition, Rounded(sm, 0)))
+        read.append((name, kind, known.get(definition, definition) if own.expression else definition, Rounded(sm, 0)))
     notes = (
         [f"Nuisance parameters that are fitted too, each with a unit Gaussian prior: {len(apart)}."] if apart else []
     )
@@ -61,10 +63,17 @@ def _definition(coefficient: Coefficient, fixed: float | None) -> tuple[str, str
         return "fixed", Numbers(f"{fixed:.10g}")
     if coefficient.expression is not None:
         return "derived", coefficient.expression
-    low = "-inf" if coefficient.min is None else f"{coefficient.min:.10g}"
-    high = "inf" if coefficient.max is None else f"{coefficient.max:.10g}"
+    least = -math.inf if coefficient.min is None else coefficient.min
+    most = math.inf if coefficient.max is None else coefficient.max
+    width = coefficient.sigma or most - least
+    low, high = _short(least, width), _short(most, width)
     if coefficient.sigma is None:
         return "flat", Numbers(f"[{low}, {high}]")
-    gaussian = f"{coefficient.mean:.10g} +- {coefficient.sigma:.10g}"
+    gaussian = f"{_short(coefficient.mean or 0, width)} +- {_short(coefficient.sigma, width)}"
     unlimited = coefficient.min is None and coefficient.max is None
     return "Gaussian", Numbers(gaussian if unlimited else f"{gaussian} in [{low}, {high}]")
+
+
+def _short(value: float, width: float) -> str:
+    """As it was typed, unless a program wrote it with digits that a prior of this width cannot need."""
+    return min(f"{value:.10g}", rounded(value, width / 10), key=len)
