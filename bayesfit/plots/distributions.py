@@ -63,7 +63,7 @@ def contours(
     entries = fit_entries(fits, found, "contours") | level_entries(fits, levels) | {"SM": line(**SM_POINT)}
     ax = panel(ax, COLUMN, COLUMN - 0.2 + legend_height(entries, COLUMN))
     for fit, own in found.items():
-        draw_regions(ax, fit, own)
+        draw_regions(ax, fit, own, opacity(fit, list(found), x, y))
     ax.plot(sm_of(fits, x), sm_of(fits, y), **SM_POINT)
     for name, axis in zip(names, "xy", strict=True):
         lines = [label(name)]
@@ -71,6 +71,7 @@ def contours(
             if said := plain(", ".join(warnings(fit, list(found), name.text))):
                 lines.append(f"{fit.label}: {said}" if len(fits) > 1 else said)
         ax.set(**{f"{axis}lim": extent(list(found), name.text, levels[-1]), f"{axis}label": "\n".join(lines)})
+    few_ticks(ax.xaxis, ax.get_xlim(), most=4)
     legend_above(ax, entries, COLUMN)
     return whole(ax)
 
@@ -82,6 +83,11 @@ def warnings(fit: Fit, fits: Sequence[Fit], name: str) -> list[str]:
     return said if fit in scale_setters(fits, name) else [*said, OFF_AXIS]
 
 
+def opacity(fit: Fit, fits: Sequence[Fit], *names: str) -> float:
+    """The shading of a fit that runs off an axis is faint, or it would hide the others."""
+    return OPACITY if all(fit in scale_setters(fits, name) for name in names) else OPACITY / 4
+
+
 def regions(fit: Fit, x: str, y: str, levels: Sequence[float]) -> dict[float, Paths]:
     absent = [name for name in (x, y) if name not in fit.result.problem.parameters.coefficients]
     if absent:
@@ -89,11 +95,11 @@ def regions(fit: Fit, x: str, y: str, levels: Sequence[float]) -> dict[float, Pa
     return find_contours(fit.result, x, y, levels)
 
 
-def draw_regions(ax: Axes, fit: Fit, found: dict[float, Paths]) -> None:
+def draw_regions(ax: Axes, fit: Fit, found: dict[float, Paths], shade: float) -> None:
     for paths in found.values():
         outline = Path.make_compound_path(*(Path(path, closed=True) for path in paths))
         # As an artist, not a patch: the limits are set by hand, and finding a long path's extent is slow.
-        ax.add_artist(PathPatch(outline, fc=(fit.colour, OPACITY), ec=fit.colour, lw=0.7, ls=fit.dashes))
+        ax.add_artist(PathPatch(outline, fc=(fit.colour, shade), ec=fit.colour, lw=0.7, ls=fit.dashes))
 
 
 def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str, levels: Sequence[float]) -> None:
@@ -113,9 +119,7 @@ def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str, levels: Sequence[fl
             low, high = np.clip(interval, left, right)
             steps = np.linspace(low, high, 80)
             areas.append(np.vstack([(low, 0), np.column_stack([steps, np.interp(steps, grid, density)]), (high, 0)]))
-        # The shading of a fit that fills the whole panel would hide the others.
-        opacity = OPACITY if fit in scale_setters(fits, name) else OPACITY / 4
-        ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=opacity, lw=0), autolim=False)
+        ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=opacity(fit, fits, name), lw=0), autolim=False)
 
 
 def panel_grid(

@@ -14,7 +14,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import draw_marginals, draw_regions, regions, warnings
+from bayesfit.plots.distributions import draw_marginals, draw_regions, opacity, regions, warnings
 from bayesfit.plots.drawing import drawing
 from bayesfit.plots.fits import Fit, chosen, require_marginals, sm_of
 from bayesfit.plots.labels import label, plain
@@ -65,7 +65,8 @@ def corner(
     for j, i in combinations(range(size), 2):
         for fit in fits:
             with suppress(NoMeaning):  # the diagonal's titles say why
-                draw_regions(grid[i, j], fit, regions(fit, names[j], names[i], levels))
+                found = regions(fit, names[j], names[i], levels)
+                draw_regions(grid[i, j], fit, found, opacity(fit, fits, names[j], names[i]))
         grid[i, j].plot(sm_of(fits, names[j]), sm_of(fits, names[i]), **SM_POINT)
         grid[i, j].set(xlim=limits[j], ylim=limits[i])
     _set_ticks(grid, limits, away=(margin - 0.29) * size / panels / (0.7 if size == 1 else 1))
