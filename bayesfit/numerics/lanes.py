@@ -116,14 +116,13 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def any_less(_: Any, left: Any, right: Any) -> Any:
-    """Whether `left < right` for any walker."""
+def count_less(_: Any, left: Any, right: Any) -> Any:
+    """For how many walkers `left < right`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, ir.IntType(LANES)(0))
+        return builder.ctpop(builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES)))
 
-    return types.boolean(_lanes, _lanes), generate
+    return types.int32(_lanes, _lanes), generate
 
 
 @intrinsic

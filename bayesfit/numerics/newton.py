@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.numerics.lanes import (
-    any_less,
     compiled,
+    count_less,
     from_lanes,
     if_less,
     inlined,
@@ -100,7 +100,7 @@ def solve(gauss: Array, bent: Array, scale: Array, moving: Array, damping: Array
         for _ in range(_RETRIES):
             tried = load(damping[block], 0)
             failed = _factorise(gauss[block], bent[block], scale[block], moving[block], tried, work)
-            if not any_less(spread(0.0), failed):
+            if not count_less(spread(0.0), failed):
                 break
             store(damping[block], 0, if_less(spread(0.0), failed, larger(4 * tried, spread(_LEAST_CURE)), tried))
         _substitute(work, moving[block], steps[block])

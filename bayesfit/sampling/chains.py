@@ -10,7 +10,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.numerics.lanes import LANES
 from bayesfit.result.verdict import Check
 from bayesfit.sampling.walk.targets import Tempered
-from bayesfit.sampling.walk.walk import Walk, resample
+from bayesfit.sampling.walk.walk import CHEAP, Walk, resample
 
 State = tuple[Array, Array]  # the walkers, and their chi2
 
@@ -18,12 +18,11 @@ _RECORDS = 64  # samples from each walker
 _BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
-_RMS, _WORST = 1.1, 4.0
+_RMS, _WORST = 1.1, 4.5
 _MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
 _AFFORDABLE = 150  # further sets of walkers, times their passes for a record and their parameters
 _FEWEST_SAMPLES = 1000
 _BOUND_ERROR = 0.1  # of the interval's width
-_MIXED_IN_BULK = 1 / 4
 _ENOUGH_IN_BULK = 4000  # which fix a distribution function to 0.008
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 _TAILS = np.array([0.025, 0.975])
@@ -33,7 +32,7 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     """Start from weighted points, and walk further between records until the bounds are precise."""
     walkers = LANES * math.ceil(samples / (_RECORDS * LANES))
     points = points[resample(np.exp(log_weights), walkers, walk.rng)]
-    target, spacing = Tempered(walk.problem.prior), max(1, sweeps // 2)  # in passes
+    target, spacing = Tempered(walk.problem.prior), max(walk.schedule[0].sets, sweeps // 2)  # in passes
     start = walk(points, walk.chi2(points), target, _BURN_IN * sweeps)
     records = _recorded(walk, [walk.passes(*start, target, spacing)], spacing, lambda done: report(done / 2))
     for doubling in range(1, _DOUBLINGS + 1):
@@ -73,7 +72,7 @@ def _precise(chains: Array, first_try: bool) -> bool:
     # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
     tolerated = _WORST if first_try else 4 * _WORST
     tails = np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
-    return tails and _effective_in_bulk(chains) >= _MIXED_IN_BULK * count
+    return tails and _effective_in_bulk(chains) >= count / (4 if chains.shape[2] <= CHEAP else 7)
 
 
 def _effective_in_bulk(chains: Array) -> float:

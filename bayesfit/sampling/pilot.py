@@ -3,8 +3,9 @@
 Nothing that it learns need be exact. The runs correct for the reference, and any directions give a valid walk.
 """
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,18 +24,18 @@ from bayesfit.sampling.walk.guide import guide_for
 from bayesfit.sampling.walk.jumps import Jump
 from bayesfit.sampling.walk.steps import Pass
 from bayesfit.sampling.walk.targets import Tempered
-from bayesfit.sampling.walk.walk import Walk, memory, resample
+from bayesfit.sampling.walk.walk import CHEAP, Walk, memory, resample
 
 _SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
-_NEW_DIRECTIONS, _NEW_GUIDE = 3, 9  # after so many cooling steps
+_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps
 _STARTS = 32  # for the search, from the walkers
 _ANCHORS = 8  # solutions to jump between, if fewer are separate
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
 _SLOWEST = 0.5  # and the most that any one coefficient may keep
 _MOST_SWEEPS = 100
 _ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
-_CHEAP = 32  # parameters: with more, a jump costs as much as a pass
-_SELDOM = 8  # passes between such jumps
+_JOINED = 4  # passes
+_SELDOM = 6  # passes between jumps, where they cost as much as a pass
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     cloud, sweeps = settle(walk, points, solutions)
     fitted, reference = fitted_mixtures(cloud, separate(solutions))
     report(1.0)
-    return Pilot(walk.schedule, _jumps(solutions, fitted), solutions, reference, sweeps)
+    schedule, jumps = walk.schedule, _jumps(solutions, fitted)
+    if not schedule[0].exact and sweeps >= 2 * _JOINED:
+        schedule, jumps = _joined(schedule), [replace(jump, every=2) for jump in jumps]
+    return Pilot(schedule, jumps, solutions, reference, sweeps)
 
 
 def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]:
@@ -76,7 +80,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]
 
 def walker_count(problem: Problem) -> int:
     size = len(problem.prior.low)
-    return LANES * math.ceil(max(6 * size, min(1024, 16_000 // size)) / LANES)
+    return LANES * math.ceil(max(4 * size, min(512, 12_000 // size)) / LANES)
 
 
 def _anneal(walk: Walk, report: Report) -> Array:
@@ -86,19 +90,24 @@ def _anneal(walk: Walk, report: Report) -> Array:
     chi2, beta, first = walk.chi2(points), 0.0, 0.0
     if not np.isfinite(chi2).any():
         raise InputError("chi2 is undefined all over the prior. Narrow it to where the predictions are defined.")
-    while beta < 1:
-        if walk.passed % (2 * _NEW_DIRECTIONS) == 0:
-            chi2 = walk.chi2(points)
+    for stage in itertools.count():
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
-        if walk.passed % (2 * _NEW_GUIDE) == 0:
+        if stage % _NEW_GUIDE == 0:
             guide = guide_for(problem, points, beta)
-        if walk.passed % (2 * _NEW_DIRECTIONS) == 0:
+        if stage % _NEW_DIRECTIONS == 0:
             directions = one_sweep(points, _slow(problem), walk.rng)
             walk.schedule = [Pass(problem, each, guide, rough=True) for each in directions]
+        # The set that moves the coefficients together comes last, and is the one that no stage does without.
+        passes = 2 if points.shape[1] <= CHEAP or stage % _NEW_DIRECTIONS == 0 else 1
+        walk.passed = 2 - passes
         chosen = resample(np.exp(-0.5 * step * (chi2 - chi2.min())), count, walk.rng)
-        points, chi2 = walk(points[chosen], chi2[chosen], Tempered(problem.prior, beta), 1)
+        points, chi2 = walk.passes(points[chosen], chi2[chosen], Tempered(problem.prior, beta), passes)
         report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
+        if beta == 1:
+            break
+        if (stage + 1) % _NEW_GUIDE == 0:
+            chi2 = walk.chi2(points)  # the errors of the old guide have added up
     return points
 
 
@@ -118,12 +127,19 @@ def _slow(problem: Problem) -> Array:
     return objective.python if objective.python.any() else objective.nonlinear
 
 
+def _joined(schedule: list[Pass]) -> list[Pass]:
+    """The exact chi2 costs more than a guided pass, so a long walk asks for it only after several."""
+    groups = [schedule[first : first + _JOINED] for first in range(0, len(schedule), _JOINED)]
+    problem, guide = schedule[0].problem, schedule[0].guide
+    return [Pass(problem, np.vstack([each.directions for each in group]), guide, sets=_JOINED) for group in groups]
+
+
 def _jumps(solutions: Solutions, fitted: Mixture) -> list[Jump]:
     """Laplace's approximations suit solutions that are alike, and the fitted Gaussians those that are not."""
     anchors = separate(solutions)
     others = [solution for solution in may_matter(solutions.found) if solution not in anchors]
     anchors += others[: max(0, _ANCHORS - len(anchors))]
-    every = 2 if fitted.centres.shape[1] <= _CHEAP else _SELDOM
+    every = 2 if fitted.centres.shape[1] <= CHEAP else _SELDOM
     return [Jump(mixture, every) for mixture in (laplace_mixture(anchors), fitted) if len(mixture) > 1]
 
 

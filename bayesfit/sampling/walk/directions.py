@@ -6,6 +6,7 @@ from bayesfit.arrays import Array
 from bayesfit.numerics.gaussian import Gaussian, Mixture
 
 _GOLDEN = 0.618  # its multiples spread evenly over (0, 1)
+_LONG_TAILED = 3.6  # the kurtosis, which is 3 for a Gaussian
 _NEGLIGIBLE = 0.2  # a move of this many conditional sigmas is left out of a direction
 
 
@@ -60,8 +61,18 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
     shapes = {part: principal_axes(parts.factors[part].T) for part in set(chosen)}
     sets = [conjugate(shapes[part], slow, rng) for part in chosen]
     unit, principal = along_coefficients(shapes[chosen[0]]), axes_of(points)
+    further = _into_tails(points, unit, slow)
     if not slow.all():
         principal = np.where(slow, 0, principal)
         principal = principal[principal.any(axis=1)]
     first = [unit, sets[6], principal, unit, sets[7], sets[8]]
-    return [directions for pair in zip(first, sets[:6], strict=True) for directions in pair]
+    return [np.vstack([directions, further]) for pair in zip(first, sets[:6], strict=True) for directions in pair]
+
+
+def _into_tails(points: Array, unit: Array, slow: Array) -> Array:
+    """For the few coefficients with the longest tails, whose bounds mix slowest: alone, and with those that follow."""
+    centred = points - points.mean(axis=0)
+    standard = centred / (centred.std(axis=0) + np.finfo(float).tiny)
+    kurtosis = np.where(slow, 0, (standard**4).mean(axis=0))
+    chosen = np.argsort(-kurtosis)[: min(len(kurtosis) // 10, np.count_nonzero(kurtosis > _LONG_TAILED))]
+    return np.vstack([unit[chosen], np.where(slow, 0, standard[:, chosen].T @ centred / len(points))])

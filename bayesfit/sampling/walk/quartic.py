@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayesfit.numerics.lanes import any_less, if_less, inlined, larger, magnitude, smaller, spread, sqrt
+from bayesfit.numerics.lanes import count_less, if_less, inlined, larger, magnitude, smaller, spread, sqrt
 
 _HALVINGS = 64  # resolves a posterior that is 1e16 times narrower than its prior
 _CLOSE = 0.003  # of the depth at the walker: within this, a zero is interpolated
@@ -71,7 +71,7 @@ def _zero(p: Any, a: Any, b: Any, close: Any, is_slope: bool) -> Any:
     below, above = if_less(above, zero, above, below), if_less(below, zero, above, below)
     for _ in range(_HALVINGS):
         change = (above - below) * magnitude(outer - inner) if is_slope else above - below
-        if not any_less(close, change):
+        if not count_less(close, change):
             break
         middle = 0.5 * (inner + outer)
         found = value(p, middle)

@@ -15,8 +15,8 @@ from bayesfit.model.tape import Tape
 from bayesfit.numerics.interpreter import registers_for, run
 from bayesfit.numerics.lanes import (
     LANES,
-    any_less,
     compiled,
+    count_less,
     empty_lanes,
     if_less,
     inlined,
@@ -32,6 +32,7 @@ from bayesfit.sampling.walk.lines import Lines
 from bayesfit.sampling.walk.quartic import length_below, negative_parts, place_at, value
 
 _TRIALS = 120
+_IMPATIENT, _SPARED = 0.75, 4
 _WINDOW = 3.5  # in sigmas: the narrowest stretch that is searched where no quartic bounds the line
 
 
@@ -104,6 +105,8 @@ def _steps(
                 bound, known = known, (0.0 - _exponential(work), zero, zero, zero, zero)
         parts = negative_parts(bound, low, high)
 
+        # Most steps do not wait for the last few walkers, which then stay where they are.
+        spared = _SPARED if not program.nonlinear[k] and np.random.random() < _IMPATIENT else 0
         here, first, last = length_below(parts, zero), zero, length_below(parts, high)
         place, t, waiting = load(places, step) * last, zero, spread(1.0)
         margin, rest_there = zero, rest
@@ -114,20 +117,23 @@ def _steps(
                 rest_there = _rest(program, work.r, work)
                 after = _squares(program, work.r) + rest_there
             else:
-                after = rest_there = _rest_along(program, lines, k, t, r, work)
+                changed = _move_arguments(program, lines, k, t, r, work)
+                after = rest_there = _run_rest(program, work) if changed else rest
             margin = if_less(spread(1e300), height, height, slices.beta * (before - after) - value(known, t))
             waiting = if_less(zero, margin, zero, waiting)
-            if not any_less(zero, waiting):
+            if count_less(zero, waiting) <= spared:
                 break
             first, last = if_less(place, here, place, first), if_less(place, here, last, place)
             place = first + _uniform(work) * (last - first)
 
-        store(slack, 0, margin)
-        rest = rest_there
+        store(slack, 0, if_less(zero, waiting, height, margin))
+        t, rest = if_less(zero, waiting, zero, t), if_less(zero, waiting, rest, rest_there)
         if program.nonlinear[k]:
             _copy(work.v, 0, v, 0, len(v))
             _copy(work.r, 0, r, 0, len(r))
         else:
+            if count_less(zero, waiting):
+                _move_arguments(program, lines, k, t, r, work)
             move(lines, k, t, v, r, work.slopes)
 
 
@@ -153,13 +159,18 @@ def _squares(program: Program, r: Array) -> Any:
 @inlined
 def _rest(program: Program, r: Array, work: Scratch) -> Any:
     _copy(r, len(program.signs), work.rest, 1, len(r) - len(program.signs))
+    return _run_rest(program, work)
+
+
+@inlined
+def _run_rest(program: Program, work: Scratch) -> Any:
     run(program.rest, work.rest)
     return load(work.rest, program.rest.outputs[0])
 
 
 @inlined
-def _rest_along(program: Program, lines: Lines, k: int, t: Any, r: Array, work: Scratch) -> Any:
-    """The registers still hold the rows that this line leaves alone, from the last trial of the step before."""
+def _move_arguments(program: Program, lines: Lines, k: int, t: Any, r: Array, work: Scratch) -> bool:
+    """Put those that line k changes into the rest's registers, which still hold the others. Are there any?"""
     squared, changed = len(program.signs), False
     for span in range(lines.first[k + 1] - 1, lines.first[k] - 1, -1):
         if lines.row[span] + 1 < squared:
@@ -173,9 +184,7 @@ def _rest_along(program: Program, lines: Lines, k: int, t: Any, r: Array, work: 
                     1 + row - squared,
                     load(r, row) + t * (load(work.slopes, row) + lines.bend[span, side] * t),
                 )
-    if changed:
-        run(program.rest, work.rest)
-    return load(work.rest, program.rest.outputs[0])
+    return changed
 
 
 @inlined

@@ -24,10 +24,13 @@ _WORTH_THREADS = 50_000  # entries of the lines
 class Pass:
     """The compiled steps follow the chi2 of `guide`. If that is not the problem's own, Metropolis' rule corrects it.
 
-    A `rough` pass takes the guide at its word.
+    A `rough` pass takes the guide at its word. One that joins several `sets` of directions counts as that many.
     """
 
-    def __init__(self, problem: Problem, directions: Array, guide: Evaluator, rough: bool = False) -> None:
+    def __init__(
+        self, problem: Problem, directions: Array, guide: Evaluator, rough: bool = False, sets: int = 1
+    ) -> None:
+        self.directions, self.sets = directions, sets
         self.problem, self.guide, self.exact = problem, guide, rough or guide is evaluator_of(problem)
         in_python = directions[:, problem.objective.python].any(axis=1)
         self._in_python, self._compiled = directions[in_python], directions[~in_python]

@@ -1,5 +1,6 @@
 """The walk: sweeps of slice steps and jumps, seeded and journalled so that a fit repeats and resumes."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,8 @@ from bayesfit.numerics.gaussian import Mixture
 from bayesfit.sampling.walk.jumps import Jump
 from bayesfit.sampling.walk.steps import Pass
 from bayesfit.sampling.walk.targets import Target, chi2_within
+
+CHEAP = 32  # parameters, up to which passes and jumps cost so little that there is no need to spare them
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Walk:
         seed, done = int(self.rng.integers(2**63)), 0
         if (stored := self.journal.recall(str(seed))) and stored["points"].shape == points.shape:
             points, chi2, done = stored["points"], stored["chi2"], int(stored["done"])
+        count = math.ceil(count / self.schedule[0].sets)
         for step in range(done, count):
             rng, number = np.random.default_rng([seed, step]), self.passed + step
             for turn, jump in enumerate(self.jumps):
