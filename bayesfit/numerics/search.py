@@ -138,7 +138,9 @@ class _Search:
         slow = [n for n in np.argsort(minima.values) if not minima.converged[n] and minima.values[n] < least + _NEAR]
         if len(slow) > few:
             slow = slow[:LANES]
-            further = descend(problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE)
+            # Unless the lowest of all is among them, they are mostly on their way to a known minimum.
+            iterations = _ITERATIONS * (5 if minima.values[slow[0]] == least else 1)
+            further = descend(problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE, iterations=iterations)
             for column, found in zip(minima, further, strict=True):
                 column[slow] = found
         return minima
