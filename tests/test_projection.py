@@ -134,6 +134,14 @@ def test_more_luminosity_gives_more_counts_and_a_steeper_form(project):
     assert pseudo.only("oo").chi2([1]) == pytest.approx(20)
     again = projected(project.folder / "p/projection.toml", project.folder / "p", None, scaling)
     assert again.predict([1, 1])[0] == pytest.approx([500 + 100 + 12.5, 1])
+    assert again.only("oo").chi2([1]) == pytest.approx(200)
+
+
+def test_a_curve_moves_to_the_truth_and_is_stretched(project):
+    (project.folder / "scan.csv").write_text("c,chi2\n-3,20\n-1,3\n1,0\n3,5\n5,30\n")
+    config = project.dataset().config(extra={"scan": {"curve": "scan.csv"}})
+    pseudo = projected(config, project.folder, {"c": 2.0}, Scaling(total=0.5))
+    assert pseudo.only("scan").chi2([[0], [1], [2], [3], [4]]) == pytest.approx([20, 3, 0, 5, 30])
 
 
 def test_the_default_truth_is_the_sm_point(project):

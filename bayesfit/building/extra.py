@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.building.pseudo_data import projected
 from bayesfit.config.extra import Extra
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
@@ -31,6 +32,8 @@ def extra_dataset(name: str, term: Extra, config: Config, files: Files) -> Datas
         dataset = _gaussian(name, term, config)
     if term.scale:
         dataset = replace(dataset, scales=np.full(len(dataset.prediction), term.scale), own_scales=True)
+    if term.projected:
+        dataset = projected(dataset, term.projected)
     return replace(dataset, group=term.group or "extra")
 
 

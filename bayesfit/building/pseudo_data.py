@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.config.data import Projected
+from bayesfit.likelihood.kinds import kind
 from bayesfit.model.data import Dataset
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
@@ -16,7 +17,9 @@ def projected(dataset: Dataset, keys: Projected) -> Dataset:
     factors = {"statistical": keys.statistical, "systematic": keys.systematic, "theory": 1.0}
     parts = [part.scaled(np.full(size, factors[part.origin] * keys.exposure)) for part in dataset.uncertainties]
     values = numbers(keys.values, "projected.values", size)
-    dataset = replace(dataset, values=values, uncertainties=tuple(parts), upper_limits=None)
+    term = kind(dataset.likelihood)
+    arrays = term.widened(dataset.arrays, keys.statistical if term.arrays_are_statistical else keys.systematic)
+    dataset = replace(dataset, values=values, uncertainties=tuple(parts), arrays=arrays, upper_limits=None)
     if keys.exposure == 1:
         return dataset
     if not dataset.formulas:

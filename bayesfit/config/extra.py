@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
+from bayesfit.config.data import Projected
 from bayesfit.config.fields import Location, Locations, Names, listed
 from bayesfit.config.validation import Section
 
@@ -14,9 +15,9 @@ _KEYS: tuple[tuple[set[str], set[str]], ...] = (
     ({"file", "smefit_class"}, {"options", "inputs"}),
     ({"coefficients", "mean", "sigma"}, {"correlation", "group"}),
     ({"coefficients", "mean", "covariance"}, {"group"}),
-    ({"operators", "precision"}, {"mean", "scale", "factor", "group"}),
-    ({"curve"}, {"scale", "group"}),
-    ({"curve", "theory"}, {"bins", "units", "order", "group"}),
+    ({"operators", "precision"}, {"mean", "scale", "factor", "group", "projected"}),
+    ({"curve"}, {"scale", "group", "projected"}),
+    ({"curve", "theory"}, {"bins", "units", "order", "group", "projected"}),
 )
 
 
@@ -31,6 +32,7 @@ class Extra(Section):
     """Python in a `file`, a Gaussian in `coefficients`, a quadratic form in `operators`, or a tabulated `curve`."""
 
     group: str | None = None
+    projected: Projected | None = None
     # Python
     file: Location | None = None
     function: str | None = None
@@ -63,4 +65,6 @@ class Extra(Section):
                 f"has {', '.join(sorted(given)) or 'no key'}. Give a file and a function; coefficients with a mean "
                 "and either a sigma or a covariance; operators and a precision; or a curve."
             )
+        if self.projected and (self.projected.systematic == 0 or self.projected.exposure != 1):
+            raise ValueError("has a `projected` with an exposure, or with a factor of zero. It can have neither.")
         return self

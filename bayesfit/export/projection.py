@@ -30,7 +30,7 @@ from bayesfit.model.data import Dataset
 from bayesfit.readers.axes import Axes
 from bayesfit.readers.parsing import CSV, MEASUREMENT_KEYS
 from bayesfit.readers.theory import THEORY
-from bayesfit.tables.table import Table, csv_text
+from bayesfit.tables.table import Table
 
 CONFIG = "projection.toml"
 _COLUMNS = "dataset", "statistical errors x", "other errors x", "remark"
@@ -43,6 +43,9 @@ class Factors:
     gain: float = 1.0
     others: float = 1.0
     remark: str = ""
+
+    def keys(self, values: Array, exposure: float = 1.0) -> Projected:
+        return Projected(values=values.tolist(), statistical=self.gain**-0.5, systematic=self.others, exposure=exposure)
 
 
 @dataclass(frozen=True)
@@ -153,8 +156,7 @@ class _Measured:
         return self.factors.gain if kind(self.dataset.likelihood).counts_events else 1.0
 
     def keys(self, values: Array) -> Projected:
-        factors = {"statistical": self.factors.gain**-0.5, "systematic": self.factors.others}
-        return Projected(values=values.tolist(), exposure=self.exposure, **factors)
+        return self.factors.keys(values, self.exposure)
 
     def fitted(self) -> list[Dataset]:
         return [self.read.reader.cut(self.dataset, self.keep)] if len(self.keep) else []
@@ -183,10 +185,7 @@ class _Measured:
         content["data"]["datasets"].append(self._with_file(keys) if self.fits_a_file else self._with_values(keys))
 
     def _with_values(self, keys: dict[str, Any]) -> dict[str, Any]:
-        new = self.keys(self.dataset.values).model_dump()
-        if self.entry.projected:
-            new |= {key: new[key] * old for key, old in self.entry.projected if key != "values"}
-        return keys | {"projected": new}
+        return keys | {"projected": _on_top(keys.get("projected", {}), self.keys(self.dataset.values))}
 
     def _with_file(self, keys: dict[str, Any]) -> dict[str, Any]:
         """What the old measurement said of the SM and of the bins' names moves into the config."""
@@ -208,21 +207,18 @@ class _Measured:
 
 @dataclass(frozen=True)
 class _Extra:
-    """A quadratic form or a curve, whose lowest point moves to the truth."""
+    """A term of `[extra]` that has arrays of its own. Its lowest point moves to the truth."""
 
     dataset: Dataset
     factors: Factors
 
     @classmethod
     def at(cls, truth: Array, old: Dataset, scaling: Scaling) -> "_Extra":
-        """A form is all statistical. A curve does not say, so --total stretches it."""
-        if "precision" in old.arrays:
-            factors = replace(scaling.factors(old, True), others=1.0)
-            arrays = {"precision": factors.gain * old.arrays["precision"]}
-        else:
-            factors = scaling.factors(old, False)
-            arrays = {key: array if key == "chi2" else factors.others * array for key, array in old.arrays.items()}
-        return cls(replace(old, values=truth, arrays=arrays), factors)
+        statistical = kind(old.likelihood).arrays_are_statistical
+        factors = scaling.factors(old, statistical)
+        if statistical:
+            factors = replace(factors, others=1.0)
+        return cls(projected(old, factors.keys(truth)), factors)
 
     def fitted(self) -> list[Dataset]:
         return [self.dataset]
@@ -231,19 +227,17 @@ class _Extra:
         return replace(self, dataset=replace(self.dataset, values=drawn[self.dataset.name]))
 
     def files(self, description: str) -> dict[str, str]:
-        arrays = self.dataset.arrays
-        if "chi2" not in arrays:
-            return {}
-        axes = [arrays[f"axis{k}"] + value for k, value in enumerate(self.dataset.values)]
-        columns = [column.ravel().tolist() for column in (*np.meshgrid(*axes, indexing="ij"), arrays["chi2"])]
-        return {_file_name(self.dataset, "csv"): csv_text([*self.dataset.labels, "chi2"], zip(*columns, strict=True))}
+        return {}
 
     def update(self, content: dict[str, Any]) -> None:
         keys = content["extra"][self.dataset.name]
-        if "curve" in keys:
-            keys["curve"] = _file_name(self.dataset, "csv")
-        else:
-            keys |= {"mean": self.dataset.values.tolist(), "factor": keys.get("factor", 1.0) * self.factors.gain}
+        keys["projected"] = _on_top(keys.get("projected", {}), self.factors.keys(self.dataset.values))
+
+
+def _on_top(earlier: Mapping[str, Any], new: Projected) -> dict[str, Any]:
+    """The factors of a projection multiply those of an earlier one."""
+    keys = new.model_dump()
+    return keys | {key: keys[key] * factor for key, factor in earlier.items() if key != "values"}
 
 
 def _parts(inputs: Inputs, inject: Mapping[str, float], scaling: Scaling) -> list[_Measured | _Extra]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
 from bayesfit.graph.nodes import Node, total, variables
 from bayesfit.graph.walks import differentiate
 from bayesfit.likelihood.observation import Observation
@@ -26,6 +26,8 @@ class Term(ABC):
     errors_are_nuisances = False
     # Whether its values grow with the luminosity, and bring their own statistical errors.
     counts_events = False
+    # Whether the precision that its arrays state grows with the luminosity.
+    arrays_are_statistical = False
     # If the residuals are one linear map of t - values, that map. Then least squares are exact.
     whitening: Whitening | None = None
 
@@ -37,6 +39,11 @@ class Term(ABC):
     @classmethod
     def of(cls, observations: Sequence[Observation]) -> "Term":
         return cls(observations)
+
+    @staticmethod
+    def widened(arrays: Arrays, factor: float) -> Arrays:
+        """An observation's arrays, with any errors that they stand for multiplied by `factor`."""
+        return arrays
 
     @property
     @abstractmethod

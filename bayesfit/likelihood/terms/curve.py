@@ -46,6 +46,10 @@ class Curve(Term):
         self._lowest = lowest.ravel()
         self._spread = Whitening.of(self._covariance(), self.describe)
 
+    @staticmethod
+    def widened(arrays: Arrays, factor: float) -> Arrays:
+        return {key: array if key == "chi2" else factor * array for key, array in arrays.items()}
+
     @property
     def errors(self) -> tuple[Array, Array]:
         """The likelihood's standard deviations."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
 from bayesfit.likelihood.observation import Observation
 from bayesfit.likelihood.term import LinearTerm
 from bayesfit.likelihood.whitening import Block, Whitening
@@ -15,6 +15,8 @@ _ROUNDING = 1e-14  # an eigenvalue this small, beside a unit diagonal, is zero
 
 class QuadraticForm(LinearTerm):
     """Its residuals lie along the eigenvectors of M, scaled to a unit diagonal."""
+
+    arrays_are_statistical = True
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         super().__init__(observations)
@@ -29,6 +31,10 @@ class QuadraticForm(LinearTerm):
         widths = np.divide(1, roots, out=np.zeros(len(roots)), where=self._eigenvalues > 0)
         block = Block(np.arange(len(scales)), roots[:, None] * vectors.T * scales, vectors * widths / scales[:, None])
         self.whitening = Whitening(1 / scales, [block])
+
+    @staticmethod
+    def widened(arrays: Arrays, factor: float) -> Arrays:
+        return {"precision": arrays["precision"] / factor**2}
 
     @property
     def description(self) -> str:
