@@ -135,6 +135,16 @@ def test_a_correlation_matrix_describes_what_it_is_known_to(project, total):
     assert found == [-4.5, -8, -12.5]
 
 
+def test_a_matrix_too_weak_for_the_correlated_sources_describes_the_uncorrelated_error(project):
+    errors = {"uncorr.": [1.0, 1.1, 1.2], "jes": [8.1, 7.3, 6.2], "jer": [-3.2, -2.5, -2.1]}
+    migrating = [[1, -0.5, 0.1], [-0.5, 1, -0.5], [0.1, -0.5, 1]]
+    found = covariance(project, measured(errors), correlation=matrix(migrating, name="correlation"))
+    assert found[0, 1] == pytest.approx(-0.5 * 1.0 * 1.1)
+    together = [[1, 0.9, 0.8], [0.9, 1, 0.9], [0.8, 0.9, 1]]
+    with pytest.raises(InputError, match="matrix_errors"):
+        load(project, measured(errors), correlation=matrix(together, name="correlation"))
+
+
 def test_a_csv_column_that_nothing_accounts_for_is_refused(project):
     text = csv(data=[0, 0], stat=[2, 2], JER=[1, 1], scales=[2, 2], SM=[0, 0], c=[1, 1], cHq3=[5, 5], OtG=[5, 5])
     with pytest.raises(InputError, match="Such columns: JER, scales") as refusal:

@@ -76,7 +76,7 @@ def test_a_real_submission_and_a_table_with_no_bins(shared, project):
         ("wtots", {}, 12, None),
         ("halfint", {}, 15, 0.0001765),
         ("meanpt", {}, 8, 2.626e-9 + 0.000151**2),
-        ("dropped", {"matrix_errors": "all uncorr. unc. 1"}, 16, None),
+        ("dropped", {}, 16, None),
     ],
 )
 def test_real_tables_of_unusual_form(shared, project, name, keys, size, first_variance):

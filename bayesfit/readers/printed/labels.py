@@ -50,6 +50,10 @@ class Label:
         return self.scope == "statistical"
 
     @property
+    def uncorrelated(self) -> bool:
+        return any(word.startswith("uncor") for word in split(self.text))
+
+    @property
     def grand_total(self) -> bool:
         return self.total == "plain" and self.scope == "any"
 

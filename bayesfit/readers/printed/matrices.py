@@ -14,6 +14,7 @@ from bayesfit.readers.printed.sums import Sum, subsets_that_hold
 from bayesfit.readers.printed.totals import opened
 
 _AGREEMENT = 0.1  # errors that were made symmetric, or come from another fit, differ from a matrix's by less
+_CONTRADICTION = 4.0  # a ratio of variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def require_agreement(diagonal: Error, errors: Sequence[Error]) -> None:
 def described_by_correlation(
     matrix: Matrix, errors: Sequence[Error], correlated: Collection[str], by_format: Collection[str]
 ) -> Sequence[Error]:
-    """Correlations have no size, so only a title can say whose they are, or the format for those `by_format`."""
+    """Correlations have no size, so a title or a label must say whose they are, or the format for `by_format`."""
     free = [error for error in opened(errors, correlated) if error.name not in correlated]
     statistical = [error for error in with_parts(free) if error.label.statistical]
     split = [error for error in opened(free, names(statistical)) if error.size.any()]
@@ -128,6 +129,9 @@ def described_by_correlation(
         return groups[scope]
     if scope is None and (len(split) == 1 or set(names(free)) <= set(by_format)):
         return free
+    uncorrelated = [error for error in split if error.label.uncorrelated]
+    if scope is None and not statistical and len(uncorrelated) == 1 and _too_weak(matrix, split):
+        return uncorrelated
     groups["first"] = [] if statistical else free[:1]
     readings: dict[str, dict[str, object]] = {
         f"if it describes the {which} errors": {"matrix_errors": names(group)}
@@ -135,6 +139,14 @@ def described_by_correlation(
         if group and (which == "total" or group != free)
     }
     raise unsettled("nothing says which of the errors the correlation matrix describes.", readings)
+
+
+def _too_weak(matrix: Matrix, errors: Sequence[Error]) -> bool:
+    """Whether the sources that are not called uncorrelated move the bins together more than it lets the total."""
+    total = quadrature(error.size for error in errors)
+    weights = np.divide(1, total, out=np.zeros(len(total)), where=(total > 0) & ~matrix.lacking)
+    shifts = np.array([(error.plus - error.minus) / 2 for error in errors if not error.label.uncorrelated])
+    return bool(((shifts @ weights) ** 2).sum() > _CONTRADICTION * matrix.entries.sum())
 
 
 def _unit(entries: Array, lacking: Array) -> float:
