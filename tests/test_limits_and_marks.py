@@ -93,9 +93,10 @@ def test_the_four_top_coefficients_are_nearly_flat(shared):
     assert marked == ["OQQ1", "OQQ8", "OQt1", "OQt8", "Ott1"]
 
 
-def test_a_direction_measured_by_the_fifth_digit_is_nearly_flat():
+@pytest.mark.parametrize("method", ["linear", "nested", "replicas"])
+def test_a_direction_measured_by_the_fifth_digit_is_nearly_flat(method):
     terms = {"a": [1, 1, 0], "b": [1, 1.00005, 0], "c": [0, 0, 1]}
-    result = fit(toy(terms, dict.fromkeys("abc", (-1e6, 1e6)), [0.0, 0, 0]), "linear")
+    result = fit(toy(terms, dict.fromkeys("abc", (-1e6, 1e6)), [0.0, 0, 0]), method)
     assert result.verdict.marks == {name: ["in a nearly flat direction"] for name in "ab"}
 
 

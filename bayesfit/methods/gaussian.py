@@ -10,7 +10,7 @@ from bayesfit.errors import InputError
 from bayesfit.methods.parabola import Parabola, determined
 from bayesfit.methods.truncation import cut_parameters, exact_names, truncated_samples
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import Decomposition, spelled
+from bayesfit.numerics.svd import Decomposition, linear_part, spelled
 from bayesfit.result.gaussian import Gaussian
 from bayesfit.result.marks import LEANING, PRIOR_WIDTH, sample_marks, shape_marks
 from bayesfit.result.result import Result
@@ -54,6 +54,17 @@ def gaussian_result(problem: Problem, seed: int, parabola: Parabola) -> Result:
     checks = (_solution(problem, parabola.svd), _limits(problem, cut), *verdict.checks)
     arrays = {f"{method}/{key}": array for key, array in own.items()}
     return Result(problem, method, seed, Verdict(checks, verdict.marks), samples, arrays=arrays)
+
+
+def nearly_flat_names(problem: Problem) -> list[str]:
+    """In a linear model, whatever the method, those that owe most of their variance to nearly flat directions."""
+    if not problem.is_quadratic:
+        return []
+    constant, table = linear_part(problem.objective.squares)
+    parabola = Parabola.of(problem, np.zeros(len(problem.free)), table, constant, problem.objective.signs)
+    if parabola is None:
+        return []
+    return np.compress(_Tangent.of(problem, parabola).nearly_flat(), problem.parameters.names).tolist()
 
 
 @dataclass(frozen=True)

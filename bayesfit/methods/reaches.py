@@ -49,8 +49,9 @@ def negative_checks(result: Result) -> tuple[Check, ...]:
     cut, driven = np.isin(problem.free, result.verdict.marked(CUT_BY_PRIOR)), np.zeros(len(problem.free), dtype=bool)
     if cut.any():
         for varied, points in result.distribution.typical_points():
+            pushes = _Pushes(problem, varied, points[0])
             for index in np.flatnonzero(cut & varied).tolist():
-                driven[index] |= _driven(problem, points, varied, index)
+                driven[index] |= _driven(pushes, points, index)
     if not driven.any():
         return (Check("negative directions", True, "no form's negative direction takes the posterior to a limit."),)
     names = ", ".join(np.compress(driven, problem.free))
@@ -58,27 +59,40 @@ def negative_checks(result: Result) -> tuple[Check, ...]:
     return (Check("negative directions", False, text),)
 
 
-def _driven(problem: Problem, points: Array, varied: Array, index: int) -> bool:
+class _Pushes:
+    """The Newton steps that the negative rows' slope causes, against the curvature of the positive rows and the prior.
+
+    Only the parameters that are `varied` move. In a linear model the slopes at one `typical` point serve everywhere.
+    """
+
+    def __init__(self, problem: Problem, varied: Array, typical: Array) -> None:
+        self.problem, self._varied, self._signs = problem, varied, problem.likelihood.signs
+        self._everywhere = self._linearised(typical) if problem.is_linear else None
+
+    def outwards(self, points: Array, index: int, sign: int) -> Array:
+        """Whether each point is pushed this way: far, or along a direction in which chi2 bends down.
+
+        The points lie at one end of the posterior, so the first one's slopes serve them all.
+        """
+        table, factor = self._everywhere or self._linearised(points[0])
+        down, place = self._signs < 0, np.count_nonzero(self._varied[:index])
+        steps = self.problem.residuals(points)[:, down] @ table[down] @ factor @ factor.T
+        sigmas = sign * steps[:, place] / np.linalg.norm(factor[place])
+        bends_down = (steps @ table.T) ** 2 @ self._signs < 0
+        return sigmas > np.where(bends_down, _NUDGED, _PUSHED)
+
+    def _linearised(self, point: Array) -> tuple[Array, Array]:
+        table = np.nan_to_num(self.problem.jacobian(point)[0][:, self._varied])
+        prior_rows = np.diag(4 / self.problem.prior.width[self._varied])
+        return table, Decomposition.of(np.vstack([table[self._signs > 0], prior_rows])).factor
+
+
+def _driven(pushes: _Pushes, points: Array, index: int) -> bool:
     """Whether most of the points next to one of this parameter's limits are held there by a negative direction."""
-    prior, ascending = problem.prior, points[np.argsort(points[:, index])]
-    sides = (-1, prior.low[index], ascending[:_OUTERMOST]), (1, prior.high[index], ascending[-_OUTERMOST:])
-    for outwards, limit, outermost in sides:
+    prior, ascending = pushes.problem.prior, points[np.argsort(points[:, index])]
+    sides = (-1, prior.low[index], ascending[:_OUTERMOST]), (1, prior.high[index], ascending[::-1][:_OUTERMOST])
+    for sign, limit, outermost in sides:
         near = outermost[np.abs(outermost[:, index] - limit) < _NEAR_LIMIT * prior.width[index]]
-        if len(near) and np.mean([_pushed(problem, point, varied, index, outwards) for point in near]) > 0.5:
+        if len(near) and pushes.outwards(near, index, sign).mean() > 0.5:
             return True
     return False
-
-
-def _pushed(problem: Problem, point: Array, varied: Array, index: int, outwards: int) -> bool:
-    """Whether the negative rows push the point outwards: far, or along a direction in which chi2 bends down.
-
-    The push is the Newton step that their slope causes, against the curvature of the positive rows and the prior.
-    """
-    signs, place = problem.likelihood.signs, np.count_nonzero(varied[:index])
-    table, [residuals] = np.nan_to_num(problem.jacobian(point)[0][:, varied]), problem.residuals(point)
-    prior_rows = np.diag(4 / problem.prior.width[varied])
-    factor = Decomposition.of(np.vstack([table[signs > 0], prior_rows])).factor
-    step = factor @ (residuals[signs < 0] @ table[signs < 0] @ factor)
-    sigmas = outwards * step[place] / np.linalg.norm(factor[place])
-    bends_down = signs @ (table @ step) ** 2 < 0
-    return bool(sigmas > (_NUDGED if bends_down else _PUSHED))

@@ -9,12 +9,13 @@ import numpy as np
 
 from bayesfit.config.methods import METHODS
 from bayesfit.execution.executor import Executor
+from bayesfit.methods.gaussian import nearly_flat_names
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.reaches import at_table_edges, negative_checks, undefined_checks
 from bayesfit.model.problem import Problem
 from bayesfit.result.best_point import best_point
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import AT_CURVE_EDGE
+from bayesfit.result.verdict import AT_CURVE_EDGE, NEARLY_FLAT
 from bayesfit.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ultranest", "h5py")
@@ -39,5 +40,7 @@ def finished(result: Result) -> Result:
     if problem.likelihood.degrees_of_freedom:
         verdict = verdict.with_checks(goodness_check(problem, best, result.distribution.joint))
     verdict = verdict.with_mark(AT_CURVE_EDGE, at_table_edges(result))
+    if result.distribution.joint:
+        verdict = verdict.with_mark(NEARLY_FLAT, nearly_flat_names(problem))
     versions = {"bayesfit": __version__} | {name: version(name) for name in _LIBRARIES}
     return replace(result, verdict=verdict, arrays=arrays, versions=versions)

@@ -6,6 +6,7 @@ from bayesfit.arrays import Array
 
 _GAP = 0.03  # of the range: samples either side of a wider gap get their own bandwidths
 _FEWEST_BINS, _MOST_DOUBLINGS = 512, 6
+_BINS_IN_KERNEL = 8  # to a standard deviation, at least
 _UNDER_KERNEL = 150  # samples; where there are fewer, the kernel widens
 
 
@@ -43,7 +44,8 @@ def _smoothed(values: Array) -> tuple[Array, Array]:
     while left.any():
         covered = _blurred(counts, width) * width * np.sqrt(2 * np.pi)
         wide_enough = (covered >= min(_UNDER_KERNEL, len(values) / 20)) | (width > bins)
-        density += _blurred(np.where(wide_enough, left, 0), width) / step
+        if left[wide_enough].any():
+            density += _blurred(np.where(wide_enough, left, 0), width) / step
         left, width = np.where(wide_enough, 0, left), 2 * width
 
     centres = low + step * (np.arange(bins) + 0.5)
@@ -52,6 +54,14 @@ def _smoothed(values: Array) -> tuple[Array, Array]:
 
 
 def _blurred(counts: Array, width: float) -> Array:
-    spectrum = np.fft.rfft(np.r_[counts, counts[::-1]])
-    kernel = np.exp(-2 * (np.pi * width * np.fft.rfftfreq(2 * len(counts))) ** 2)
-    return np.maximum(np.fft.irfft(spectrum * kernel)[: len(counts)], 0)
+    """A wide kernel needs no fine bins, so they are merged for it, and the result is interpolated."""
+    merged = 2 ** int(np.clip(np.log2(width / _BINS_IN_KERNEL), 0, np.log2(len(counts) / _FEWEST_BINS)))
+    coarse = counts.reshape(-1, merged).mean(axis=1)
+    spectrum = np.fft.rfft(np.r_[coarse, coarse[::-1]])
+    # Beyond these frequencies the kernel is below rounding.
+    frequencies = np.fft.rfftfreq(2 * len(coarse))[: int(3 * len(counts) / width) + 1]
+    kernel = np.exp(-2 * (np.pi * width / merged * frequencies) ** 2)
+    blurred = np.maximum(np.fft.irfft(spectrum[: len(kernel)] * kernel, 2 * len(coarse))[: len(coarse)], 0)
+    if merged == 1:
+        return blurred
+    return np.interp(np.arange(len(counts)) + 0.5, merged * (np.arange(len(coarse)) + 0.5), blurred)
