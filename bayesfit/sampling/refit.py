@@ -1,0 +1,49 @@
+"""A quick posterior, with no evidence, from the samples of one that is like it."""
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.solutions import Solutions
+from bayesfit.numerics.weighted import Ordered
+from bayesfit.sampling.pilot import settle, walker_count
+from bayesfit.sampling.walk.targets import Tempered
+from bayesfit.sampling.walk.walk import Walk
+
+_SETTLINGS = 6
+_SETTLED = 1.6  # the most that a parameter's spread may still change by, for the walk's directions to suit it
+_RECORDS = 12  # from each walker, at first
+_DOUBLINGS = 3
+_TYPICAL, _WORST = 0.02, 0.06  # the relative errors to reach: in nine widths of ten, and in all
+
+
+def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.Generator) -> tuple[Array, bool]:
+    """Chains of shape (walkers, records, free), and whether the walkers had settled before them.
+
+    The `starts` need not cover the posterior: the walkers spread, and jump to those `solutions` that they miss.
+    """
+    walk = Walk(problem, [], [], rng)
+    points, settled = starts[rng.integers(len(starts), size=walker_count(problem))], False
+    for _ in range(_SETTLINGS):
+        cloud, sweeps = settle(walk, points, solutions)
+        change = np.log(_spread(cloud[-1]) / _spread(points))
+        points, settled = cloud[-1], bool(np.abs(change).max() < np.log(_SETTLED))
+        if settled:
+            break
+
+    state = points, walk.chi2(points)
+    records: list[Array] = []
+    for doubling in range(_DOUBLINGS + 1):
+        while len(records) < _RECORDS * 2**doubling:
+            state = walk.passes(*state, Tempered(problem.prior), max(1, sweeps // 2))
+            records.append(state[0])
+        chains = np.stack(records, axis=1)
+        errors = Ordered(np.concatenate(chains)).widths().errors(len(chains))
+        if np.quantile(errors, 0.9) <= _TYPICAL and errors.max() <= _WORST:
+            break
+    return chains, settled
+
+
+def _spread(points: Array) -> Array:
+    low, high = np.quantile(points, [0.1, 0.9], axis=0)
+    return high - low + np.finfo(float).tiny

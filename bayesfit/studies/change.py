@@ -1,0 +1,61 @@
+"""What leaving out one part does to the bounds, and how to find that with the fit's own method."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesfit.analysis.bounds import bounds
+from bayesfit.arrays import Array
+from bayesfit.execution.executor import Executor
+from bayesfit.methods import registry
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.weighted import Ordered
+from bayesfit.result.marginal import SampleMarginal
+from bayesfit.result.result import Result
+from bayesfit.result.verdict import rests_on_prior
+
+EXACT, REWEIGHTED, REFITTED, FAILED = "exact", "reweighted", "refitted", "failed"
+# Stored samples are shuffled. The walk leaves their bounds at most this much less precise than independent ones.
+CORRELATED = 1.6
+
+
+class Change(NamedTuple):
+    """For each name: the new 95% width, the relative error of its ratio to the old, and whether a prior sets it."""
+
+    widths: Array
+    errors: Array
+    prior_bound: Array
+    how: str
+    doubt: str = ""
+
+
+def prior_bound(marks: Mapping[str, Sequence[str]], names: Sequence[str]) -> Array:
+    return np.array([rests_on_prior(marks.get(name, ())) for name in names])
+
+
+class Refitting:
+    """Fits each changed problem as the result's own was fitted, and with the same seed."""
+
+    def __init__(self, result: Result, names: list[str]) -> None:
+        self.seed, self.names = result.seed, names
+        self.widths, self.errors = _widths(result, names)
+
+    def change(self, changed: Problem, rng: np.random.Generator) -> Change:
+        result = registry.fit(changed, self.seed, Executor())
+        widths, errors = _widths(result, self.names)
+        errors = np.hypot(errors, self.errors)
+        how = REFITTED if errors.any() or result.kind.is_local else EXACT
+        doubt = "" if result.verdict.trusted else result.verdict.headline
+        return Change(widths, errors, prior_bound(result.verdict.marks, self.names), how, doubt)
+
+
+def _widths(result: Result, names: list[str]) -> tuple[Array, Array]:
+    """And their relative errors, which are zero where a distribution is not known through samples."""
+    ends, marginals = bounds(result), result.distribution.marginals
+    errors = np.zeros(len(names))
+    for index, name in enumerate(names):
+        if isinstance(marginals.get(name), SampleMarginal) and result.samples is not None:
+            column = result.samples[:, [result.names.index(name)]]
+            [errors[index]] = CORRELATED * Ordered(column).widths().errors(len(column))
+    return np.array([ends[name][1] - ends[name][0] for name in names]), errors

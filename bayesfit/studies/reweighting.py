@@ -1,0 +1,91 @@
+"""The widths of a changed problem, from a fit's samples: by weights where that is safe, and else by a short walk."""
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.model.problem import Problem
+from bayesfit.numerics.search import find_solutions
+from bayesfit.numerics.solutions import Solutions
+from bayesfit.numerics.weighted import Ordered, effective_count, pareto_shape
+from bayesfit.result.marks import sample_marks
+from bayesfit.result.result import Result
+from bayesfit.sampling.refit import refit
+from bayesfit.sampling.walk.targets import chi2_within
+from bayesfit.sampling.walk.walk import resample
+from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, prior_bound
+from bayesfit.studies.parts import carried_over
+
+_MOST_SAMPLES = 32_000
+_GLANCE = 2000  # samples that are enough to rule the weights out
+_STARTS = 32  # samples from which the fit's own solutions are sought
+_KNOWN = 64  # of those solutions, from which each further search starts
+_SHAPE = 0.5  # of the weights' tail
+_EFFECTIVE = 0.2  # the least share of effective samples
+_SEEN = 0.999  # the quantile of the weights up to which the samples cover a place
+_MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
+_ERROR = 0.05  # of a ratio, relative
+
+
+class Reweighting:
+    """The samples of a result, ready to be carried over to problems like its own."""
+
+    def __init__(self, result: Result, names: list[str]) -> None:
+        self.problem, self.names = result.problem, names
+        self.points = result.distribution.points[:_MOST_SAMPLES]
+        self.chi2 = chi2_within(self.problem, self.points)
+        self.ordered = Ordered(self.problem.parameters.values(self.points, names))
+        self.own = self.ordered.widths()
+        self.widths = self.own.values
+        self.minima = find_solutions(self.problem, np.random.default_rng(result.seed), self.points[:_STARTS]).points
+
+    def change(self, changed: Problem, rng: np.random.Generator) -> Change:
+        points = carried_over(self.points, self.problem, changed, rng)
+        solutions = find_solutions(changed, rng, carried_over(self.minima[:_KNOWN], self.problem, changed, rng))
+        return self._reweighted(changed, points, solutions, rng) or self._refitted(changed, points, solutions, rng)
+
+    def _reweighted(
+        self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator
+    ) -> Change | None:
+        """`None` if the weights, which are the ratios of the two likelihoods, cannot be trusted."""
+        log_weights = (self.chi2[:_GLANCE] - chi2_within(changed, points[:_GLANCE])) / 2
+        if not solutions.complete or not _even(log_weights) or self._misses(changed, solutions, log_weights):
+            return None
+        log_weights = (self.chi2 - chi2_within(changed, points)) / 2
+        weights = np.exp(log_weights - log_weights.max())
+        if not _even(log_weights) or pareto_shape(weights) > _SHAPE:
+            return None
+        new = self.ordered.widths(weights)
+        errors = CORRELATED * np.linalg.norm(new.influence - self.own.influence, axis=1)
+        if errors.max() > _ERROR:
+            return None
+        marked = self._prior_bound(changed, points[resample(weights, 2 * _GLANCE, rng)])
+        return Change(new.values, errors, marked, REWEIGHTED)
+
+    def _misses(self, changed: Problem, solutions: Solutions, log_weights: Array) -> bool:
+        """Whether a solution has opened where there is no sample. Its weight is then beyond those that they show."""
+        best = np.broadcast_to(self.minima[0], (len(solutions.points), len(self.problem.free))).copy()
+        for column, name in enumerate(self.problem.free):
+            if name in changed.free:
+                best[:, column] = solutions.points[:, changed.free.index(name)]
+        there = (chi2_within(self.problem, best) - chi2_within(changed, solutions.points)) / 2
+        return bool(solutions.shares[there > np.quantile(log_weights, _SEEN) + 0.1].sum() > _MATTERS)
+
+    def _refitted(self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator) -> Change:
+        chains, settled = refit(changed, points, solutions, rng)
+        points = np.concatenate(chains)
+        new = Ordered(changed.parameters.values(points, self.names)).widths()
+        errors = np.hypot(new.errors(len(chains)), CORRELATED * self.own.errors(len(self.points)))
+        doubt = ""
+        if not settled:
+            doubt = "the walk had not settled."
+        if not solutions.complete:
+            doubt = "the search was still finding new solutions."
+        return Change(new.values, errors, self._prior_bound(changed, points), REFITTED, doubt)
+
+    def _prior_bound(self, changed: Problem, points: Array) -> Array:
+        return prior_bound(sample_marks(changed.parameters, changed.parameters.values(points)), self.names)
+
+
+def _even(log_weights: Array) -> bool:
+    weights = np.exp(log_weights - log_weights.max())
+    return effective_count(weights) >= _EFFECTIVE * len(weights)
