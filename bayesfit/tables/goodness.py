@@ -7,6 +7,7 @@ import numpy as np
 from bayesfit.analysis import goodness
 from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.contents import entering, imported
+from bayesfit.analysis.forecast import Forecast
 from bayesfit.analysis.ranking import ranking
 from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
@@ -61,6 +62,19 @@ def predictions_table(result: Result, found: goodness.Predictions) -> Table:
         cells += [Rounded(values[point], error) for values in further.values()]
         rows.append((found.datasets[point], found.bins[point], *cells))
     return Table.of("Predictions", [*columns, *further], rows, notes, about=result)
+
+
+def forecast_table(result: Result, found: Forecast) -> Table:
+    columns, notes = ["bin", "SM", "best fit", "median", *ends(found.level)], list(found.notes)
+    values = [found.sm, found.best_fit, found.median, found.low, found.high]
+    if found.theory_errors.any():
+        columns.append("theory error")
+        values.append(found.theory_errors)
+        notes.append("The band is that of the coefficients alone. It does not include the theory error.")
+    rows = []
+    for point, label in enumerate(found.bins):
+        rows.append((label, *(Rounded(each[point], found.high[point] - found.low[point]) for each in values)))
+    return Table.of("Predictions of a new table", columns, rows, notes, about=result)
 
 
 def evidence_table(fits: Fits, names: Names = None) -> Table:
