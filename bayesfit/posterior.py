@@ -1,25 +1,31 @@
 """`Posterior`: a result, with the analyses as its methods."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from html import escape
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from bayesfit.analysis import best_fit, bounds, correlations, fisher, goodness, pca, scan
 from bayesfit.analysis.best_fit import BestFit
 from bayesfit.analysis.bounds import Bound
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
+from bayesfit.analysis.forecast import Forecast, forecast
 from bayesfit.analysis.pca import PCA
 from bayesfit.analysis.scan import Scan
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
+from bayesfit.execution.executor import Executor, silent, usable_cores
 from bayesfit.execution.output import claimed
 from bayesfit.result.hdf5 import write_result
 from bayesfit.result.marginal import Interval
 from bayesfit.result.result import Result
+from bayesfit.studies import impact, tension
+from bayesfit.studies.impact import Impact
+from bayesfit.studies.parts import By
+from bayesfit.studies.tension import Tension
 from bayesfit.tables.bounds import bounds_table
 
 
@@ -64,9 +70,46 @@ class Posterior(Result):
         """chi2 of the SM and of the best fit, by `dataset` or by `group`."""
         return goodness.chi2(self, by)
 
-    def predictions(self, level: float = 0.68) -> goodness.Predictions:
-        """The data, the SM, the best fit and the fit's band at each point."""
-        return goodness.predictions(self, level)
+    @overload
+    def predictions(self, level: float = 0.68) -> goodness.Predictions: ...
+
+    @overload
+    def predictions(self, level: float = 0.68, *, table: str | Path, **reading: Any) -> Forecast: ...
+
+    def predictions(
+        self, level: float = 0.68, *, table: str | Path | None = None, **reading: Any
+    ) -> goodness.Predictions | Forecast:
+        """The data, the SM, the best fit and the fit's band at each point.
+
+        With a `table`, the band of that theory file instead. `bins`, `units` and `order` say how to read it.
+        """
+        if table is None:
+            return goodness.predictions(self, level, **reading)
+        return forecast(self, table, level, **reading)
+
+    def impact(
+        self,
+        by: By = "dataset",
+        parts: Sequence[str] | None = None,
+        *,
+        jobs: int | None = None,
+        progress: Callable[[str, float], None] = silent,
+    ) -> Impact:
+        """How each 95% width changes without each `dataset`, `group` or `systematic`, or only those in `parts`."""
+        return impact.impact(self, by, parts, Executor(jobs or usable_cores(), progress))
+
+    def tension(
+        self,
+        by: goodness.By = "dataset",
+        parts: Sequence[str] | None = None,
+        *,
+        experiments: int = tension.EXPERIMENTS,
+        seed: int | None = None,
+        jobs: int | None = None,
+        progress: Callable[[str, float], None] = silent,
+    ) -> Tension:
+        """Whether each `dataset` or `group`, or only those in `parts`, agrees with the rest."""
+        return tension.tension(self, by, parts, experiments, seed, Executor(jobs or usable_cores(), progress))
 
     def bayes_factor(self) -> goodness.BayesFactor:
         return goodness.bayes_factor(self)

@@ -28,7 +28,7 @@ from bayesfit.studies.variations import Fit, fits_of
 from bayesfit.tables.table import Table
 
 _log = logging.getLogger("bayesfit")
-_COLUMNS = ("fit", "name", "low", "high", "marks", "trusted", "method")
+_COLUMNS = ("fit", "name", "low", "high", "marks", "trusted", "method", "caveats")
 _LEVEL = 0.95
 _ANY_START = 1000.0  # GeV
 _SEED = 0  # unless the config or the caller gives one: a study is the same each time
@@ -153,7 +153,7 @@ class _Worker:
             if not all(row["trusted"] for row in rows):
                 untrusted.append(fit.name)
             options = [fit.options.get(axis) for axis in axes]
-            lines += [[fit.name, *(row[column] for column in _COLUMNS[1:]), *options] for row in rows]
+            lines += [[fit.name, *(row.get(column) for column in _COLUMNS[1:]), *options] for row in rows]
         columns = [*_COLUMNS, *(f"vary.{axis}" for axis in axes)]
         summary = Table.of("95% bounds of every fit", columns, lines, about=None)  # each row has its verdict
         if write:
@@ -212,11 +212,12 @@ class _Worker:
 
 def _rows(result: Posterior) -> list[Row]:
     rows = []
+    caveats = " ".join(caveat for caveat in result.caveats if caveat != result.verdict.headline)
     for name, interval in result.bounds(_LEVEL).items():
         marks = result.verdict.marks.get(name, [])
         low, high = (float(end) if math.isfinite(end) and UNCONSTRAINED not in marks else None for end in interval)
         own = {"name": name, "low": low, "high": high, "marks": "; ".join(marks)}
-        rows.append(own | {"trusted": result.verdict.trusted, "method": result.method})
+        rows.append(own | {"trusted": result.verdict.trusted, "method": result.method, "caveats": caveats})
     return rows
 
 

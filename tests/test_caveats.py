@@ -85,7 +85,9 @@ def sentences(figure):
     return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
 
 
-@pytest.mark.parametrize("kind", plots.__all__)
+@pytest.mark.parametrize(
+    "kind", sorted(set(plots.__all__) - {"impact", "masses", "trend"})
+)  # which take no fits to overlay
 def test_every_figure_says_so(kind, good):
     assert f"bad: {FAILED}" in sentences(getattr(plots, kind)({"good": good, "bad": failing(good)}))
 

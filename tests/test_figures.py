@@ -73,7 +73,9 @@ def words(figure):
     return [text.get_text() for text in figure.findobj(Text)]
 
 
-@pytest.mark.parametrize("kind", plots.__all__)
+@pytest.mark.parametrize(
+    "kind", sorted(set(plots.__all__) - {"impact", "masses", "trend"})
+)  # which take no fits to overlay
 def test_no_text_is_clipped_too_small_or_on_top_of_another(kind, linear, synthetic, single, monkeypatch):
     for fits in [[linear, synthetic]] + [single] * (kind not in ("spider", "contours")):
         texts = drawn_texts(figure := getattr(plots, kind)(fits), monkeypatch)

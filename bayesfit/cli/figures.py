@@ -15,9 +15,11 @@ app = typer.Typer()
 Kind = StrEnum(
     "Kind",
     "bounds widths reach pulls spider posteriors corner contours "
-    "correlations fisher pca chi2 data profiles convergence",
+    "correlations fisher pca chi2 data profiles convergence impact trend masses",
 )
-Results = Annotated[list[Path], typer.Argument(metavar="FILE.h5...", help="Results, or SMEFiT's fit_results.json.")]
+Results = Annotated[
+    list[Path], typer.Argument(metavar="FILE.h5...", help="Results, SMEFiT's fit_results.json, or a study's folder.")
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A .pdf, .svg or .png file. Default: KIND.pdf.")]
 
 
@@ -44,13 +46,17 @@ def plot(
     level: Levels = None,
     percent: Annotated[bool, typer.Option("--percent", help="For bounds and widths: in percent of the SM.")] = False,
     dataset: Annotated[str | None, typer.Option(help="For data. Default: the one furthest from the SM.")] = None,
-    by: Annotated[Literal["dataset", "group"] | None, typer.Option(help="For chi2 and fisher.")] = None,
+    by: Annotated[
+        Literal["dataset", "group", "systematic"] | None, typer.Option(help="For chi2, fisher and impact.")
+    ] = None,
     normalise: Annotated[
         Literal["coefficient", "dataset"] | None, typer.Option(help="For fisher: what sums to 100%.")
     ] = None,
+    axis: Annotated[str | None, typer.Option(help="For trend and masses: an axis, or one of its options.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="For trend and masses: only fits with this option.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """One figure, of one fit or of several."""
+    """One figure, of one fit or of several. trend and masses are of a study's folder."""
     from bayesfit import plots
     from bayesfit.execution.output import claimed
     from bayesfit.plots.saving import format_of, save
@@ -59,6 +65,7 @@ def plot(
     takes = inspect.signature(draw).parameters
     given: dict[str, Any] = {"coefficients": split_names(coefficients), "percent": percent, "dataset": dataset}
     given |= {"by": by, "normalise": normalise, "levels" if "levels" in takes else "level": level}
+    given |= {"axis": axis, "where": where}
     options = {key: value for key, value in given.items() if value}
     if unknown := [key for key in options if key not in takes]:
         raise InputError(f"the {kind} figure takes no --{unknown[0]}. Leave it out.")
@@ -67,7 +74,7 @@ def plot(
     if "level" in options:
         [options["level"]] = options["level"]
     format_of(output)
-    fits = loaded(files, label)
+    fits = _study(files, label) if "study" in takes else loaded(files, label)
     with claimed(output, overwrite, files):
         save(draw(fits, **options), output)
     print(output)
@@ -82,12 +89,24 @@ def report(
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Every table and figure, with a page that shows them. -c chooses for the corner plot and the profiles."""
+    """Every table and figure, with a page that shows them. -c chooses for the corner plot and the profiles.
+
+    Of a study's folder, it is one page that gives an overview.
+    """
     from bayesfit.cli.progress import shown_progress
     from bayesfit.execution.executor import usable_cores
-    from bayesfit.report import write_report
+    from bayesfit.report import write_report, write_study_report
 
+    if any(file.is_dir() for file in files):
+        print(write_study_report(_study(files, label), output, split_names(coefficients), overwrite=overwrite))
+        return
     fits, names, cores = loaded(files, label), split_names(coefficients), jobs or usable_cores()
     with shown_progress() as progress:
         index = write_report(fits, output, names, overwrite=overwrite, jobs=cores, progress=progress)
     print(index)
+
+
+def _study(files: list[Path], labels: list[str] | None) -> Path:
+    if len(files) > 1 or labels or not files[0].is_dir():
+        raise InputError("give the folder of one study, with no other files and no --label.")
+    return files[0]

@@ -98,12 +98,26 @@ def chi2(
 
 
 @app.command()
-def predictions(file: ResultFile, level: Level = 0.68, format: Format = "table") -> None:
-    """The data, the SM, the best fit and the fit's band at each point."""
-    from bayesfit.tables.goodness import predictions_table
+def predictions(
+    file: ResultFile,
+    table: Annotated[Path | None, typer.Argument(metavar="[TABLE]", help="A theory file that was not fitted.")] = None,
+    level: Level = 0.68,
+    bins: Annotated[list[str] | None, typer.Option("--bin", help="Only this bin of the table. Repeatable.")] = None,
+    units: Annotated[str | None, typer.Option(help="Those of a POPxf table's coefficients, as in a config.")] = None,
+    order: Annotated[str | None, typer.Option(help="Of a SMEFiT table. Default: the fit's data.order.")] = None,
+    format: Format = "table",
+) -> None:
+    """The data, the SM, the best fit and the fit's band at each point, or the band of a new theory table."""
+    from bayesfit.tables.goodness import forecast_table, predictions_table
 
+    if table is None and (bins or units or order):
+        raise InputError("--bin, --units and --order describe a new table. Name its file after the result.")
     posterior = _load(file)
-    print_table(predictions_table(posterior, posterior.predictions(level)), format)
+    if table is None:
+        print_table(predictions_table(posterior, posterior.predictions(level)), format)
+    else:
+        found = posterior.predictions(level, table=table, bins=bins or (), units=units, order=order)
+        print_table(forecast_table(posterior, found), format)
 
 
 @app.command()
@@ -119,7 +133,7 @@ def datasets(source: Source, coefficients: Names = None, overrides: Overrides = 
     """The datasets of a fit or of a config. -c keeps those that the coefficients enter."""
     from bayesfit.tables.contents import datasets_table
 
-    print_table(datasets_table(_open(source, overrides), split_names(coefficients)), format)
+    print_table(datasets_table(opened(source, overrides), split_names(coefficients)), format)
 
 
 @app.command()
@@ -129,7 +143,7 @@ def coefficients(
     """The coefficients of a fit or of a config, with their priors."""
     from bayesfit.tables.contents import coefficients_table
 
-    print_table(coefficients_table(_open(source, overrides), split_names(coefficients)), format)
+    print_table(coefficients_table(opened(source, overrides), split_names(coefficients)), format)
 
 
 @app.command()
@@ -192,14 +206,14 @@ def pca(
     from bayesfit.analysis.pca import pca as analyse
     from bayesfit.tables import information as tables
 
-    opened = _open(source, overrides)
-    found = analyse(opened, centred)
+    fit = opened(source, overrides)
+    found = analyse(fit, centred)
     if show == "summary":
-        table = tables.pca_table(opened, found, level)
+        table = tables.pca_table(fit, found, level)
     elif show == "coefficients":
-        table = tables.components_table(opened, found)
+        table = tables.components_table(fit, found)
     else:
-        table = tables.observables_table(opened, found)
+        table = tables.observables_table(fit, found)
     print_table(table, format)
 
 
@@ -221,11 +235,11 @@ def scan(
 
     for each in level or ():  # before the work, not after
         analysis.threshold(each)
-    opened = _open(source, overrides)
+    fit = opened(source, overrides)
     with shown_progress() as progress:
         executor = Executor(jobs or usable_cores(), progress)
-        found = analysis.scan(opened, split_names(coefficients), seed, executor)
-    table = scan_table(opened, found, level or _LEVELS) if show == "intervals" else curves_table(opened, found)
+        found = analysis.scan(fit, split_names(coefficients), seed, executor)
+    table = scan_table(fit, found, level or _LEVELS) if show == "intervals" else curves_table(fit, found)
     print_table(table, format)
 
 
@@ -235,7 +249,7 @@ def _load(file: Path) -> "Posterior":
     return load(file)
 
 
-def _open(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
+def opened(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
     from bayesfit.building.problem import read_problem
 
     if source.suffix.lower() == ".toml":

@@ -13,7 +13,7 @@ from bayesfit.report.contents import Part
 from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.table import Table
 
-_PIXELS = 135  # to an inch of a figure, which makes its text as large as the page's
+PIXELS = 135  # to an inch of a figure, which makes its text as large as the page's
 
 
 @dataclass
@@ -44,7 +44,7 @@ def written(part: Part, fits: Sequence[Fit], folder: Path, parsed: Parsed) -> It
                 for suffix, text in (("csv", made.csv()), ("tex", made.latex())):
                     write_text(folder / "tables" / f"{item.stem}.{suffix}", text)
             else:
-                item.size = [round(_PIXELS * inches) for inches in made.get_size_inches()]
+                item.size = [round(PIXELS * inches) for inches in made.get_size_inches()]
                 save(made, *(folder / "figures" / f"{item.stem}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
         yield item
 

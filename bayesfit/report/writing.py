@@ -1,8 +1,8 @@
 """Write the report's files and its page."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,19 @@ def write_report(
     """
     fits, folder = gathered(fits), Path(folder)
     names = [name.text for name in chosen(fits, coefficients)] if coefficients else None
+    with fresh_index(folder, overwrite) as index:
+        write_text(index, _page(fits, names, folder, Executor(jobs, progress)))
+    return index
+
+
+def templates() -> Environment:
+    loader = PackageLoader("bayesfit.report", "page")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+
+
+@contextmanager
+def fresh_index(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """Claim the folder's page, and clear an earlier report away."""
     index = folder / "index.html"
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a report is a folder. Choose another output.")
@@ -53,8 +66,7 @@ def write_report(
         raise InputError(f"{folder} is not empty. Choose another folder, or write into it with --overwrite.")
     with claimed(index, overwrite):
         _clear(index)
-        write_text(index, _page(fits, names, folder, Executor(jobs, progress)))
-    return index
+        yield index
 
 
 def _clear(index: Path) -> None:
@@ -92,8 +104,7 @@ def _page(fits: Sequence[Fit], names: Sequence[str] | None, folder: Path, execut
 
 
 def _rendered(template: str, fits: Sequence[Fit], symbols: Symbols, **values: Any) -> str:
-    loader = PackageLoader("bayesfit.report", "page")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = templates()
     environment.filters["content"] = lambda table: table_content(table, symbols.named)
     environment.filters["named"] = lambda fit: symbols.named(fit_name(fit.name))
     environment.filters["prose"] = lambda text: symbols.prose(text, [fit_name(fit.name) for fit in fits])

@@ -1,0 +1,127 @@
+"""One page that gives an overview of a study, from its summary alone."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bayesfit.plots.mathtext import Parsed
+from bayesfit.plots.saving import save
+from bayesfit.plots.studies import MOST_SERIES, known_names, masses_of, trend_of
+from bayesfit.plots.style import styled
+from bayesfit.report.items import PIXELS, write_text
+from bayesfit.report.writing import fresh_index, templates
+from bayesfit.result.verdict import rests_on_prior
+from bayesfit.studies.summary import Entry, Member, Studied, axes_of, read_summary
+from bayesfit.tables.cells import rounded
+from bayesfit.tables.names import Names
+from bayesfit.version import __version__
+
+_PANELS = 8  # coefficients in a figure, unless others are asked for
+_MOST_FIGURES = 12
+
+
+@dataclass(frozen=True)
+class _Shown:
+    stem: str
+    title: str
+    note: str
+    size: list[int]
+
+
+@styled()
+def write_study_report(
+    study: Studied, folder: str | Path, coefficients: Names = None, *, overwrite: bool = False
+) -> Path:
+    """Write the overview into `folder`, and return the path of its `index.html`. `coefficients` are for the figures."""
+    members, folder = read_summary(study), Path(folder)
+    drawn = list(_figures(members, coefficients))
+    parsed: Parsed = {}
+    with fresh_index(folder, overwrite) as index:
+        figures = []
+        for number, (title, note, figure) in enumerate(drawn, 1):
+            size = [round(PIXELS * inches) for inches in figure.get_size_inches()]
+            figures.append(_Shown(f"study-{number}", title, note, size))
+            save(figure, *(folder / "figures" / f"study-{number}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
+        page = templates().get_template("study.html")
+        title = (Path(study) if isinstance(study, str | Path) else study.folder).resolve().name
+        write_text(index, page.render(title=title, figures=figures, version=__version__, **_content(members)))
+    return index
+
+
+def _figures(members: Sequence[Member], coefficients: Names) -> Iterator[tuple[str, str, Figure]]:
+    """The mass scans, and then the largest families along each of their axes."""
+    scans = [member for member in members if member.is_mass_scan]
+    if scans:
+        yield "Mass reach", "", masses_of(scans, None)
+    fits = [member for member in members if not member.is_mass_scan]
+    if coefficients:
+        known_names(members, coefficients)  # which refuses one that no fit has
+    views = []
+    for family, _ in Counter(member.family for member in fits).most_common():
+        own = [member for member in fits if member.family == family]
+        if not coefficients or any(name in member.bounds for member in own for name in coefficients):
+            views += [(own, axis) for axis in axes_of(own)]
+    for own, axis in views[:_MOST_FIGURES]:
+        shown, held = _few_series(own, axis)
+        options = axes_of(shown)[axis]
+        known = list(dict.fromkeys(name for member in shown for name in member.bounds))
+        names = [name for name in coefficients if name in known] if coefficients else _most_moved(shown, known)
+        if not names:
+            continue
+        title = f"Bounds against {axis}"
+        if axis.startswith("word "):
+            title = f"{own[0].family}: bounds from {options[0]} to {options[-1]}"
+        note = f"The other axes are held at: {', '.join(held)}. " if held else ""
+        if len(names) < len(known) and not coefficients:
+            note += f"These are the {len(names)} of {len(known)} coefficients whose widths differ most."
+        yield title, note, trend_of(shown, names, axis)
+
+
+def _few_series(members: list[Member], axis: str) -> tuple[list[Member], list[str]]:
+    """Hold other axes, the last first, until what is left can be told apart by colour. Also returns their options."""
+    held: list[str] = []
+    while True:
+        others = [name for name in axes_of(members) if name != axis]
+        if len({tuple(member.options[name] for name in others) for member in members}) <= MOST_SERIES:
+            return members, held
+        last = max(reversed(others), key=lambda name: len(axes_of(members)[name]) > MOST_SERIES)
+        # The option that leaves the most places along the axis.
+        places = Counter(option for option, _ in dict.fromkeys((m.options[last], m.options[axis]) for m in members))
+        [(option, _)] = places.most_common(1)
+        members = [member for member in members if member.options[last] == option]
+        held.append(option)
+
+
+def _most_moved(members: Sequence[Member], names: list[str]) -> list[str]:
+    def spread(name: str) -> float:
+        entries = [member.bounds[name] for member in members if name in member.bounds]
+        widths = [own.high - own.low for own in entries if own.high > own.low and not rests_on_prior(own.marks)]
+        return float(np.std(np.log(widths))) if widths else -1.0
+
+    leading = sorted(names, key=spread, reverse=True)[:_PANELS]
+    return [name for name in names if name in leading]
+
+
+def _content(members: Sequence[Member]) -> dict[str, Any]:
+    """The bounds are data for the page's script, which shows those of one coefficient at a time."""
+    bounds: dict[str, dict[int, list[Any]]] = {}
+    for row, member in enumerate(members):
+        for name, entry in member.bounds.items():
+            bounds.setdefault(name, {})[row] = _cells(entry)
+    return {
+        "members": members,
+        "failed": [member for member in members if not member.trusted],
+        "methods": Counter(member.method for member in members),
+        "bounds": bounds,
+    }
+
+
+def _cells(entry: Entry) -> list[Any]:
+    width = entry.high - entry.low
+    numbers = [rounded(value, width) if np.isfinite(value) else "" for value in (entry.low, entry.high, width)]
+    return [*numbers, "; ".join(entry.marks)]

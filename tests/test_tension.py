@@ -1,0 +1,73 @@
+"""Each part against the rest. scripts/tension_trial.py has the whole calibration."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import chi2, kstest, poisson
+from tension_trial import KINDS, experiment, p_values, shifted, synthetic
+from test_impact import measured, problem_of
+from typer.testing import CliRunner
+
+import bayesfit
+from bayesfit import InputError
+from bayesfit.cli.main import app
+from bayesfit.config.schema import Coefficient
+from bayesfit.execution.executor import Executor
+from bayesfit.likelihood.uncertainty import Uncertainty
+from bayesfit.model.parameters import Parameters
+from bayesfit.studies.experiments import Experiments
+from bayesfit.studies.tension import tension
+
+
+def test_a_shared_systematic_cancels_and_a_lone_measurement_is_untested():
+    lumi = Uncertainty("lumi", "systematic", shifts=np.array([[10.0]]), shared=True)
+    datasets = measured("x", 0, 3, {"a": 1.0}, lumi), measured("y", 15, 4, {"a": 1.0}, lumi)
+    found = bayesfit.run(problem_of(*datasets, measured("z", 9, 1, {"b": 1.0})), method="linear").tension(jobs=1)
+    assert found.significance[:2] == pytest.approx([3, 3])  # 15 / sqrt(3^2 + 4^2)
+    assert found.how == ("exact", "exact", "untested") and np.isnan(found.p_value[2])
+
+
+@pytest.mark.parametrize("kind, count", [("linear", 200), ("quadratic", 30)])
+def test_p_values_are_uniform(kind, count):
+    assert kstest(p_values(kind, count), "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("gaussian_prior", [False, True])
+def test_pseudo_experiments_of_a_linear_model_have_the_exact_distribution(gaussian_prior):
+    problem = shifted(experiment(synthetic("linear"), 1), "B", 5.0)
+    if gaussian_prior:
+        problem = replace(problem, parameters=Parameters({name: Coefficient(mean=0.5, sigma=0.1) for name in "ab"}))
+    observed, simulated = Experiments(problem, 1).rises("dataset", "B", 400)
+    exact = tension(problem, parts=["B"])
+    assert observed == pytest.approx(exact.delta_chi2[0], abs=1e-3) and exact.expected[0] == 3
+    assert len(simulated) == 400 and kstest(simulated, chi2(3).cdf).pvalue > 0.01
+
+
+def test_a_low_count_has_its_poisson_probability():
+    """The other dataset fixes the rate at 0.5. Wilks' theorem would give 0.016."""
+    count = replace(measured("count", 3, 1, {"a": 1.0}), likelihood="poisson", uncertainties=())
+    found = tension(problem_of(count, measured("rate", 0.5, 1e-3, {"a": 1.0})), parts=["count"], experiments=300)
+    exact = poisson(0.5).sf(3) + poisson(0.5).pmf(3) / 2
+    assert found.how == ("simulated",) and abs(found.p_value[0] - exact) < 2.5 * np.sqrt(exact / 300)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_shifted_dataset_is_found(kind):
+    found = tension(shifted(experiment(synthetic(kind), 0), "B", 6.0), experiments=100)
+    assert found.labels[found.p_value.argmin()] == "B" and found.significance[1] > 4
+
+
+def test_cores_change_nothing():
+    problem = experiment(synthetic("quadratic"), 2)
+    assert tension(problem, executor=Executor(2)).p_value.tolist() == tension(problem).p_value.tolist()
+
+
+def test_the_command_takes_a_config(project):
+    config = project.dataset("x", [0.0]).dataset("y", [0.0]).dataset("z", [6.0]).config()
+    done = CliRunner().invoke(app, ["tension", str(config), "-j", "1", "--format", "json"])
+    first = json.loads(done.stdout)["rows"][0]
+    assert (first["dataset"], first["sigma"]) == ("z", pytest.approx(6 / 1.5**0.5))
+    with pytest.raises(InputError, match="too few"):
+        tension(bayesfit.Problem.from_config(config), experiments=5)
