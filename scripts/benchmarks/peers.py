@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from benchmarks.measure import BAYESFIT, header, measure, quickest, row
-from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
+from benchmarks.problems import DATABASE, GLOBAL, REFERENCE, bound_errors, config
 from ruamel.yaml import YAML
 
 import bayesfit
 
-DATABASE = REFERENCE.parent / "data/smefit_database"
 SMEFIT_CALLS = 8.03e6  # the likelihood calls of SMEFiT's whole fit with 200 live points
 
 
@@ -56,7 +55,9 @@ def linear(folder, peers, **_):
     header("fit", "SMEFiT, seconds", "bayesfit, seconds", "ratio")
     for method, card in {"linear": "A_LHC_NLO_LIN_GLOB", "individual": "A_LHC_NLO_LIN_IND"}.items():
         theirs = measure([peers / "bin/smefit", "A", _card(card, folder)], cwd=folder).seconds
-        ours = quickest(_ours(REFERENCE / "lhc_linear.toml", folder, f"--set=fit.method={method}")).seconds
+        # SMEFiT's analytic fit ignores the priors' limits.
+        options = ["--set=fit.method=individual"] if method == "individual" else ["--set=fit.ignore_limits=true"]
+        ours = quickest(_ours(REFERENCE / "lhc_linear.toml", folder, *options)).seconds
         row(method, theirs, ours, theirs / ours)
 
 

@@ -1,6 +1,7 @@
 """The problems that the benchmarks fit. Those built on the real data need ../shared."""
 
 import json
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,10 @@ import bayesfit
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT.parent / "shared/reference"
 DATA = ROOT.parent / "shared/data"
-KAPPA_CARDS = DATA / "smefit_database/Kappa_framework/ESPPU25/runcards"
+DATABASE = DATA / "smefit_database"
+FCCEE_CARD = "FCCee_10TEV_QUAD_GLOB_aggressive"
+PAPER_CARDS = DATABASE / "runcards/esppu_paper.tar.xz"
+KAPPA_CARDS = DATABASE / "Kappa_framework/ESPPU25/runcards"
 GLOBAL = REFERENCE / "lhc_quadratic.toml"
 
 
@@ -22,6 +26,7 @@ def config(name, folder):
     ready = {
         "small": ROOT / "configs/top_decay.toml",
         "example": ROOT / "configs/synthetic_global.toml",
+        "published": ROOT / "configs/synthetic_published.toml",
         "global": GLOBAL,
         "fccee": REFERENCE / "fccee_quadratic.toml",
         "running": REFERENCE / "variations/rge_fixed.toml",
@@ -34,6 +39,10 @@ def config(name, folder):
         "mixed": _mixed,
         "atlas": _atlas,
         "kappa": _kappa,
+        "paper": _paper,
+        "paper-bare": _paper_bare,
+        "coupling": _coupling,
+        "scan": _scan,
     }
     path = ready.get(name) or folder / f"{name}.toml"
     if name not in ready and not path.exists():
@@ -135,5 +144,36 @@ def _atlas(folder):
 def _kappa(folder):
     """Twelve kappas and branching ratios at the FCC-ee."""
     imported = folder / "kappa_imported.toml"
-    bayesfit.import_runcard(KAPPA_CARDS / "kappa3/FCC365.yaml", imported, database=DATA / "smefit_database")
+    bayesfit.import_runcard(KAPPA_CARDS / "kappa3/FCC365.yaml", imported, database=DATABASE)
     return {"extends": imported.name}
+
+
+def paper_card(ending, folder):
+    """Unpack the card of the future-collider paper whose name ends so."""
+    with tarfile.open(PAPER_CARDS) as archive:
+        [member] = [member for member in archive if member.name.endswith(f"{ending}.yaml")]
+        archive.extract(member, folder, filter="data")
+    return folder / member.name
+
+
+def _imported(ending, folder, name, **options):
+    bayesfit.import_runcard(paper_card(ending, folder), folder / f"{name}_imported.toml", database=DATABASE, **options)
+    return {"extends": f"{name}_imported.toml"}
+
+
+def _paper(folder):
+    """The FCC-ee card with running from 10 TeV, Drell-Yan counts and optimal observables."""
+    return _imported(FCCEE_CARD, folder, "paper")
+
+
+def _paper_bare(folder):
+    """The same without the counts and the optimal observables, which leaves a curved valley."""
+    return _imported(FCCEE_CARD, folder, "paper-bare", leave_out=["external_chi2"])
+
+
+def _coupling(folder):
+    return _imported("FCCee_FutureColliders_Mod_CompositeHiggsSILH_Mass_60_Tree", folder, "coupling")
+
+
+def _scan(folder):
+    return _imported("FCCee_MassScan_Granada_Mod_10_UVcoup_1_Tree", folder, "scan")

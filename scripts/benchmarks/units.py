@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 from benchmarks.measure import BAYESFIT, header, measure, row
-from benchmarks.problems import DATABASE, GLOBAL, config
+from benchmarks.problems import DATABASE, GLOBAL, PAPER_CARDS, config
 
 import bayesfit
 
@@ -28,7 +28,7 @@ def units(folder, release, problems, **_):
         measure([*BAYESFIT, "run", config(name, folder), "-o", folder / "warm.h5", "--overwrite"])
     one_unit = unit(folder, release)
     header("problem", "coefficients", "points", "units, mean", "least", "most", "MB", "gain of two cores", "trusted")
-    for name in problems or ["global", "mixed", "paper", "paper-bare", "atlas", "kappa", "uv"]:
+    for name in problems or ["global", "mixed", "paper", "paper-bare", "atlas", "kappa", "coupling"]:
         output = folder / f"{name}.h5"
         run = [*BAYESFIT, "run", config(name, folder), "-o", output, "--overwrite"]
         runs, trusted = [], 0
@@ -46,7 +46,7 @@ def paper(folder, release, cores, **_):
     """All 576 cards of the future-collider paper, from the archive and with an empty cache of the running."""
     one_unit, work = unit(folder, release), folder / "paper"
     shutil.rmtree(work, ignore_errors=True)
-    with tarfile.open(DATABASE / "runcards/esppu_paper.tar.xz") as archive:
+    with tarfile.open(PAPER_CARDS) as archive:
         archive.extractall(work / "cards", filter="data")
     study = [*BAYESFIT, "study", work / "configs", "-o", work / "results"]
     commands = {
