@@ -5,6 +5,7 @@ y. The followers then integrate in closed form, and each pivot goes on a fine gr
 of these, moved so that no solution is at the origin.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,23 +126,23 @@ def roots(rng, size):
 
 
 def _all_roots(forms, rng):
-    """The real ones, if Newton's method in the complex plane finds all 2^n of Bezout's theorem, and otherwise None."""
+    """The real ones, or None if one of the 2^n of Bezout's theorem was lost.
+
+    Each is followed through the complex plane as the equations x_i^2 = 1 turn into these.
+    """
     size = len(forms)
-    shape = (40 * 2**size, size)
-    x = (rng.normal(size=shape) + 1j * rng.normal(size=shape)) * 10 ** rng.uniform(-0.5, 1, (shape[0], 1))
-    for _ in range(50):
+    simple = np.array([_form(size, {(0, 0): -1, (i, i): 1}) for i in range(1, size + 1)])
+    simple = simple * np.exp(2j * np.pi * rng.random())
+    x = np.array(list(itertools.product([-1, 1], repeat=size)), dtype=complex)
+    for t in np.r_[np.sin(np.linspace(0, np.pi / 2, 600)) ** 2, np.ones(8)]:
         v = np.column_stack([np.ones(len(x)), x])
-        halves = (forms @ v.T).transpose(2, 0, 1)
+        halves = (((1 - t) * simple + t * forms) @ v.T).transpose(2, 0, 1)
         step = np.linalg.solve(2 * halves[:, :, 1:], halves @ v[:, :, None])[..., 0]
         x -= step
-    x = x[np.abs(step).max(axis=1) < 1e-10]
-    distinct = []
-    while len(x):
-        distinct.append(x[0])
-        x = x[np.abs(x - x[0]).max(axis=1) > 1e-6]
-    if len(distinct) != 2**size:
+    distances = np.abs(x[:, None] - x).max(axis=2) + np.eye(len(x))
+    if not (np.abs(step).max() < 1e-8 and distances.min() > 1e-6):
         return None
-    return np.array([root.real for root in distinct if np.abs(root.imag).max() < 1e-8]).reshape(-1, size)
+    return x[np.abs(x.imag).max(axis=1) < 1e-8].real
 
 
 def assembled(blocks, rng, rotated):

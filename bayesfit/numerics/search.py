@@ -140,7 +140,9 @@ class _Search:
             slow = slow[:LANES]
             # Unless the lowest of all is among them, they are mostly on their way to a known minimum.
             iterations = _ITERATIONS * (5 if minima.values[slow[0]] == least else 1)
-            further = descend(problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE, iterations=iterations)
+            further = descend(
+                problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE, iterations=iterations
+            )
             for column, found in zip(minima, further, strict=True):
                 column[slow] = found
         return minima

@@ -28,12 +28,12 @@ _QUARTILES = np.array([0.25, 0.5, 0.75])
 _TAILS = np.array([0.025, 0.975])
 
 
-def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, sweeps: int, report: Report) -> Arrays:
+def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, sweeps: float, report: Report) -> Arrays:
     """Start from weighted points, and walk further between records until the bounds are precise."""
     walkers = LANES * math.ceil(samples / (_RECORDS * LANES))
     points = points[resample(np.exp(log_weights), walkers, walk.rng)]
-    target, spacing = Tempered(walk.problem.prior), max(walk.schedule[0].sets, sweeps // 2)  # in passes
-    start = walk(points, walk.chi2(points), target, _BURN_IN * sweeps)
+    target, spacing = Tempered(walk.problem.prior), max(walk.schedule[0].sets, int(sweeps / 2))  # in passes
+    start = walk(points, walk.chi2(points), target, _BURN_IN * max(sweeps, 2))
     records = _recorded(walk, [walk.passes(*start, target, spacing)], spacing, lambda done: report(done / 2))
     for doubling in range(1, _DOUBLINGS + 1):
         if _precise(_stacked(records)[0], first_try=doubling == 1):

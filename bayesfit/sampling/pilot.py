@@ -46,7 +46,7 @@ class Pilot:
     jumps: list[Jump]
     solutions: Solutions
     reference: Mixture
-    sweeps: int
+    sweeps: float
 
 
 def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, report: Report, threads: int) -> Pilot:
@@ -62,7 +62,7 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     return Pilot(schedule, jumps, solutions, reference, sweeps)
 
 
-def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]:
+def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, float]:
     """Teach the walk its directions and jumps, while the walkers spread over the posterior.
 
     Returns their last places, of shape (sweeps, walkers, d), and the sweeps that a new point needs.
@@ -75,7 +75,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, int]
         walk.schedule = [Pass(problem, each, guide) for each in directions]
         walk.jumps = _jumps(solutions, fitted)
         cloud = _until_forgotten(walk, cloud[-1], fitted)
-    return cloud, math.ceil(_ENOUGH * len(cloud))
+    return cloud, math.ceil(2 * _ENOUGH * len(cloud)) / 2  # in whole passes
 
 
 def walker_count(problem: Problem) -> int:

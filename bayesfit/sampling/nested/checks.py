@@ -46,14 +46,14 @@ def _check(name: str, passed: object, finding: str, remedy: str) -> Check:
 
 
 def _mixing(problem: Problem, runs: Sequence[Arrays]) -> Check:
-    memory, sweeps = np.abs(np.mean([run["memory"] for run in runs], axis=0)), min(int(run["sweeps"]) for run in runs)
+    memory, sweeps = np.abs(np.mean([run["memory"] for run in runs], axis=0)), min(float(run["sweeps"]) for run in runs)
     rms = np.sqrt(np.mean(memory**2))
     return _check(
         "mixing",
         rms < _MEMORY_RMS and memory.max() < _MEMORY_WORST,
-        f"after {sweeps} sweeps a walker's correlation with its start is {rms:.2f} rms, "
+        f"after {sweeps:g} sweeps a walker's correlation with its start is {rms:.2f} rms, "
         f"and {memory.max():.2f} at worst ({problem.free[memory.argmax()]})",
-        f"Set fit.sweeps to {4 * sweeps} or more.",
+        f"Set fit.sweeps to {4 * sweeps:.0f} or more.",
     )
 
 

@@ -27,7 +27,7 @@ _ALONE = SimpleNamespace(Get_size=lambda: 1, Get_rank=lambda: 0)  # or UltraNest
 class StepSampler:
     """Hands UltraNest new points in batches, each walked from a live point."""
 
-    def __init__(self, walk: Walk, target: Constrained, sweeps: int, report: Report) -> None:
+    def __init__(self, walk: Walk, target: Constrained, sweeps: float, report: Report) -> None:
         self.walk, self.target, self.nsteps, self.report = walk, target, sweeps, report
         # The unit cube cannot resolve the reference's far tails, so the live points are kept here too.
         self.points = np.empty((0, len(target.prior.low)))
@@ -75,7 +75,7 @@ class _Sampler(ReactiveNestedSampler):
         """UltraNest's own summary would replay the whole run, and we read only its tree of points."""
 
 
-def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: int, report: Report) -> Arrays:
+def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: float, report: Report) -> Arrays:
     """Every point of one run, with its ln L, its weight and the contour that it was born on."""
     steps = StepSampler(walk, target, sweeps, report)
     names = [f"x{index}" for index in range(len(target.prior.low))]

@@ -31,9 +31,9 @@ class Walk:
     def chi2(self, points: Array) -> Array:
         return chi2_within(self.problem, points)
 
-    def __call__(self, points: Array, chi2: Array, target: Target, sweeps: int) -> tuple[Array, Array]:
+    def __call__(self, points: Array, chi2: Array, target: Target, sweeps: float) -> tuple[Array, Array]:
         """Move every walker by `sweeps` sweeps, of two passes each."""
-        return self.passes(points, chi2, target, 2 * sweeps)
+        return self.passes(points, chi2, target, round(2 * sweeps))
 
     @np.errstate(invalid="ignore", over="ignore")  # chi2 is infinite where it is undefined
     def passes(self, points: Array, chi2: Array, target: Target, count: int) -> tuple[Array, Array]:
