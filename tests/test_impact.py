@@ -3,6 +3,7 @@
 import csv
 import io
 from dataclasses import replace
+from string import ascii_letters
 
 import numpy as np
 import pytest
@@ -103,6 +104,15 @@ def test_a_solution_that_no_weight_shows_is_found(hidden):
     exact = np.array(exact) / width_on_a_grid(hidden.problem)
     assert exact[1] > 20 and (np.abs(found.width_ratio[:, 0] - exact) < 3 * found.error[:, 0]).all()
     assert (found.error < 0.03 * found.width_ratio).all()
+
+
+def test_a_light_solution_on_a_limit_is_weighed_among_many_coefficients():
+    """Without `veto` the tail of a second root, cut by the limit, holds 6%, and so sets the lower bound."""
+    others = [measured(name, 0, 1, {name: 1.0, name * 2: 0.1, "a" + name: 0.001}) for name in ascii_letters[1:36]]
+    parabola, veto = measured("parabola", 0, 1, {"a": 8.0, "aa": 1.0}), measured("veto", 0, 1, {"a": 1.0})
+    problem = problem_of(parabola, veto, *others, limit=7.8)
+    found = bayesfit.run(problem, seed=1, jobs=1, samples=8000).impact(parts="veto", jobs=1)
+    assert 7.7 < found.width_ratio[0, 0] * found.widths[0] < 8.2
 
 
 def test_a_row_depends_neither_on_cores_nor_on_the_other_rows(hidden):

@@ -17,19 +17,21 @@ _DOUBLINGS = 3
 _TYPICAL, _WORST = 0.02, 0.06  # the relative errors to reach: in nine widths of ten, and in all
 
 
-def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.Generator) -> tuple[Array, bool]:
-    """Chains of shape (walkers, records, free), and whether the walkers had settled before them.
+def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.Generator) -> Array | None:
+    """Chains of shape (walkers, records, free), or `None` if the walkers do not settle.
 
-    The `starts` need not cover the posterior: the walkers spread, and jump to those `solutions` that they miss.
+    The walkers spread from the `starts`, which must already be in each of the `solutions` that a wall sets apart.
     """
     walk = Walk(problem, [], [], rng)
-    points, settled = starts[rng.integers(len(starts), size=walker_count(problem))], False
+    points = starts[rng.integers(len(starts), size=walker_count(problem))]
     for _ in range(_SETTLINGS):
         cloud, sweeps = settle(walk, points, solutions)
         change = np.log(_spread(cloud[-1]) / _spread(points))
-        points, settled = cloud[-1], bool(np.abs(change).max() < np.log(_SETTLED))
-        if settled:
+        points = cloud[-1]
+        if np.abs(change).max() < np.log(_SETTLED):
             break
+    else:
+        return None
 
     state = points, walk.chi2(points)
     records: list[Array] = []
@@ -41,7 +43,7 @@ def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.
         errors = Ordered(np.concatenate(chains)).widths().errors(len(chains))
         if np.quantile(errors, 0.9) <= _TYPICAL and errors.max() <= _WORST:
             break
-    return chains, settled
+    return chains
 
 
 def _spread(points: Array) -> Array:

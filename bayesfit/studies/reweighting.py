@@ -1,18 +1,18 @@
-"""The widths of a changed problem, from a fit's samples: by weights where that is safe, and else by a short walk."""
+"""The widths of a changed problem, from a fit's samples: by weights, by a short walk, or by a whole fit."""
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.search import find_solutions
+from bayesfit.numerics.search import WALL, find_solutions, highest_between
 from bayesfit.numerics.solutions import Solutions
-from bayesfit.numerics.weighted import Ordered, effective_count, pareto_shape
+from bayesfit.numerics.weighted import Ordered, Widths, effective_count, pareto_shape
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.sampling.refit import refit
 from bayesfit.sampling.walk.targets import chi2_within
 from bayesfit.sampling.walk.walk import resample
-from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, prior_bound
+from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, prior_bound
 from bayesfit.studies.parts import carried_over
 
 _MOST_SAMPLES = 32_000
@@ -23,6 +23,7 @@ _SHAPE = 0.5  # of the weights' tail
 _EFFECTIVE = 0.2  # the least share of effective samples
 _SEEN = 0.999  # the quantile of the weights up to which the samples cover a place
 _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
+_FEW = 0.005  # of the samples
 _ERROR = 0.05  # of a ratio, relative
 
 
@@ -35,20 +36,27 @@ class Reweighting:
         self.chi2 = chi2_within(self.problem, self.points)
         self.ordered = Ordered(self.problem.parameters.values(self.points, names))
         self.own = self.ordered.widths()
-        self.widths = self.own.values
-        self.minima = find_solutions(self.problem, np.random.default_rng(result.seed), self.points[:_STARTS]).points
+        self.whole = Refitting(result, names)
+        self.widths = self.whole.widths
+        solutions = find_solutions(self.problem, np.random.default_rng(result.seed), self.points[:_STARTS])
+        self.minima, self.walled_off = solutions.points, _walled_off(self.problem, self.points, solutions)
 
     def change(self, changed: Problem, rng: np.random.Generator) -> Change:
         points = carried_over(self.points, self.problem, changed, rng)
         solutions = find_solutions(changed, rng, carried_over(self.minima[:_KNOWN], self.problem, changed, rng))
-        return self._reweighted(changed, points, solutions, rng) or self._refitted(changed, points, solutions, rng)
+        # Laplace's shares are rough, but they show a solution that has grown. Only a whole fit can weigh it.
+        opened = _walled_off(changed, points, solutions) > max(_MATTERS, 2 * self.walled_off)
+        found = None
+        if solutions.complete and not opened:
+            found = self._reweighted(changed, points, solutions, rng) or self._walked(changed, points, solutions, rng)
+        return found or self.whole.change(changed, rng)
 
     def _reweighted(
         self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator
     ) -> Change | None:
         """`None` if the weights, which are the ratios of the two likelihoods, cannot be trusted."""
         log_weights = (self.chi2[:_GLANCE] - chi2_within(changed, points[:_GLANCE])) / 2
-        if not solutions.complete or not _even(log_weights) or self._misses(changed, solutions, log_weights):
+        if not _even(log_weights) or self._misses(changed, solutions, log_weights):
             return None
         log_weights = (self.chi2 - chi2_within(changed, points)) / 2
         weights = np.exp(log_weights - log_weights.max())
@@ -59,10 +67,10 @@ class Reweighting:
         if errors.max() > _ERROR:
             return None
         marked = self._prior_bound(changed, points[resample(weights, 2 * _GLANCE, rng)])
-        return Change(new.values, errors, marked, REWEIGHTED)
+        return Change(self.widths * _ratios(new, self.own), errors, marked, REWEIGHTED)
 
     def _misses(self, changed: Problem, solutions: Solutions, log_weights: Array) -> bool:
-        """Whether a solution has opened where there is no sample. Its weight is then beyond those that they show."""
+        """Whether a solution has grown where samples are few. Its weight is then beyond those that they show."""
         best = np.broadcast_to(self.minima[0], (len(solutions.points), len(self.problem.free))).copy()
         for column, name in enumerate(self.problem.free):
             if name in changed.free:
@@ -70,20 +78,37 @@ class Reweighting:
         there = (chi2_within(self.problem, best) - chi2_within(changed, solutions.points)) / 2
         return bool(solutions.shares[there > np.quantile(log_weights, _SEEN) + 0.1].sum() > _MATTERS)
 
-    def _refitted(self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator) -> Change:
-        chains, settled = refit(changed, points, solutions, rng)
+    def _walked(self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator) -> Change | None:
+        """`None` if the walkers do not settle."""
+        chains = refit(changed, points, solutions, rng)
+        if chains is None:
+            return None
         points = np.concatenate(chains)
         new = Ordered(changed.parameters.values(points, self.names)).widths()
         errors = np.hypot(new.errors(len(chains)), CORRELATED * self.own.errors(len(self.points)))
-        doubt = ""
-        if not settled:
-            doubt = "the walk had not settled."
-        if not solutions.complete:
-            doubt = "the search was still finding new solutions."
-        return Change(new.values, errors, self._prior_bound(changed, points), REFITTED, doubt)
+        return Change(new.values, errors, self._prior_bound(changed, points), REFITTED)
 
     def _prior_bound(self, changed: Problem, points: Array) -> Array:
         return prior_bound(sample_marks(changed.parameters, changed.parameters.values(points)), self.names)
+
+
+def _walled_off(problem: Problem, points: Array, solutions: Solutions) -> float:
+    """The share of the solutions that have next to none of these points, and lie behind a wall of chi2."""
+    low, high = np.quantile(points[: 2 * _GLANCE], [_FEW, 1 - _FEW], axis=0)
+    margin = (high - low) / 10  # for a solution on a limit, which samples only approach
+    reached = ((solutions.points >= low - margin) & (solutions.points <= high + margin)).all(axis=1)
+    share = 0.0
+    for index in np.flatnonzero(~reached):
+        others = solutions.points[reached]
+        walls = highest_between(problem, solutions.points[index], others) if len(others) else np.array([np.inf])
+        if walls.min() - solutions.values[index] > WALL:
+            share += solutions.shares[index]
+    return share
+
+
+def _ratios(new: Widths, old: Widths) -> Array:
+    """Of the same samples, so that most of their noise cancels."""
+    return np.divide(new.values, old.values, out=np.ones(len(old.values)), where=old.values > 0)
 
 
 def _even(log_weights: Array) -> bool:
