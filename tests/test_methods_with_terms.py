@@ -17,6 +17,7 @@ from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial, parse_terms
+from bayesfit.numerics import quadrature
 
 Z95 = stats.norm.ppf(0.975)
 
@@ -236,3 +237,20 @@ def test_the_dimension_sets_the_power_of_the_reach():
     priors = {name: {"min": -9, "max": 9, "dimension": int(name[1])} for name in ("c4", "c6", "c8")}
     summary = fit(toy(dict(zip(priors, np.eye(3), strict=True)), priors, np.zeros(3), 0.0625 / Z95), "linear").summary()
     assert [bound.reach for bound in summary.values()] == pytest.approx([np.nan, 4, 2], nan_ok=True)
+
+
+def test_a_solution_within_rounding_of_a_node_has_a_best_fit():
+    """Data that are exactly the SM put the search's minimum next to the SM's own node."""
+    edges = np.array([[0.9, 1.0, np.nextafter(1.0, 2), 1.1]])
+    found = quadrature.integrate(lambda line, k: ((k - 1) / 0.01) ** 2, edges, 1e-10)
+    assert found.lowest(0) == pytest.approx((1, 0), abs=1e-9)
+
+
+def test_a_pair_has_the_evidence_of_a_narrow_solution_beside_a_pole():
+    """1 / a = 2000 +- 20 and b = 0 +- 1. In u = 1 / a the prior has the density 1 / (2 u^2)."""
+    coefficients = {"a": (-1, 1), "b": (-10, 10), "u": {"expression": "1 / a"}}
+    problem = toy({"u": [1.0, 0.0], "b": [0.0, 1.0]}, coefficients, [2000.0, 0.0], [20.0, 1.0])
+    result = bayesfit.run(problem, method="pairwise", jobs=1)
+    exact = np.log(2 * np.pi * 20 / 2000**2 * (1 + 3e-4) / 40)
+    assert result.verdict.trusted
+    assert result.arrays["pairwise/log_evidence"] == pytest.approx([exact], abs=1e-4)

@@ -58,6 +58,8 @@ class Integrals:
     def lowest(self, line: int) -> tuple[float, float]:
         """The lowest point of `curve`: the vertex of the parabola through the three around it."""
         grid, chi2 = self.curve(line, 64)
+        grid, first = np.unique(grid, return_index=True)  # a cell may be narrower than rounding can divide
+        chi2 = chi2[first]
         if (index := int(chi2.argmin())) in (0, len(grid) - 1):
             return grid[index], chi2[index]
         x, y = grid[index - 1 : index + 2], chi2[index - 1 : index + 2]
@@ -112,9 +114,13 @@ class _Cells(NamedTuple):
         return _Cells(line, left, width, values)
 
 
-def integrate(chi2: Chi2, edges: Array, tolerance: float, quartic: bool = True) -> Integrals:
-    """`edges` has an ascending row for each line. No cell's error exceeds about `tolerance` of its line's integral."""
-    count, widths = len(edges), np.diff(edges)
+def integrate(chi2: Chi2, edges: Array, tolerance: float, quartic: bool = True, finest: float = 0.0) -> Integrals:
+    """`edges` has an ascending row for each line. No cell's error exceeds about `tolerance` of its line's integral.
+
+    Next to a pole or a wall chi2 is never smooth. A cell there whose nodes are all negligible is halved only down to
+    `finest` of its line's length.
+    """
+    count, widths, lengths = len(edges), np.diff(edges), np.ptp(edges, axis=1)
     line, column = np.nonzero(widths > 0)
     left, width = edges[line, column], widths[line, column]
     cells = _Cells(line, left, width, np.fmin(chi2(line, left + _NODES * width), _WALL))
@@ -129,7 +135,9 @@ def integrate(chi2: Chi2, edges: Array, tolerance: float, quartic: bool = True) 
 
         bound = (_TO_BERNSTEIN @ depth).min(axis=0)
         if not quartic:
-            bound -= np.abs(np.diff(depth, 4, axis=0)[0])
+            doubt, shallowest = np.abs(np.diff(depth, 4, axis=0)[0]), depth.min(axis=0)
+            at_wall = (doubt > shallowest) & (shallowest > _NEGLIGIBLE) & (cells.width < finest * lengths[cells.line])
+            bound = np.where(at_wall, _NEGLIGIBLE, bound - doubt)
         bound = np.clip(bound, -_NEGLIGIBLE, _NEGLIGIBLE)
         error = cells.width * np.exp(-bound) * _roughness(depth, 1e-12 * np.abs(lowest))
         at_least = total + np.bincount(cells.line, cells.width * density.min(axis=0), count)

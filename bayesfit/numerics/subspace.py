@@ -22,6 +22,7 @@ _LADDER = np.outer([-1, 1], 4.0 ** -np.arange(1, 11)).ravel()  # of the prior's 
 _SOLUTIONS = 16  # that get a node each, where chi2 is no quartic
 _TRIALS = 256  # points at which a plane that is undefined everywhere shows it
 _NUISANCE_TOLERANCE = 1e-6  # finer than this, the integrals over them are rough
+_FINEST = 1e-5  # of a plane's side: how closely a pole or a wall is traced. Its solutions have nodes of their own.
 _BATCH_ENTRIES = 2**20
 
 
@@ -118,12 +119,13 @@ class Planes:
 
         # A narrow solution can hide behind a wide one at another y, so each gets a node.
         edges = self._edges(0, 8, self._turning_points()) if self._is_quartic else self._edges(0, 24, self._minima[0])
-        outer = integrate(chi2, edges, tolerance, quartic=self._is_quartic)
+        outer = integrate(chi2, edges, tolerance, self._is_quartic, _FINEST)
         return replace(outer, resolved=outer.resolved and all(resolved))
 
     def _across(self, plane: Array, x: Array, tolerance: float) -> Integrals:
         """The integral along y at each `x`, in the plane with that number."""
-        return integrate(self._along_y(plane, x), self._y_edges[plane], tolerance, quartic=self._is_quartic)
+        finest = 0.0 if self.are_lines else _FINEST
+        return integrate(self._along_y(plane, x), self._y_edges[plane], tolerance, self._is_quartic, finest)
 
     def _along_y(self, plane: Array, x: Array) -> Chi2:
         if not self._has_tables:
@@ -244,6 +246,8 @@ class Planes:
         ladder = self._centres[:, [1]] + np.outer(self.problem.prior.width[self.along], _LADDER)
         if self._has_tables and not self.problem.predictions.formulas:  # parabolas hide nothing between nodes
             return self._edges(1, 32, ladder)
+        if self.margin:  # that pass only sets a mark, which is not worth a second search
+            return self._edges(1, 256, ladder)
         return self._edges(1, 256, np.hstack([ladder, self._minima[1]]))
 
     def _turning_points(self) -> Array:
