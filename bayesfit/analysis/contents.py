@@ -44,5 +44,5 @@ def settings_used(result: Result) -> dict[str, Any]:
         births = own["log_likelihood_birth"]
         settings["runs"] = len(own["runs/index"])
         settings["live_points"] = int(np.count_nonzero(births == births.min()))
-        settings["sweeps"] = int(own["runs/sweeps"].max())
+        settings["sweeps"] = int(np.ceil(own["runs/sweeps"].max()))
     return {key: value for key, value in settings.items() if value is not None}

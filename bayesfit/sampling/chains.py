@@ -20,7 +20,7 @@ _DOUBLINGS = 4
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
 _RMS, _WORST = 1.1, 4.5
 _MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
-_AFFORDABLE = 150  # further sets of walkers, times their passes for a record and their parameters
+_AFFORDABLE = 400  # further sets of walkers, times their passes for a record and their parameters
 _FEWEST_SAMPLES = 1000
 _BOUND_ERROR = 0.1  # of the interval's width
 _ENOUGH_IN_BULK = 4000  # which fix a distribution function to 0.008

@@ -18,6 +18,7 @@ from bayesfit.numerics.gaussian import Mixture
 from bayesfit.numerics.lanes import LANES
 from bayesfit.numerics.search import find_solutions, may_matter
 from bayesfit.numerics.solutions import Solutions
+from bayesfit.sampling.hops import hop_directions
 from bayesfit.sampling.reference import fitted_mixtures, laplace_mixture, separate
 from bayesfit.sampling.walk.directions import one_sweep, varied_sweeps
 from bayesfit.sampling.walk.guide import guide_for
@@ -35,7 +36,7 @@ _SLOWEST = 0.5  # and the most that any one coefficient may keep
 _MOST_SWEEPS = 100
 _ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
 _JOINED = 4  # passes
-_SELDOM = 6  # passes between jumps, where they cost as much as a pass
+_SELDOM = 8  # passes between jumps, where they cost as much as a pass
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
         fitted, _ = fitted_mixtures(cloud, separate(solutions))
         directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
         guide = guide_for(problem, np.concatenate(cloud))
-        walk.schedule = [Pass(problem, each, guide) for each in directions]
+        hops = hop_directions(problem, separate(solutions), fitted)
+        hops = hops[~hops[:, _slow(problem)].any(axis=1)]
+        walk.schedule = [Pass(problem, np.vstack([each, hops[n % 2 :: 2]]), guide) for n, each in enumerate(directions)]
         walk.jumps = _jumps(solutions, fitted)
         cloud = _until_forgotten(walk, cloud[-1], fitted)
     return cloud, math.ceil(2 * _ENOUGH * len(cloud)) / 2  # in whole passes

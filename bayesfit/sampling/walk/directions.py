@@ -61,7 +61,7 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
     shapes = {part: principal_axes(parts.factors[part].T) for part in set(chosen)}
     sets = [conjugate(shapes[part], slow, rng) for part in chosen]
     unit, principal = along_coefficients(shapes[chosen[0]]), axes_of(points)
-    further = _into_tails(points, unit, slow)
+    further = unit[_long_tailed(points, slow)]
     if not slow.all():
         principal = np.where(slow, 0, principal)
         principal = principal[principal.any(axis=1)]
@@ -69,10 +69,8 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
     return [np.vstack([directions, further]) for pair in zip(first, sets[:6], strict=True) for directions in pair]
 
 
-def _into_tails(points: Array, unit: Array, slow: Array) -> Array:
-    """For the few coefficients with the longest tails, whose bounds mix slowest: alone, and with those that follow."""
-    centred = points - points.mean(axis=0)
-    standard = centred / (centred.std(axis=0) + np.finfo(float).tiny)
+def _long_tailed(points: Array, slow: Array) -> Array:
+    """The few coefficients with the longest tails. Their bounds mix slowest, so every set steps along their axes."""
+    standard = (points - points.mean(axis=0)) / (points.std(axis=0) + np.finfo(float).tiny)
     kurtosis = np.where(slow, 0, (standard**4).mean(axis=0))
-    chosen = np.argsort(-kurtosis)[: min(len(kurtosis) // 10, np.count_nonzero(kurtosis > _LONG_TAILED))]
-    return np.vstack([unit[chosen], np.where(slow, 0, standard[:, chosen].T @ centred / len(points))])
+    return np.argsort(-kurtosis)[: min(len(kurtosis) // 10, np.count_nonzero(kurtosis > _LONG_TAILED))]
