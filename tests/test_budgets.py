@@ -139,7 +139,7 @@ def test_a_matrix_too_weak_for_the_correlated_sources_describes_the_uncorrelated
     errors = {"uncorr.": [1.0, 1.1, 1.2], "jes": [8.1, 7.3, 6.2], "jer": [-3.2, -2.5, -2.1]}
     migrating = [[1, -0.5, 0.1], [-0.5, 1, -0.5], [0.1, -0.5, 1]]
     found = covariance(project, measured(errors), correlation=matrix(migrating, name="correlation"))
-    assert found[0, 1] == pytest.approx(-0.5 * 1.0 * 1.1)
+    assert found[0, 1] == pytest.approx(-0.5 * 1.0 * 1.1 + 8.1 * 7.3 + 3.2 * 2.5)
     together = [[1, 0.9, 0.8], [0.9, 1, 0.9], [0.8, 0.9, 1]]
     with pytest.raises(InputError, match="matrix_errors"):
         load(project, measured(errors), correlation=matrix(together, name="correlation"))

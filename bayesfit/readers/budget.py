@@ -11,6 +11,7 @@ from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.labels import scope_of_title
 from bayesfit.readers.printed.matrices import (
     Matrix,
     described_by_correlation,
@@ -44,13 +45,16 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
         _require_statistical_apart(described, others)
     if matrix is None and "correlated" not in entry.model_fields_set and not counts:
         _require_luminosity_settled(others, correlated, entry)
+    notes = _notes(measurement, errors, entry)
+    if others and _rests_on_correlated_sources(matrix, described, entry):
+        correlated |= set(names(others))
+        notes.append(f"the matrix is that of {described[0].name!r}, and each other error moves all bins together.")
     parts = [_uncertainty(error, error.name in correlated) for error in others if error.size.any()]
     if matrix is not None:
         matrix = matrix.times(quadrature(error.size for error in described)) if matrix.correlation else matrix
         parts.insert(0, _from_matrix(matrix, described))
     if not (matrix or known or counts or measurement.uncertainties):
         raise InputError("there are no errors. Add them, or give `covariance`.")
-    notes = _notes(measurement, errors, entry)
     if matrix is None and not correlated and not counts and len(measurement.values) > 1:
         notes.append("no correlations are given, so its bins are taken as independent.")
     lacking = [] if matrix is None else np.flatnonzero(matrix.lacking).tolist()
@@ -106,6 +110,14 @@ def _described(
     if matrix.correlation:
         return described_by_correlation(matrix, errors, correlated, measurement.usual_matrix_errors)
     return described_by_covariance(diagonal, errors, correlated) if errors else []
+
+
+def _rests_on_correlated_sources(matrix: Matrix | None, described: Sequence[Error], entry: DatasetEntry) -> bool:
+    """An untitled correlation goes to the one error called uncorrelated only because the others are correlated."""
+    if matrix is None or not matrix.correlation or scope_of_title(matrix.title):
+        return False
+    chosen_by_user = {"correlated", "matrix_errors"} & entry.model_fields_set
+    return not chosen_by_user and len(described) == 1 and described[0].label.uncorrelated
 
 
 def _uncertainty(error: Error, correlated: bool) -> Uncertainty:
