@@ -67,7 +67,7 @@ def test_axes_are_read_from_names(paper):
 def test_mass_reach_by_model_and_collider(paper):
     figure = plots.masses(paper)
     [ax] = figure.axes
-    assert [text.get_text() for text in ax.get_yticklabels()] == ["1", "2", "10", "Theta 3"]
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["Mod 1", "Mod 2", "Mod 10", "Theta 3"]
     squares = [line.get_xydata()[0] for line in ax.lines if line.get_marker() == "s"]
     assert sorted((x, np.round(y)) for x, y in squares) == [(2, 0), (4, 1), (20, 2)]
     assert [text.get_text() for text in figure.legends[0].texts] == ["FCC", "LHC", "no limit", "failed its checks"]

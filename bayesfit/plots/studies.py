@@ -63,7 +63,7 @@ def trend_of(members: Sequence[Member], coefficients: Names, axis: str | None) -
     for number, name in enumerate(names):
         ax = figure.add_subplot(lines, columns, number + 1)
         for lane, (title, own) in enumerate(series.items()):
-            offset = 0.7 * ((lane + 0.5) / len(series) - 0.5)
+            offset = min(0.7, 0.2 * len(series)) * ((lane + 0.5) / len(series) - 0.5)
             places = {options.index(member.options[axis]) + offset: member for member in own if name in member.bounds}
             _intervals(ax, places, name, colours[title], min(2.5, 60 / columns / len(options) / len(series) * 4))
         ax.set_xlim(-0.6, len(options) - 0.4)
@@ -113,8 +113,7 @@ def masses_of(members: Sequence[Member], axis: str | None) -> Figure:
         ax.set_axisbelow(True)
     limits = [entry.low for member in members for entry in member.bounds.values() if entry.low > 0] or [1.0]
     ax.set_xlim(min(limits) / 2, max(limits) * 1.6)
-    mass = ", ".join(dict.fromkeys(name for member in members for name in member.bounds))
-    _caption(whole(figure), f"95% lower limit on the mass ({mass})", members)
+    _caption(whole(figure), "95% lower limit on the mass [TeV]", members)
     return whole(figure)
 
 
@@ -213,10 +212,19 @@ def _models(chosen: dict[Member, str]) -> dict[Member, str]:
     common = reduce(and_, map(Counter, left.values()))
     if all(Counter(own) == common for own in left.values()):
         common = Counter()
-    for own in left.values():
-        for word in common.elements():
-            own.pop(len(own) - 1 - own[::-1].index(word))
-    return {member: " ".join(own) for member, own in left.items()}
+    return {member: _shortened(own, common.copy()) for member, own in left.items()}
+
+
+def _shortened(own: list[str], common: Counter[str]) -> str:
+    """A number keeps the word before it, which says what it counts."""
+    kept, before_number = [], False
+    for word in reversed(own):
+        stays = common[word] == 0 or before_number
+        common[word] = max(0, common[word] - 1)
+        before_number = stays and word.isdecimal()
+        if stays:
+            kept.append(word)
+    return " ".join(reversed(kept))
 
 
 def _mass(member: Member) -> Entry:

@@ -15,14 +15,15 @@ from bayesfit.sampling.walk.walk import resample
 from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, prior_bound
 from bayesfit.studies.parts import carried_over
 
-_MOST_SAMPLES = 32_000
+_MOST_SAMPLES = 16_000
 _GLANCE = 2000  # samples that are enough to rule the weights out
 _STARTS = 32  # samples from which the fit's own solutions are sought
-_KNOWN = 64  # of those solutions, from which each further search starts
+_KNOWN = 32  # of those solutions, from which each further search starts
 _SHAPE = 0.5  # of the weights' tail
 _EFFECTIVE = 0.2  # the least share of effective samples
 _SEEN = 0.999  # the quantile of the weights up to which the samples cover a place
 _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
+_GROWTH = 0.005  # of the posterior: a fifth of a bound's tail, which moves a Gaussian's width by 2%
 _FEW = 0.005  # of the samples
 _ERROR = 0.05  # of a ratio, relative
 
@@ -45,7 +46,7 @@ class Reweighting:
         points = carried_over(self.points, self.problem, changed, rng)
         solutions = find_solutions(changed, rng, carried_over(self.minima[:_KNOWN], self.problem, changed, rng))
         # Laplace's shares are rough, but they show a solution that has grown. Only a whole fit can weigh it.
-        opened = _walled_off(changed, points, solutions) > max(_MATTERS, 2 * self.walled_off)
+        opened = _walled_off(changed, points, solutions) > self.walled_off + _GROWTH
         found = None
         if solutions.complete and not opened:
             found = self._reweighted(changed, points, solutions, rng) or self._walked(changed, points, solutions, rng)
@@ -85,7 +86,7 @@ class Reweighting:
             return None
         points = np.concatenate(chains)
         new = Ordered(changed.parameters.values(points, self.names)).widths()
-        errors = np.hypot(new.errors(len(chains)), CORRELATED * self.own.errors(len(self.points)))
+        errors = np.hypot(new.errors(len(chains)), self.whole.errors)
         return Change(new.values, errors, self._prior_bound(changed, points), REFITTED)
 
     def _prior_bound(self, changed: Problem, points: Array) -> Array:
