@@ -289,6 +289,8 @@ def test_labels_come_from_the_config_then_from_the_usual_names(tmp_path):
     labelled |= {"kZgamma": {"min": -9, "max": 9, "sm": 1.0}, "kt": (-9, 9)}
     figure = plots.bounds(fitted(dict.fromkeys(labelled, 1.0), labelled, method="individual"))
     assert {"$x$", "$c_{Qq}^{1,8}$", "$c_{ll}^{1221}$", r"$\kappa_{Z\gamma}$", "kt"} <= set(words(figure))
+    kappas = {"kF": {"min": -9, "max": 9, "sm": 1.0}, "kb": {"expression": "kF"}}
+    assert {r"$\kappa_{F}$", r"$\kappa_{b}$"} <= set(words(plots.bounds(fitted({"kb": 1.0}, kappas, method="linear"))))
     name = r"_a$\b$%<"
     save(figure := plots.bounds({name: fitted({name: 1.0}, {name: (-9, 9)}, method="linear")}), tmp_path / "a.svg")
     assert r"_a\$\b\$%<" in words(figure)

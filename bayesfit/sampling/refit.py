@@ -37,7 +37,7 @@ def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.
     records: list[Array] = []
     for doubling in range(_DOUBLINGS + 1):
         while len(records) < _RECORDS * 2**doubling:
-            state = walk.passes(*state, Tempered(problem.prior), max(1, sweeps // 2))
+            state = walk.passes(*state, Tempered(problem.prior), max(walk.schedule[0].sets, int(sweeps / 2)))
             records.append(state[0])
         chains = np.stack(records, axis=1)
         errors = Ordered(np.concatenate(chains)).widths().errors(len(chains))

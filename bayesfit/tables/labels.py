@@ -58,10 +58,10 @@ def usual_symbol(name: str) -> str:
     return f"$c_{{{below}}}^{{{above}}}$" if above else f"$c_{{{below}}}$"
 
 
-def default_label(name: str, coefficient: Coefficient) -> str:
+def default_label(name: str, sm: float) -> str:
     """A name such as `kt` is a kappa only if it is 1 in the SM."""
-    kappa = re.fullmatch(r"k([bcstgWZ]?)(gamma|tau|mu|lambda)?", name)
-    if kappa and any(kappa.groups()) and coefficient.sm == 1:
+    kappa = re.fullmatch(r"k([bcstgFUVWZ]?)(gamma|tau|mu|lambda)?", name)
+    if kappa and any(kappa.groups()) and sm == 1:
         letter, greek = kappa.groups()
         return rf"$\kappa_{{{letter}\{greek}}}$" if greek else rf"$\kappa_{{{letter}}}$"
     return _BRANCHING_RATIOS.get(name) or usual_symbol(name)

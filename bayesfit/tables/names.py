@@ -22,7 +22,7 @@ def labelled(problems: Iterable[Problem]) -> dict[str, Name]:
         groups |= dict.fromkeys(problem.parameters.nuisances, NUISANCES)
         for name, coefficient in problem.parameters.coefficients.items():
             labels[name] = labels.get(name) or coefficient.label or ""
-            defaults[name] = defaults.get(name) or default_label(name, coefficient)
+            defaults[name] = defaults.get(name) or default_label(name, problem.parameters.sm[name])
             groups[name] = groups.get(name) or coefficient.group or ""
     return {name: Name(name, label or defaults[name], groups[name]) for name, label in labels.items()}
 
