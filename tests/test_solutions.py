@@ -67,6 +67,13 @@ def test_random_hard_problems(kind, rotated):
     assert posterior.verdict.trusted
 
 
+@pytest.mark.parametrize("seed", [50, 71])
+def test_small_twin_solutions_behind_low_walls_are_all_sampled(seed):
+    exact = hard_problem("several narrow", seed=63)  # eight pairs, with 3% of the mass in their second halves
+    distance, _ = errors_of(bayesfit.run(exact.problem, seed=seed, jobs=1), exact)
+    assert distance < 0.02
+
+
 def signs(size):
     """Each c**2 = 1, which makes 2**size equal solutions."""
     terms = {f"c{i}*c{i}": row for i, row in enumerate(np.eye(size))}

@@ -122,12 +122,12 @@ class _Search:
             if WALL < barrier < np.inf and candidate.in_valley and self._bends_round(candidate, neighbour, barrier):
                 continue
             self.known = [solution for solution in self.known if solution.converged or not lowest]
-            arrivals.append(replace(candidate, apart=barrier > WALL, given=given))
+            arrivals.append(replace(candidate, wall=barrier, given=given))
             self.known.append(arrivals[-1])
         if arrivals:
             self._forget_the_negligible()
             total = np.logaddexp.reduce([solution.log_mass for solution in self.known])
-            news = any(solution.apart and solution.log_mass > total + _MATTERS for solution in arrivals)
+            news = any(solution.wall > WALL and solution.log_mass > total + _MATTERS for solution in arrivals)
         return news
 
     def _descend(self, starts: Array) -> Minima:
@@ -140,9 +140,8 @@ class _Search:
             slow = slow[:LANES]
             # Unless the lowest of all is among them, they are mostly on their way to a known minimum.
             iterations = _ITERATIONS * (5 if minima.values[slow[0]] == least else 1)
-            further = descend(
-                problem, minima.points[slow], limits=self.limits, tolerance=_TOLERANCE, iterations=iterations
-            )
+            starts = minima.points[slow]
+            further = descend(problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=iterations)
             for column, found in zip(minima, further, strict=True):
                 column[slow] = found
         return minima

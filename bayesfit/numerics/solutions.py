@@ -20,7 +20,7 @@ class Solution:
 
     `log_mass` is ln of the integral of exp(-value / 2) that the shape gives. It is too low in a curved valley, which
     straight axes leave early. `log_ceiling`, from the parabola alone, is then too high.
-    It is `apart` if a wall separates it from every lower solution that was known when it was found.
+    `wall` is the least rise of chi2 on the way to a lower solution that was known when it was found.
     It is `given` if a start of the caller's led to it, and is then kept however little mass it holds.
     """
 
@@ -29,7 +29,7 @@ class Solution:
     converged: bool
     log_mass: float
     log_ceiling: float
-    apart: bool = False
+    wall: float = 0.0
     given: bool = False
 
     @property

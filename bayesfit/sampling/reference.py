@@ -7,11 +7,13 @@ from scipy.sparse.csgraph import connected_components
 
 from bayesfit.arrays import Array
 from bayesfit.numerics.gaussian import Gaussian, Mixture
-from bayesfit.numerics.search import may_matter
+from bayesfit.numerics.search import WALL, may_matter
 from bayesfit.numerics.solutions import Solution, Solutions
 from bayesfit.sampling.walk.directions import principal_axes
 
 _OTHER_VOLUME = 3.0  # in ln: a solution this much narrower or wider than all others needs a component of its own
+_LOW_WALL = 2.0  # in chi2: a walker would cross it, but not if the reference falls off steeply on the far side
+_NOTICEABLE = np.log(1e-3)  # a share of the posterior
 _OVERLAP = 0.03  # components that share more of the smaller one's walkers become one
 _EVEN = 0.15  # the part of the weight that is spread evenly, so that each solution gets its turn
 _TRUST = (0.2, 3, 100)  # what Laplace's approximation may count for, in walkers for each dimension
@@ -23,7 +25,9 @@ def separate(solutions: Solutions) -> list[Solution]:
     """Those that may matter, or that hold walkers, if a wall or their size sets them apart. The heaviest is first."""
     weighty = set(may_matter(solutions.found))
     candidates = [solution for solution in solutions.found if solution in weighty or solution.given]
-    kept = [solution for solution in candidates if solution.apart] or candidates[:1]
+    noticeable = np.logaddexp.reduce([solution.log_mass for solution in candidates]) + _NOTICEABLE
+    walled = [s for s in candidates if s.wall > (_LOW_WALL if s.log_mass > noticeable else WALL)]
+    kept = walled or candidates[:1]
     for solution in candidates:
         if all(abs(solution.shape.log_volume - other.shape.log_volume) > _OTHER_VOLUME for other in kept):
             kept.append(solution)
