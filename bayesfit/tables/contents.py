@@ -28,7 +28,8 @@ def datasets_table(source: Result | Problem, names: Names = None) -> Table:
     rows = [*((own.name, own.group, *facts[own.name]) for own in datasets), ("total", "", *totals)]
     table = Table.of("Datasets", ["dataset", "group", *columns], rows, notes, about=result, total=True)
     grouped = by_group(Name(own.name, group=own.group) for own in datasets)
-    read = [*((name, *facts[name.text]) for name in grouped), ("total", *totals)]
+    described = {own.name: term.description for term in problem.likelihood.terms for own in term.observations}
+    read = [*((name, described[name.text], *facts[name.text][1:]) for name in grouped), ("total", *totals)]
     return table.read_as(Table.of("Datasets", ["dataset", *columns], read, notes, about=result, total=True))
 
 
