@@ -99,10 +99,11 @@ class Fisher:
         problem, parts = self._problem, self._problem.partition(by)
         owners = [parts.owner[rows[0]] for rows in problem.data.rows.values()]
         total, linear = np.zeros((2, len(parts.labels), len(self.names)))
+        few = _with_same_moments(self._points) if len(self._points) > 2 * len(problem.free) else self._points
         for index in range(len(parts.labels)):
             own = tuple(dataset for dataset, owner in zip(problem.datasets, owners, strict=True) if owner == index)
             part = replace(problem, datasets=own)
-            points = self._points[:, [problem.free.index(name) for name in part.free]]
+            points = (few if part.is_polynomial else self._points)[:, [problem.free.index(name) for name in part.free]]
             total[index], linear[index] = (matrix.diagonal() for matrix in _matrices(part, points))
         return Breakdown(by, parts.labels, self.names, linear, total - linear, parts.notes + self.notes)
 
