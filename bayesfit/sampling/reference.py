@@ -26,8 +26,13 @@ def separate(solutions: Solutions) -> list[Solution]:
     weighty = set(may_matter(solutions.found))
     candidates = [solution for solution in solutions.found if solution in weighty or solution.given]
     noticeable = np.logaddexp.reduce([solution.log_mass for solution in candidates]) + _NOTICEABLE
-    walled = [s for s in candidates if s.wall > (_LOW_WALL if s.log_mass > noticeable else WALL)]
-    kept = walled or candidates[:1]
+
+    def walled_off(solution: Solution) -> bool:
+        # In a curved valley, a low wall is only the straight line leaving the floor.
+        peak = solution.log_mass > noticeable and not solution.in_valley
+        return solution.wall > (_LOW_WALL if peak else WALL)
+
+    kept = list(filter(walled_off, candidates)) or candidates[:1]
     for solution in candidates:
         if all(abs(solution.shape.log_volume - other.shape.log_volume) > _OTHER_VOLUME for other in kept):
             kept.append(solution)
