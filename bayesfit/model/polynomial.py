@@ -120,6 +120,10 @@ class Polynomial:
 
     def jacobian(self, points: Array) -> Array:
         """Derivatives at `points`: (n, variables) -> (n, rows, variables)."""
+        if len(points) == 1:  # which does not repay making the table `derivative`
+            [v], (i, j), each = _homogeneous(points).T, self.monomials.T, np.arange(len(self.monomials))
+            slopes = sparse.csr_array((np.r_[v[j], v[i]], (np.r_[each, each], np.r_[i, j])), (len(each), len(v)))
+            return (self.table @ slopes).toarray()[None, :, 1:]
         return (self.derivative @ _homogeneous(points)).T.reshape(len(points), len(self), len(self.names))
 
     @cached_property
