@@ -13,19 +13,31 @@ from threadpoolctl import threadpool_limits
 import bayesfit
 
 METHODS = ["linear", "iterative", "individual", "pairwise", "replicas"]
-TABLES = ["bounds", "chi2", "predictions", "correlations", "fisher", "pca", "scan"]
+TABLES = [
+    "bounds",
+    "chi2",
+    "evidence",
+    "datasets",
+    "coefficients",
+    "predictions",
+    "correlations",
+    "fisher",
+    "pca",
+    "scan",
+]
+COMMANDS_ONLY = ["datasets", "coefficients", "submit"]
 
 
-def _nested(name, folder):
+def _nested(name, folder, seed=1, suffix=".h5"):
     """Fit a problem, and keep the result for the analyses."""
-    run = [*BAYESFIT, "run", config(name, folder), "-o", folder / f"{name}.h5", "--overwrite", "--seed=1"]
+    run = [*BAYESFIT, "run", config(name, folder), "-o", folder / f"{name}{suffix}", "--overwrite", f"--seed={seed}"]
     return measure(run, env={"BAYESFIT_CACHE": str(folder / "cache")})
 
 
 def fits(folder, problems, **_):
     _nested("small", folder)  # warms the compile cache
     header("problem", "coefficients", "points", "seconds", "MB", "error of ln Z", "accuracy", "verdict")
-    for name in problems or ["small", "uv", "example", "global", "gaussian", "running", "fccee", "general", "tenfold"]:
+    for name in problems or ["small", "uv", "example", "global", "gaussian", "running", "general", "tenfold"]:
         run, fit = _nested(name, folder), bayesfit.load(folder / f"{name}.h5")
         [accuracy] = [check.text for check in fit.verdict.checks if check.name == "precision"]
         if name in ("global", "general"):
@@ -36,16 +48,25 @@ def fits(folder, problems, **_):
 
 def features(folder, problems, only, limit, **_):
     header("problem", "feature", "command, seconds", "MB", "Python, seconds")
-    for name in problems or ["small", "global", "tenfold"]:
+    for name in problems or ["small", "global", "paper", "tenfold"]:
         path, result = config(name, folder), folder / f"{name}.h5"
         if not result.exists():
             _nested(name, folder)
+        if not (second := result.with_suffix(".second.h5")).exists():
+            _nested(name, folder, seed=2, suffix=".second.h5")
         fit = ["run", path, "-o", folder / "other.h5", "--overwrite", "--seed=1"]
         commands = {"check": ["check", path], "nested": fit} | {m: [*fit, f"--set=fit.method={m}"] for m in METHODS}
         commands["linear"].append("--set=model.quadratic=false")
         commands |= {table: [table, result] for table in TABLES}
-        ten = ",".join(bayesfit.load(result).problem.free[:10])
+        problem = bayesfit.load(result).problem
+        ten, first = ",".join(problem.free[:10]), problem.datasets[0].name
         commands |= {
+            "contours": ["contours", result, "-c", ",".join(problem.free[:2])],
+            "impact": ["impact", result, "--part", first],
+            "tension": ["tension", result, "--part", first],
+            "merge": ["merge", result, second, "-o", folder / "merged.h5", "--overwrite"],
+            "submit": ["submit", path, "--scheduler=slurm", "--dry-run", "-o", folder / "submitted.h5"],
+            "plot": ["plot", "bounds", result, "-o", folder / "bounds.pdf", "--overwrite"],
             "corner": ["corner", result, "-c", ten, "-o", folder / "corner.pdf", "--overwrite"],
             "report": ["report", result, "-o", folder / "report", "--overwrite"],
             "export": ["export", result, "-o", folder / "samples.csv", "--overwrite"],
@@ -54,6 +75,9 @@ def features(folder, problems, only, limit, **_):
         for feature in only or commands:
             if not (run := measure([*BAYESFIT, *commands[feature]], cap=limit)).finished:
                 row(name, feature, f"over {limit:.0f}", run.megabytes, "")
+                continue
+            if feature in COMMANDS_ONLY:
+                row(name, feature, run.seconds, run.megabytes, "")
                 continue
             call = measure([sys.executable, Path(__file__).with_name("calls.py"), feature, path, result, folder])
             row(name, feature, run.seconds, run.megabytes, float(call.last))
