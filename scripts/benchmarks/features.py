@@ -48,7 +48,7 @@ def fits(folder, problems, **_):
 
 def features(folder, problems, only, limit, **_):
     header("problem", "feature", "command, seconds", "MB", "Python, seconds")
-    for name in problems or ["small", "global", "paper", "tenfold"]:
+    for name in problems or ["example", "global", "paper", "tenfold"]:
         path, result = config(name, folder), folder / f"{name}.h5"
         if not result.exists():
             _nested(name, folder)
