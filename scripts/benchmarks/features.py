@@ -72,7 +72,9 @@ def features(folder, problems, only, limit, **_):
             "export": ["export", result, "-o", folder / "samples.csv", "--overwrite"],
             "project": ["project", path, "-o", folder / "projected", "--overwrite"],
         }
-        for feature in only or commands:
+        if name == "paper":
+            del commands["linear"]  # which refuses counts
+        for feature in [feature for feature in only or commands if feature in commands]:
             if not (run := measure([*BAYESFIT, *commands[feature]], cap=limit)).finished:
                 row(name, feature, f"over {limit:.0f}", run.megabytes, "")
                 continue
