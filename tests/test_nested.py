@@ -182,3 +182,18 @@ def test_a_python_term_slows_only_its_own_coefficients():
     problem = replace(toy({"a": 1, "b": 0.5, "a*b": 0.2}, {"a": (-4, 4), "b": (-6, 6)}), python_terms=(term,))
     assert problem.objective.python.tolist() == [False, True]
     assert_matches_quadrature(problem, fit(problem))
+
+
+def test_a_curved_valley_among_many_coefficients_gets_further_steps(monkeypatch):
+    """b = a^2 within 0.1, so the posterior of a is its own unit Gaussian."""
+    from bayesfit.sampling import chains
+
+    size, mended, original = 36, [], chains._with_more_steps
+    monkeypatch.setattr(chains, "_with_more_steps", lambda *given: mended.append(original(*given)) or mended[-1])
+    unit = np.eye(size)
+    terms = {"a": unit[0], "b": unit[1], "a*a": -unit[1]} | {f"c{n}": unit[n] for n in range(2, size)}
+    coefficients = {name: (-6, 40 if name == "b" else 6) for name in terms if "*" not in name}
+    errors = np.r_[1, 0.1, np.ones(size - 2)]
+    posterior = fit(toy(terms, coefficients, np.zeros(size), errors), sweeps=4, samples=16_000, runs=2)
+    assert any(mended)
+    assert np.quantile(posterior["a"], [0.16, 0.5, 0.84]) == pytest.approx([-1, 0, 1], abs=0.1)

@@ -9,6 +9,8 @@ from bayesfit.execution.executor import Report
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.lanes import LANES
 from bayesfit.result.verdict import Check
+from bayesfit.sampling.walk.directions import axes_of, led_by
+from bayesfit.sampling.walk.steps import Pass
 from bayesfit.sampling.walk.targets import Tempered
 from bayesfit.sampling.walk.walk import CHEAP, Walk, resample
 
@@ -17,6 +19,9 @@ State = tuple[Array, Array]  # the walkers, and their chi2
 _RECORDS = 64  # samples from each walker
 _BURN_IN = 3  # times the sweeps of a live point
 _DOUBLINGS = 4
+_PLENTY, _GOOD, _FAIR, _STUCK = 1 / 4, 1 / 7, 1 / 8, 1 / 9  # shares of effective samples at the quartiles
+_GAIN = 1.2  # the least that a doubling should bring
+_REPEATS = 4  # further steps in each set, for a coefficient that lags
 # The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
 _RMS, _WORST = 1.1, 4.5
 _MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
@@ -35,10 +40,16 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     target, spacing = Tempered(walk.problem.prior), max(walk.schedule[0].sets, int(sweeps / 2))  # in passes
     start = walk(points, walk.chi2(points), target, _BURN_IN * max(sweeps, 2))
     records = _recorded(walk, [walk.passes(*start, target, spacing)], spacing, lambda done: report(done / 2))
+    if (mended := _with_more_steps(walk, _stacked(records)[0])) is not None:
+        walk.schedule = mended
+        records = _recorded(walk, records[-1:], spacing, lambda _: None)
+    before = 0.0
     for doubling in range(1, _DOUBLINGS + 1):
-        if _precise(_stacked(records)[0], first_try=doubling == 1):
+        chains, _ = _stacked(records)
+        share = _effective_in_bulk(chains).min() / chains[..., 0].size
+        if _precise_bulk(share, before, chains.shape[2]) and _precise_tails(chains, first_try=doubling == 1):
             break
-        spacing *= 2
+        before, spacing = share, 2 * spacing
         records = _recorded(walk, records[1::2], spacing, lambda _: None)
         report(1 - 0.5 ** (doubling + 1))
     chains, chi2 = _stacked(records)
@@ -64,22 +75,42 @@ def _stacked(records: list[State]) -> State:
     return np.stack(points, axis=1), np.stack(chi2, axis=1)
 
 
-def _precise(chains: Array, first_try: bool) -> bool:
+def _with_more_steps(walk: Walk, chains: Array) -> list[Pass] | None:
+    """If a few coefficients lag along a curved valley, it is cheaper to step those more often than to step all."""
+    problem, effective, size = walk.problem, _effective_in_bulk(chains), chains.shape[2]
+    if size <= CHEAP or effective.min() > _STUCK * chains[..., 0].size or problem.objective.python.any():
+        return None
+    lagging, axes = np.isin(np.arange(size), np.argsort(effective)[: size // 5]), axes_of(np.concatenate(chains))
+    schedule = []
+    for each in walk.schedule:
+        directions = np.vstack([each.directions, led_by(lagging, axes, _REPEATS * each.sets, walk.rng)])
+        schedule.append(Pass(problem, directions, each.guide, sets=each.sets))
+    return schedule
+
+
+def _precise_bulk(share: float, before: float, size: int) -> bool:
+    """From the share of effective samples, and that `before` the last doubling."""
+    if size <= CHEAP:
+        return share >= _PLENTY
+    # Once only a few walkers in a rare solution hold it down, a longer walk gains nothing.
+    return share >= _GOOD or _FAIR < share < _GAIN * before
+
+
+def _precise_tails(chains: Array, first_try: bool) -> bool:
     count = chains[..., 0].size
     errors, effective = bound_errors(chains)
     errors *= np.sqrt(count)
     errors = np.where(effective > _MIXED * count, np.minimum(errors, _RMS), errors)
     # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
     tolerated = _WORST if first_try else 4 * _WORST
-    tails = np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
-    return tails and _effective_in_bulk(chains) >= count / (4 if chains.shape[2] <= CHEAP else 7)
+    return np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
 
 
-def _effective_in_bulk(chains: Array) -> float:
-    """The fewest effective samples for the mass below a quartile of any parameter."""
+def _effective_in_bulk(chains: Array) -> Array:
+    """For each parameter, the fewest effective samples for the mass below one of its quartiles."""
     cuts = np.quantile(chains[:, :: _RECORDS // 8], _QUARTILES, axis=(0, 1))
     below = np.array([(chains <= cut).mean(axis=1) for cut in cuts])
-    return float(len(chains) * np.min((_QUARTILES * (1 - _QUARTILES))[:, None] / (below.var(axis=1) + 1e-300)))
+    return len(chains) * np.min((_QUARTILES * (1 - _QUARTILES))[:, None] / (below.var(axis=1) + 1e-300), axis=0)
 
 
 def bound_errors(chains: Array) -> tuple[Array, Array]:
@@ -107,7 +138,7 @@ def precision_check(problem: Problem, chains: Array) -> Check:
         f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
         f"of their widths rms, and {errors.max():.1%} at worst ({worst})."
     )
-    if (bulk := _effective_in_bulk(chains)) < min(_ENOUGH_IN_BULK, _MIXED * chains[..., 0].size):
+    if (bulk := _effective_in_bulk(chains).min()) < min(_ENOUGH_IN_BULK, _MIXED * chains[..., 0].size):
         return Check("precision", False, f"{text} But only {bulk:,.0f} fix the quartiles. Raise fit.sweeps.")
     if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR:
         return Check("precision", True, text)

@@ -15,6 +15,8 @@ SEEDS = range(1, 6)
 
 def unit(folder, release):
     """Seconds, as the mean over five seeds with warm compile caches."""
+    for name in ("small", "published"):
+        measure([*BAYESFIT, "run", config(name, folder), "-o", folder / "warm.h5", "--overwrite"])
     run = [release / "bin/bayesfit", "run", GLOBAL, "-o", folder / "unit.h5", "--overwrite"]
     measure(run)
     seconds = np.mean([measure([*run, f"--seed={seed}"]).seconds for seed in SEEDS])
@@ -24,8 +26,6 @@ def unit(folder, release):
 
 def units(folder, release, problems, **_):
     """Nested fits, on one core and on two."""
-    for name in ("small", "published"):  # warms the compile caches
-        measure([*BAYESFIT, "run", config(name, folder), "-o", folder / "warm.h5", "--overwrite"])
     one_unit = unit(folder, release)
     header("problem", "coefficients", "points", "units, mean", "least", "most", "MB", "gain of two cores", "trusted")
     for name in problems or ["global", "mixed", "paper", "paper-bare", "atlas", "kappa", "coupling"]:

@@ -69,6 +69,11 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
     return [np.vstack([directions, further]) for pair in zip(first, sets[:6], strict=True) for directions in pair]
 
 
+def led_by(lagging: Array, axes: Array, repeats: int, rng: np.random.Generator) -> Array:
+    """Directions along which the `lagging` coefficients move, and the others follow."""
+    return np.vstack([conjugate(axes, lagging, rng)[: np.count_nonzero(lagging)] for _ in range(repeats)])
+
+
 def _long_tailed(points: Array, slow: Array) -> Array:
     """The few coefficients with the longest tails. Their bounds mix slowest, so every set steps along their axes."""
     standard = (points - points.mean(axis=0)) / (points.std(axis=0) + np.finfo(float).tiny)
