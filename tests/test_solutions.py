@@ -74,6 +74,13 @@ def test_small_twin_solutions_behind_low_walls_are_all_sampled(seed):
     assert distance < 0.02
 
 
+def test_walkers_in_a_false_minimum_do_not_spoil_the_evidence():
+    exact = hard_problem("many roots", seed=1030)  # cooling ends in a minimum with chi2 = 1e8
+    posterior = bayesfit.run(exact.problem, seed=1030, jobs=1)
+    assert posterior.log_evidence == pytest.approx(exact.log_z, abs=0.2)
+    assert posterior.verdict.trusted
+
+
 def signs(size):
     """Each c**2 = 1, which makes 2**size equal solutions."""
     terms = {f"c{i}*c{i}": row for i, row in enumerate(np.eye(size))}

@@ -30,6 +30,7 @@ from bayesfit.sampling.walk.walk import CHEAP, Walk, memory, resample
 _SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
 _NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps
 _STARTS = 32  # for the search, from the walkers
+_HOPELESS = np.log(1e-8)  # a share of the posterior
 _ANCHORS = 8  # solutions to jump between, if fewer are separate
 _FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
 _SLOWEST = 0.5  # and the most that any one coefficient may keep
@@ -54,7 +55,7 @@ def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, repo
     walk = Walk(problem, [], [], rng, journal, threads)
     points = _anneal(walk, report)
     solutions = find_solutions(problem, rng, points[:_STARTS])
-    cloud, sweeps = settle(walk, points, solutions)
+    cloud, sweeps = settle(walk, _rescued(walk, points, solutions), solutions)
     fitted, reference = fitted_mixtures(cloud, separate(solutions))
     report(1.0)
     schedule, jumps = walk.schedule, _jumps(solutions, fitted)
@@ -112,6 +113,20 @@ def _anneal(walk: Walk, report: Report) -> Array:
         if (stage + 1) % _NEW_GUIDE == 0:
             chi2 = walk.chi2(points)  # the errors of the old guide have added up
     return points
+
+
+def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
+    """Walkers that a false minimum has trapped would spoil all that is learnt, so they start again at the solutions.
+
+    A walker is trapped if its likelihood, even all over the prior, would be negligible beside the heaviest solution.
+    """
+    prior = walk.problem.prior
+    trapped = -walk.chi2(points) / 2 - prior.log_normalisation.sum() < solutions.found[0].log_mass + _HOPELESS
+    if not trapped.any():
+        return points
+    fresh = laplace_mixture(may_matter(solutions.found)).draw(len(points), walk.rng)
+    fresh = np.clip(fresh, *prior.box)
+    return np.where((trapped & (walk.chi2(fresh) < walk.chi2(points)))[:, None], fresh, points)
 
 
 def _cooling_step(chi2: Array, most: float) -> float:

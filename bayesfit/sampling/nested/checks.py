@@ -96,10 +96,9 @@ def _solutions(runs: Sequence[Arrays]) -> Check:
 
 def _evidence(both: Comparison) -> Check:
     finding = f"ln Z = {both.nested.log_z:.2f} +- {both.stated_error:.2f} (1 sigma), and bridge sampling "
-    if both.bridge_error < _VAGUE:
-        finding += f"gives {both.bridge:.2f} +- {both.bridge_error:.2f}"
-    else:
-        finding += "is too imprecise here to confirm it"
+    if not both.bridge_error < _VAGUE:
+        return Check("evidence", False, f"{finding}cannot confirm it. Try another seed, or raise fit.samples.")
+    finding += f"gives {both.bridge:.2f} +- {both.bridge_error:.2f}"
     if both.sigmas > _DISAGREEING:
         return Check("evidence", False, f"{finding}. They disagree: raise fit.sweeps and fit.live_points.")
     return _check("evidence", both.stated_error <= _EVIDENCE_ERROR, finding, "Raise fit.live_points.")
