@@ -65,6 +65,11 @@ def test_agreement_fails_a_single_run():
     assert failed(fit(PLAIN, runs=1, samples=4000)) == ["agreement"]
 
 
+def test_evidence_fails_if_bridge_sampling_cannot_confirm_it(good):
+    vague = good.arrays["nested/runs/bridge"] * [1, 0] + [0, 100]
+    assert failed(bayesfit.merge([with_arrays(good, nested__runs__bridge=vague)])) == ["evidence"]
+
+
 def test_evidence_fails_if_the_two_estimates_disagree(monkeypatch):
     # Live points that start too near the centre raise the runs' ln Z, and leave the chains as they are.
     transform = sampler.StepSampler.transform
