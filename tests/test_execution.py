@@ -225,3 +225,23 @@ def test_a_launcher_without_mpi4py_is_refused(project):
     done = command("run", project.dataset().config(), cwd=project.folder, env={"PMI_SIZE": "2"})
     assert done.returncode == 2
     assert "pip install mpi4py" in done.stderr
+
+
+INTERRUPTED_WHILE_SENDING = """
+import numpy as np
+from bayesfit.execution.executor import Executor
+
+def interrupt(label, fraction):
+    raise KeyboardInterrupt
+
+for _ in range(4):
+    try:
+        Executor(2, interrupt).map("large", lambda index, report: {"x": np.zeros(2_000_000)}, range(100))
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+
+
+def test_an_interruption_does_not_wait_for_half_a_result():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_WHILE_SENDING], capture_output=True, text=True, timeout=60)
+    assert done.stdout.split() == ["stopped"] * 4

@@ -108,6 +108,9 @@ def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int]
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
+            # A worker may die with its result half sent. The pool waits for the rest until this end is closed too.
+            if queue := getattr(pool, "_result_queue", None):
+                queue._writer.close()
             raise
 
 
