@@ -77,8 +77,11 @@ def _stacked(records: list[State]) -> State:
 
 def _with_more_steps(walk: Walk, chains: Array) -> list[Pass] | None:
     """If a few coefficients lag along a curved valley, it is cheaper to step those more often than to step all."""
-    problem, effective, size = walk.problem, _effective_in_bulk(chains), chains.shape[2]
-    if size <= CHEAP or effective.min() > _STUCK * chains[..., 0].size or problem.objective.python.any():
+    problem, size = walk.problem, chains.shape[2]
+    if size <= CHEAP or problem.objective.python.any():
+        return None
+    effective = _effective_in_bulk(chains)
+    if effective.min() > _STUCK * chains[..., 0].size:
         return None
     lagging, axes = np.isin(np.arange(size), np.argsort(effective)[: size // 5]), axes_of(np.concatenate(chains))
     schedule = []
