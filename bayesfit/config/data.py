@@ -10,6 +10,7 @@ from bayesfit.config.reading import Reading
 from bayesfit.config.validation import Section
 
 Asymmetric = Literal["interpolated", "linear-variance", "mean"]
+NegativeCounts = Literal["forbidden", "floor"]
 
 
 class Rename(Section):
@@ -35,6 +36,7 @@ class DatasetEntry(Reading):
     group: str | None = None
     likelihood: Literal["gaussian", "poisson"] = "gaussian"
     asymmetric: Asymmetric | None = None
+    negative_counts: NegativeCounts | None = None
     quadratic: bool | None = None
     expand: bool | None = None
     cutoff: float | None = Field(default=None, gt=0)
@@ -58,6 +60,7 @@ class Data(Section):
     theory_covariance: bool | str = True
     cutoff: float | None = Field(default=None, gt=0)
     asymmetric: Asymmetric = "interpolated"
+    negative_counts: NegativeCounts = "forbidden"
     datasets: _Entries = Field(default_factory=list)
     include: Names = Field(default_factory=list)
     exclude: Names = Field(default_factory=list)

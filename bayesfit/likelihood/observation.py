@@ -15,9 +15,10 @@ from bayesfit.likelihood.uncertainty import Uncertainty
 class Observation:
     """Measured values with their errors. `likelihood` names the kind of term, and `arrays` are particular to it.
 
-    `asymmetric` is the rule for errors that differ up and down. Along `unmeasured`, a shift of the values, the
-    data say nothing: a normalised spectrum has the values themselves there. `upper_limits` is NaN at a point that
-    is measured. `edges` has a (points, 2) array for each binned variable, and `axes` their names.
+    `asymmetric` is the rule for errors that differ up and down, and `negative_counts` that for a prediction of fewer
+    than no events. Along `unmeasured`, a shift of the values, the data say nothing: a normalised spectrum has the
+    values themselves there. `upper_limits` is NaN at a point that is measured.
+    `edges` has a (points, 2) array for each binned variable, and `axes` their names.
     `units` are the values'. `luminosity` is in 1/fb.
     """
 
@@ -28,6 +29,7 @@ class Observation:
     likelihood: str = "gaussian"
     arrays: Arrays = field(default_factory=dict)
     asymmetric: str = "interpolated"
+    negative_counts: str = "forbidden"
     unmeasured: Array | None = None
     upper_limits: Array | None = None
     group: str = ""

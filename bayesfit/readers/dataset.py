@@ -81,6 +81,7 @@ class Reader:
             uncertainties=(*parts, *table.uncertainties),
             likelihood=entry.likelihood,
             asymmetric=entry.asymmetric or self.config.data.asymmetric,
+            negative_counts=entry.negative_counts or self.config.data.negative_counts,
             upper_limits=measurement.upper_limits,
             bins=measurement.bins or table.bins or measurement.keys,
             edges=measurement.edges or table.edges,
