@@ -37,7 +37,7 @@ def run(
     resumes. `part` makes one run of a nested fit, for `merge`. `comm` is an MPI communicator to share the work.
     """
     problem = Problem.of(problem) if isinstance(problem, model.Problem) else Problem.from_config(problem)
-    problem.require_python_terms()
+    problem.require_whole()
     check_labels(problem.parameters.given)
     given = problem.settings.model_dump() | {key: value for key, value in settings.items() if value is not None}
     problem = problem.with_settings(validate(FitSettings, given))

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and the remedy."""
+
+
+class ZeroLikelihood(InputError):
+    """No point was found at which the likelihood is above zero."""
 
 
 @contextmanager

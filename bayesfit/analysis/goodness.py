@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
+from bayesfit.analysis.standard_model import StandardModel
 from bayesfit.arrays import Array
 from bayesfit.likelihood.partition import By
 from bayesfit.model.problem import Problem
@@ -67,7 +68,7 @@ class BayesFactor:
 
 def chi2(result: Result, by: By = "dataset") -> Chi2:
     """Each part's own -2 ln L. For Gaussian data that is r . C^-1 . r, with the part's own block of C."""
-    problem, parts, standard = result.problem, result.problem.partition(by), result.problem.standard_model
+    problem, parts, standard = result.problem, result.problem.partition(by), StandardModel(result.problem)
     notes: list[str] = []
     [sm] = parts.chi2(standard.predictions[None])
     if not standard.known.all():
@@ -126,9 +127,12 @@ def bayes_factor(result: Result) -> BayesFactor:
         labels = [", ".join(names) for names in members]
     else:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
-    if not problem.standard_model.known.all():
+    standard = StandardModel(problem)
+    if not standard.known.all():
         raise NoMeaning(f"{_BEYOND_TABLE}, so there is no Bayes factor.")
-    sm_log_z, sm_error = problem.standard_model.log_evidence
+    sm_log_z, sm_error = standard.log_evidence
+    if not np.isfinite(sm_log_z):
+        raise NoMeaning("the SM has zero likelihood, as where it predicts no event and one is seen. ln B is infinite.")
     log_factor = log_z - sm_log_z + _python_chi2_of_sm(problem) / 2
     note = (
         "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "

@@ -1,39 +1,80 @@
-"""The work behind a scan. A curve is its values, its chi2, where it converged, and where a limit held another."""
-
-from functools import cached_property
+"""The work behind a scan. Each curve comes with the `Reach` of its 95% interval."""
 
 import numpy as np
 
+from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.parabola import with_priors
+from bayesfit.methods.reaches import Reach, profile_marks
 from bayesfit.methods.solutions import solutions_check
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.landscape import Limits
+from bayesfit.numerics.minimise import Minima
 from bayesfit.numerics.profile import TOP, profiles
 from bayesfit.numerics.search import find_solutions, unlimited
 from bayesfit.numerics.starts import scattered
-from bayesfit.numerics.subspace import lines
-from bayesfit.result.verdict import Verdict
+from bayesfit.numerics.subspace import Planes, own_problem, varying_limits
+from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check
 
 _SAMPLES = 32  # of a fit, as further starts
 _SCATTERED = 128
 _CHUNK = 13
+_TOUCHING = 0.01  # of each parameter's range over an interval: a wall this near holds a minimum
+
+Curves = tuple[list[Curve], list[Array]]
 
 
-def individual_curves(problem: Problem, indices: Array) -> list[tuple[Array, ...]]:
-    found = lines(problem, indices, profiled=True)
-    curves: list[tuple[Array, ...]] = []
-    for line in range(len(indices)):
-        values, rises = found.curve(line, 8)
-        best, least = found.lowest(line)
-        values, first = np.unique(np.r_[best, values], return_index=True)
-        rises = np.r_[least, rises][first]
-        keep = np.convolve(rises < 2 * TOP, np.ones(3), "same") > 0
-        converged, held = np.full(keep.sum(), found.resolved), np.full(keep.sum(), False)
-        curves.append((values[keep], found.least[line] + rises[keep], converged, held))
-    return curves
+def individual_curves(problem: Problem, indices: Array, seed: int) -> Curves:
+    """With nuisance parameters, such a curve is a profile over those."""
+    if not problem.parameters.nuisances:
+        found, planes = [], Planes.of(problem, indices[:, None])
+        lines = planes.marginals(1e-10)
+        for line, index in enumerate(indices):
+            (values, rises), (best, least) = lines.curve(line, 8), lines.lowest(line)
+            values, first = np.unique(np.r_[best, values], return_index=True)
+            rises = np.r_[least, rises][first]
+            keep = np.convolve(rises < 2 * TOP, np.ones(3), "same") > 0
+            points = planes.points(np.full(keep.sum(), line), values[keep], values[keep])
+            minima = Minima(points, lines.least[line] + rises[keep], np.full(keep.sum(), lines.resolved))
+            found.append(_described(problem, index, minima, varying_limits(problem, index)))
+        return _curves(found)
+    curves, reaches = [], []
+    for index in indices:
+        own = own_problem(problem, np.array([index]))
+        [curve], [reach] = Profiles(own, None, seed).curves(np.array([own.free.index(problem.free[index])]), Executor())
+        curves.append(curve)
+        reaches.append(reach)
+    return curves, reaches
+
+
+def _described(problem: Problem, index: int, minima: Minima, limits: Limits) -> Arrays:
+    """The fields of a curve, its size and its reach."""
+    (points, chi2, converged), (low, high) = minima, limits
+    others = (np.arange(len(low)) != index) & (low < high)
+    inside, resolved = chi2 < chi2.min() + threshold(0.95) ** 2, chi2 < chi2.min() + TOP
+    touched = profile_marks(problem, points[resolved], _TOUCHING * np.ptp(points[inside], axis=0), limits)
+    on_edge, negative = np.zeros((2, len(chi2)), dtype=bool)
+    on_edge[resolved], negative[resolved] = touched[AT_CURVE_EDGE], touched[NEGATIVE_COUNTS]
+    held = (((points <= low) | (points >= high)) & others).any(axis=1)
+    # Where no point has a likelihood there is nothing to converge.
+    curve = Curve(points[:, index], chi2, converged | np.isinf(chi2), held, on_edge, negative)
+    return curve._asdict() | {
+        "size": np.array([len(chi2)]),
+        "reach": np.array([Reach.of_profile(problem, points[inside])]),
+    }
+
+
+def _joined(parts: list[Arrays]) -> Arrays:
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+
+def _curves(parts: list[Arrays]) -> Curves:
+    found = _joined(parts)
+    columns = [np.split(found[key], np.cumsum(found["size"])[:-1]) for key in Curve._fields]
+    return [Curve(*own) for own in zip(*columns, strict=True)], list(found["reach"])
 
 
 class Profiles:
@@ -49,25 +90,19 @@ class Profiles:
         if starts is not None:
             self._scattered = rng.permutation(np.vstack([self._scattered, starts]))
 
-    @cached_property
-    def verdict(self) -> Verdict:
-        best = self.solutions.points[self.solutions.best]
-        return Verdict((solutions_check(self.solutions), goodness_check(self.problem, best)))
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return solutions_check(self.solutions), goodness_check(self.problem, self.solutions.points[self.solutions.best])
 
-    def curves(self, indices: Array, executor: Executor) -> list[tuple[Array, ...]]:
-        problem, (low, high), spans = self.problem, self.limits, self._spans()
+    def curves(self, indices: Array, executor: Executor) -> Curves:
+        problem, spans = self.problem, self._spans()
 
         def task(chunk: Array) -> Arrays:
-            curves = profiles(problem, indices[chunk], self.solutions.lowest_first, spans, self.limits, self._scattered)
-            points, chi2, converged = map(np.concatenate, zip(*curves, strict=True))
-            sizes = np.array([len(curve.values) for curve in curves])
-            own = np.arange(len(problem.free)) == np.repeat(indices[chunk], sizes)[:, None]
-            held = (((points <= low) | (points >= high)) & ~own).any(axis=1)
-            return {"values": points[own], "chi2": chi2, "converged": converged, "held": held, "size": sizes}
+            found = profiles(problem, indices[chunk], self.solutions.lowest_first, spans, self.limits, self._scattered)
+            pairs = zip(indices[chunk], found, strict=True)
+            return _joined([_described(problem, index, minima, self.limits) for index, minima in pairs])
 
-        found = in_chunks(executor, "profiles", task, len(indices), _CHUNK)
-        ends = np.cumsum(found["size"])[:-1]
-        return list(zip(*(np.split(found[key], ends) for key in ("values", "chi2", "converged", "held")), strict=True))
+        return _curves([in_chunks(executor, "profiles", task, len(indices), _CHUNK)])
 
     def _spans(self) -> Array:
         """The range of each parameter's curve."""

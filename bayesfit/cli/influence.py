@@ -41,8 +41,8 @@ def tension(
     by: By = "dataset",
     parts: Parts = None,
     experiments: Annotated[
-        int, typer.Option("-n", max=10**5, help="The most pseudo-experiments for a part, if the model is not linear.")
-    ] = 1000,
+        int, typer.Option("-n", max=10**7, help="The most pseudo-experiments for a part, if any are needed.")
+    ] = 10_000,
     seed: Seed = None,
     jobs: Jobs = None,
     overrides: Overrides = None,

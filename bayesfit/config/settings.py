@@ -27,3 +27,7 @@ class FitSettings(Section):
             able = " and ".join(name for name, method in METHODS.items() if method.can_ignore_limits)
             raise ValueError(f"ignore_limits is for {able} fits, and the method is {self.method}. Set it to false.")
         return self
+
+    def for_method(self, method: str) -> "FitSettings":
+        """For a fit that another method makes. `starts` means something else to each, so it is not passed on."""
+        return self.model_copy(update={"method": method, "starts": None, "ignore_limits": False})

@@ -176,3 +176,8 @@ def lookup(index: Any, table: Any) -> Any:
 def positive(x: Any) -> Any:
     """1 where x is above zero, and otherwise 0."""
     return cell(x, (-1.0, np.finfo(float).tiny, 1.0))
+
+
+def wall(x: Any) -> Any:
+    """Zero, but undefined where x is negative."""
+    return apply(Op.MINIMUM, sqrt(x), 0.0)

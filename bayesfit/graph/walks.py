@@ -1,4 +1,4 @@
-"""What a graph can say: its order, its inputs, its degree, its value and its derivatives."""
+"""What a graph can say: its order, its inputs, its degree, its domain, its value and its derivatives."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -75,6 +75,19 @@ def whole_power(node: Node) -> int:
         return 0
     [exponent] = node.operands[1].numbers
     return int(exponent) if exponent.is_integer() else 0
+
+
+def domain(outputs: Iterable[Node]) -> list[Node]:
+    """What must not be negative, for the outputs to have values."""
+    found = []
+    for node in ordered(outputs):
+        if node.op in (Op.SQRT, Op.LOG) or (node.op == Op.POWER and not whole_power(node)):
+            found.append(node.operands[0])
+        elif node.op in (Op.ARCSIN, Op.ARCCOS, Op.ARCTANH):
+            found += [1 - node.operands[0], 1 + node.operands[0]]
+        elif node.op == Op.ARCCOSH:
+            found.append(node.operands[0] - 1)
+    return [node for node in dict.fromkeys(found) if not node.is_constant]
 
 
 def evaluate(outputs: Sequence[Node], values: Mapping[str, Any]) -> list[Any]:

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Term(ABC):
     counts_events = False
     # Whether the precision that its arrays state grows with the luminosity.
     arrays_are_statistical = False
+    # Whether its walls are the edges of a table, beyond which nothing is known.
+    is_tabulated = False
+    # Whether chi2 goes on beyond its walls, at a constant value.
+    has_floor = False
     # If the residuals are one linear map of t - values, that map. Then least squares are exact.
     whitening: Whitening | None = None
 
@@ -69,7 +74,7 @@ class Term(ABC):
 
     @abstractmethod
     def draw(self, t: Array, rng: np.random.Generator) -> Array:
-        """Pseudo-data for one prediction, of shape (points,)."""
+        """Pseudo-data for one prediction or for several: (..., points)."""
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -81,18 +86,40 @@ class Term(ABC):
 
     def gradient(self, t: Array) -> Array:
         """Half the derivative of chi2 by t."""
-        names = [str(index) for index in range(t.shape[1])]
-        directions = dict(zip(names, np.eye(len(names))[:, :, None], strict=True))
-        [slopes] = differentiate([self._node], dict(zip(names, t.T, strict=True)), directions)
-        return np.broadcast_to(slopes, t.T.shape).T / 2
+        return gradient_of(self._node, t) / 2
 
     def curvature(self, t: Array, jacobian: Array) -> Array:
         """A matrix B for which B^T B is close to half the Hessian of chi2, were t linear."""
         return self.slopes(t, jacobian)
 
-    def near_edge(self, t: Array) -> Array:
-        """How near each prediction is to the end of what the term knows: 0 at the end, and negative beyond it."""
-        return np.full(t.shape, np.inf)
+    @property
+    def walls(self) -> tuple[Array, Array]:
+        """The lowest and the highest prediction of each point that the term allows."""
+        return np.full(self.values.shape, -np.inf), np.full(self.values.shape, np.inf)
+
+    @property
+    def kinks(self) -> Array:
+        """The points whose chi2 is 2 max(t, 0), on whose corner a minimum may lie."""
+        return np.zeros(self.values.shape, dtype=bool)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it is a table that ends before its likelihood has fallen off."""
+        return False
+
+    def doubt(self, t: Array) -> Array:
+        """About how far chi2 is from the one that it approximates: (n, points) -> (n,)."""
+        return np.zeros(len(t))
+
+    def can_draw(self, t: Array) -> Array:
+        """Whether an experiment could have each prediction."""
+        return np.isfinite(t)
+
+    def with_values(self, values: Array) -> Self:
+        """With other data for each row of the predictions: (n, points). They give chi2 and its derivatives."""
+        changed = copy(self)
+        changed.values = values
+        return changed
 
     def simulated(self, t: Array, rng: np.random.Generator) -> list[Observation]:
         values = np.split(self.draw(t, rng), np.cumsum([len(each.values) for each in self.observations])[:-1])
@@ -105,6 +132,14 @@ class Term(ABC):
     @cached_property
     def _node(self) -> Node:
         return self.chi2(variables(len(self.values)))[0]
+
+
+def gradient_of(node: Node, t: Array) -> Array:
+    """Of a graph whose inputs are `variables`, at each row of t."""
+    names = [str(index) for index in range(t.shape[1])]
+    directions = dict(zip(names, np.eye(len(names))[:, :, None], strict=True))
+    [slopes] = differentiate([node], dict(zip(names, t.T, strict=True)), directions)
+    return np.broadcast_to(slopes, t.T.shape).T
 
 
 class LinearTerm(Term):
@@ -125,4 +160,4 @@ class LinearTerm(Term):
         return self.whitening.transposed(self.signs * self.residuals(t))
 
     def draw(self, t: Array, rng: np.random.Generator) -> Array:
-        return t + self.whitening.noise(rng)
+        return t + self.whitening.noise(t.shape, rng)

@@ -69,12 +69,12 @@ class Whitening:
             gradient[:, rows] = white[:, rows] @ whiten
         return gradient
 
-    def noise(self, rng: np.random.Generator) -> Array:
-        """A draw with the covariance that this whitens."""
-        unit = rng.standard_normal(len(self.scales))
+    def noise(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Draws with the covariance that this whitens. The points are along the last axis."""
+        unit = rng.standard_normal(shape)
         coloured = unit * self.scales
         for rows, _, colour in self.blocks:
-            coloured[rows] = colour @ unit[rows]
+            coloured[..., rows] = unit[..., rows] @ colour.T
         return coloured
 
     def table(self, table: sparse.csr_array) -> sparse.csr_array:

@@ -32,6 +32,14 @@ class Likelihood:
             [np.concatenate([points[i] for i in group]) for group in groups],
         )
 
+    @classmethod
+    def gathered(cls, members: Sequence[tuple[Term, Array]]) -> tuple["Likelihood", Array]:
+        """The likelihood of these terms, with their points end to end, and those points' indices in the problem."""
+        points = np.concatenate([np.zeros(0, dtype=int), *(own for _, own in members)])
+        ends = np.cumsum([len(own) for _, own in members], dtype=int)
+        places = [np.arange(end - len(own), end) for end, (_, own) in zip(ends, members, strict=True)]
+        return cls([term for term, _ in members], places), points
+
     @property
     def degrees_of_freedom(self) -> int:
         return sum(term.degrees_of_freedom for term in self.terms)
@@ -44,6 +52,27 @@ class Likelihood:
     def errors(self) -> Array:
         """Below and above each value: (2, points)."""
         return self._gathered(lambda term, _: np.array(term.errors), (2, self.size))
+
+    @cached_property
+    def walls(self) -> tuple[Array, Array]:
+        """Each has the shape (1, points), or a row for each of those that `with_values` was given."""
+        shape = self._rows, self.size
+        return self._gathered(lambda term, _: term.walls[0], shape), self._gathered(
+            lambda term, _: term.walls[1], shape
+        )
+
+    @cached_property
+    def kinks(self) -> Array:
+        """Shaped as each of the `walls` is."""
+        return self._gathered(lambda term, _: term.kinks, (self._rows, self.size)) > 0
+
+    def points_of(self, chosen: Callable[[Term], bool]) -> Array:
+        """Whether each point belongs to one of the `chosen` terms."""
+        return self._gathered(lambda term, _: np.array(chosen(term)), (1, self.size))[0] > 0
+
+    def with_values(self, values: Array) -> "Likelihood":
+        pairs = zip(self.terms, self.points, strict=True)
+        return Likelihood([term.with_values(values[:, points]) for term, points in pairs], self.points)
 
     def term_chi2(self, t: Array) -> Array:
         """(n, points) -> (n, terms), for numbers or nodes."""
@@ -63,8 +92,9 @@ class Likelihood:
     def gradient(self, t: Array) -> Array:
         return self._gathered(lambda term, own: term.gradient(t[:, own]), t.shape)
 
-    def near_edge(self, t: Array) -> Array:
-        return self._gathered(lambda term, own: term.near_edge(t[:, own]), t.shape)
+    def can_draw(self, t: Array) -> Array:
+        """(n, points) -> (n,)."""
+        return np.all(self._gathered(lambda term, own: term.can_draw(t[:, own]), t.shape), axis=1)
 
     def slopes(self, t: Array, jacobian: Array) -> Array:
         return self._gathered(lambda term, own: term.slopes(t[:, own], jacobian[:, own]), jacobian.shape)
@@ -75,10 +105,17 @@ class Likelihood:
     def information(self, t: Array, jacobian: Array) -> Array:
         return self._gathered(lambda term, own: term.information(t[:, own], jacobian[:, own]), jacobian.shape)
 
+    def draw(self, t: Array, rng: np.random.Generator) -> Array:
+        return self._gathered(lambda term, own: term.draw(t[:, own], rng), t.shape)
+
     def simulated(self, t: Array, rng: np.random.Generator) -> dict[str, Observation]:
         """Pseudo-data for one prediction, by name."""
         pairs = zip(self.terms, self.points, strict=True)
         return {each.name: each for term, points in pairs for each in term.simulated(t[points], rng)}
+
+    @property
+    def _rows(self) -> int:
+        return max((len(np.atleast_2d(term.values)) for term in self.terms), default=1)
 
     def _gathered(self, ask: Callable[[Term, Array], Array], shape: tuple[int, ...]) -> Array:
         answers = np.empty(shape)

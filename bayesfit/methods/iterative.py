@@ -12,20 +12,21 @@ from bayesfit.methods.gaussian import gaussian_result, require_memory
 from bayesfit.methods.parabola import Parabola
 from bayesfit.methods.solutions import beyond_limits, solutions_check
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minimise import Limits, descend, values_at
+from bayesfit.numerics.landscape import Limits
+from bayesfit.numerics.minimise import descend, values_at
 from bayesfit.numerics.search import find_solutions, unlimited
 from bayesfit.numerics.solutions import Solutions
+from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.gaussian import TruncatedGaussian
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, SOLUTION_BEYOND, UNCONSTRAINED, Check
 
-_ITERATIONS = 50
-_HALVINGS = 0.5 ** np.arange(30)[:, None]
-_RIVALS = 0.01  # the most of the posterior that other solutions may hold
+_RIVALS = 0.002  # the most of the posterior that other solutions may hold: it moves a 95% bound by 1% of the width
 _NO_SLOPE = 1e-4  # a column that moves the residuals this little across the whole prior is rounding at an extremum
 _BENT = 0.1  # the most by which sqrt(delta chi2) at a 95% bound may differ from the Gaussian's, as a share
 _SHIFT = 0.012  # the most by which a distribution function may differ from the Gaussian's
-_REWEIGHTED = 8000  # samples
+_MOVE = 0.012  # and the most by which a 95% bound may, in widths: what weights cannot see must fit in the rest of 2%
+_REWEIGHTED = 16_000  # samples
 _Z95 = 1.96
 
 
@@ -36,7 +37,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     limited = not (problem.settings.ignore_limits and problem.variable_names == problem.parameters.free)
     limits = problem.prior.box if limited else unlimited(problem)
     solutions = find_solutions(problem, np.random.default_rng([seed, 1]), limits=limits)
-    parabola = _iterated(problem, solutions.points[0], limits)
+    parabola = _linearised(problem, descend(problem, solutions.points[:1], limits=limits, tolerance=1e-12).points[0])
     result = gaussian_result(problem, seed, parabola)
     points = np.vstack([parabola.point, solutions.points[1:]])
     own = {"minima": points, "values": values_at(problem, points), "shares": solutions.shares}
@@ -55,25 +56,10 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     return replace(result, verdict=verdict, arrays=arrays)
 
 
-def _iterated(problem: Problem, start: Array, limits: Limits) -> Parabola:
-    """Linearise, solve by SVD and step, halving until chi2 falls."""
-    parabola = _linearised(problem, descend(problem, start[None], limits=limits, tolerance=1e-10).points[0])
-    for _ in range(_ITERATIONS):
-        point = parabola.point
-        if parabola.rise(point[None])[0] < 1e-18:
-            break
-        trials = np.clip(point + _HALVINGS * (parabola.centre - point), *limits)
-        lower = values_at(problem, trials) < values_at(problem, point[None])
-        if not lower.any():
-            break
-        parabola = _linearised(problem, trials[lower.argmax()])
-    return parabola
-
-
 def _linearised(problem: Problem, point: Array) -> Parabola:
     [table], [residual] = problem.jacobian(point), problem.residuals(point)
     if not np.isfinite(table).all():
-        raise InputError("the predictions have no derivative at the best fit. Use the nested method.")
+        raise InputError("chi2 has no derivative at the best fit. Use the nested method.")
     if not problem.is_quadratic:
         table = np.where(np.linalg.norm(table, axis=0) * problem.prior.width > _NO_SLOPE, table, 0.0)
     rows = problem, point, table, residual, problem.likelihood.signs
@@ -137,14 +123,21 @@ def _shape_checks(result: Result, parabola: Parabola) -> tuple[Check, ...]:
         return ()
     problem, points = result.problem, result.distribution.points[:_REWEIGHTED]
     excess = values_at(problem, points) - parabola.rise(points)
+    if np.isinf(excess).all():
+        return (Check("shape", False, "the Gaussian lies where the likelihood is zero. Use the nested method."),)
     weights = np.exp((excess.min() - excess) / 2)
     changes = weights / weights.sum() - 1 / len(points)
-    shifts = np.abs(np.cumsum(changes[np.argsort(points, axis=0)], axis=0)).max(axis=0)
+    names = result.distribution.names
+    ordered = Ordered(problem.parameters.values(points, names))
+    shifts = np.abs(np.cumsum(changes[ordered.order], axis=1)).max(axis=1)
+    before, after = ordered.bounds().values, ordered.bounds(weights).values
+    moves = np.abs(after - before).max(axis=0) / np.maximum(np.ptp(before, axis=0), np.finfo(float).tiny)
+    shifts *= np.ptp(before, axis=0) > 0  # a constant has no order
     finding = (
-        f"reweighting to the true chi2 moves a distribution function by {shifts.max():.3f} at most "
-        f"({problem.free[shifts.argmax()]})"
+        f"reweighting to the true chi2 moves a distribution function by {shifts.max():.3f} at most, "
+        f"and a bound by {moves.max():.1%} of its width ({names[moves.argmax()]})"
     )
-    return (Check.of("shape", shifts.max() <= _SHIFT, finding, "Use the nested method."),)
+    return (Check.of("shape", shifts.max() <= _SHIFT and moves.max() <= _MOVE, finding, "Use the nested method."),)
 
 
 def _signed_root(values: Array) -> Array:

@@ -7,7 +7,6 @@ from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import refuse_python_terms
 from bayesfit.methods.gaussian import gaussian_result, require_memory
 from bayesfit.methods.parabola import Parabola
-from bayesfit.methods.truncation import walked
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import linear_part
 from bayesfit.result.marks import sample_marks
@@ -29,8 +28,10 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
             "a quadratic form's negative direction outweighs the other data, so without the priors' limits chi2 has "
             "no minimum. Add data that measure that direction, or set fit.ignore_limits = false."
         )
+    from bayesfit.sampling.direct import sample_posterior  # slow to import
+
     # A saddle is no Gaussian, but within the limits it is a posterior all the same.
-    points, checks = walked(problem, Parabola.of_positive_rows(problem, origin, table, constant, signs), seed)
+    points, checks = sample_posterior(problem, seed)
     samples = problem.parameters.values(points)
     return Result(problem, "linear", seed, Verdict(checks, sample_marks(problem.parameters, samples)), samples)
 

@@ -1,33 +1,66 @@
-"""Where a posterior reaches the end of what its likelihood can say: a table's edge, a pole, a negative direction."""
+"""Where a bound reaches the end of what its likelihood can say: a negative count, or the edge or the steps of a table.
+
+Every fit, scan and study is judged here, from the points of its posterior or of its profile.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.likelihood.term import Term
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import Decomposition
-from bayesfit.result.result import Result
-from bayesfit.result.verdict import CUT_BY_PRIOR, Check
+from bayesfit.numerics.weighted import Ordered
+from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check
 
+POINTS = 16_000  # of a posterior: enough to tell a bound that moves from one that only jitters
 _NEAR_EDGE = 0.02  # of a table's range
-_AT_EDGE = 0.002  # of the posterior
-_NEAR_LIMIT = 0.1  # of the prior's width
-_OUTERMOST = 9  # points next to each limit
-_PUSHED = 2.0  # in sigmas
-_NUDGED = 0.2
+_AT_EDGE = 0.002  # of the posterior: what a Gaussian has beyond 2.9 sigma
+_DEFICIT = -1.0  # events: below this the floor hides a prediction that the data would rule out
+_MOST_IN_DEFICIT = 0.01  # of the posterior
+_MOVED = 0.02  # of an interval's width: the accuracy that bounds are good to
+_STRIDE = 0.4  # of the difference of two samples: it finds a wall within 2.7 sigma, which moves a bound by that much
+_DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
+_ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
+_BATCH_ENTRIES = 2**21
 
 
-def at_table_edges(result: Result) -> list[str]:
-    """The names that move a prediction whose posterior reaches the end of a tabulated likelihood."""
-    problem, parameters = result.problem, result.problem.parameters
-    if np.isinf(problem.likelihood.near_edge(problem.data.values[None])).all():
-        return []
-    moving: set[str] = set()
-    for varied, points in result.distribution.typical_points():
-        near = problem.likelihood.near_edge(problem.predict(points)) < _NEAR_EDGE
-        reached = near.mean(axis=0) > _AT_EDGE
-        slopes = problem.prediction_jacobian(points[:4])[:, reached]
-        moving.update(np.compress(varied & np.nan_to_num(slopes).any(axis=(0, 1)), problem.free).tolist())
-    return [name for name in result.distribution.names if moving & parameters.ancestors([name])]
+class Reach(NamedTuple):
+    """The share of the points with a `deficit` of events, and the `doubt` in chi2 that a table's steps leave."""
+
+    deficit: float = 0.0
+    doubt: float = 0.0
+
+    @classmethod
+    def of_posterior(cls, problem: Problem, points: Array) -> "Reach":
+        deficit = np.mean(_predicted(problem, points, _floored(problem)).min(axis=1, initial=0) < _DEFICIT)
+        return cls(float(deficit), float(np.sqrt(np.mean(_doubts(problem, points) ** 2))))
+
+    @classmethod
+    def of_profile(cls, problem: Problem, points: Array) -> "Reach":
+        """For the points within an interval. All are allowed, so one that has a deficit is as bad as many."""
+        deficit = (_predicted(problem, points, _floored(problem)) < _DEFICIT).any()
+        return cls(float(deficit), _ALONG_PROFILE * float(np.ptp(_doubts(problem, points))))
+
+    @classmethod
+    def of_minimum(cls, problem: Problem, point: Array) -> "Reach":
+        """Where the value of chi2 itself counts."""
+        deficit, doubt = cls.of_posterior(problem, point[None])
+        return cls(deficit, _ALONG_PROFILE * doubt)
+
+
+def reach_checks(problem: Problem, reaches: Iterable[Sequence[float] | Array], whose: str) -> tuple[Check, ...]:
+    """By the worst of the `reaches`. They are those of `whose` points: the posterior's, say."""
+    worst, checks = Reach(*np.array([Reach(), *reaches]).max(axis=0)), []
+    if _floored(problem).any():
+        finding = f"{worst.deficit:.1%} of {whose} predicts less than minus one event in some bin"
+        remedy = 'The floor takes that for a good fit. Keep the quadratic terms, or set negative_counts = "forbidden".'
+        checks.append(Check.of("negative counts", worst.deficit <= _MOST_IN_DEFICIT, finding, remedy))
+    if _tabulated(problem).any():
+        finding = f"over {whose}, chi2 between a table's nodes is uncertain by about {worst.doubt:.2f}"
+        checks.append(Check.of("interpolation", worst.doubt <= _DOUBT, finding, "Give the table more nodes there."))
+    return tuple(checks)
 
 
 def undefined_checks(problem: Problem) -> tuple[Check, ...]:
@@ -41,58 +74,110 @@ def undefined_checks(problem: Problem) -> tuple[Check, ...]:
     return (Check("domain", True, text),)
 
 
-def negative_checks(result: Result) -> tuple[Check, ...]:
-    """Whether the negative directions of a quadratic form, if there are any, take the posterior to a prior's limit."""
-    problem = result.problem
-    if (problem.likelihood.signs > 0).all():
-        return ()
-    cut, driven = np.isin(problem.free, result.verdict.marked(CUT_BY_PRIOR)), np.zeros(len(problem.free), dtype=bool)
-    if cut.any():
-        for varied, points in result.distribution.typical_points():
-            pushes = _Pushes(problem, varied, points[0])
-            for index in np.flatnonzero(cut & varied).tolist():
-                driven[index] |= _driven(pushes, points, index)
-    if not driven.any():
-        return (Check("negative directions", True, "no form's negative direction takes the posterior to a limit."),)
-    names = ", ".join(np.compress(driven, problem.free))
-    text = f"a quadratic form's negative direction takes {names} to the prior's limit. Add data that outweigh it."
-    return (Check("negative directions", False, text),)
+def can_reach(problem: Problem) -> bool:
+    """Whether there is anything to judge."""
+    return bool((_floored(problem) | _tabulated(problem) | _nearly_empty(problem)).any())
 
 
-class _Pushes:
-    """The Newton steps that the negative rows' slope causes, against the curvature of the positive rows and the prior.
-
-    Only the parameters that are `varied` move. In a linear model the slopes at one `typical` point serve everywhere.
-    """
-
-    def __init__(self, problem: Problem, varied: Array, typical: Array) -> None:
-        self.problem, self._varied, self._signs = problem, varied, problem.likelihood.signs
-        self._everywhere = self._linearised(typical) if problem.is_linear else None
-
-    def outwards(self, points: Array, index: int, sign: int) -> Array:
-        """Whether each point is pushed this way: far, or along a direction in which chi2 bends down.
-
-        The points lie at one end of the posterior, so the first one's slopes serve them all.
-        """
-        table, factor = self._everywhere or self._linearised(points[0])
-        down, place = self._signs < 0, np.count_nonzero(self._varied[:index])
-        steps = self.problem.residuals(points)[:, down] @ table[down] @ factor @ factor.T
-        sigmas = sign * steps[:, place] / np.linalg.norm(factor[place])
-        bends_down = (steps @ table.T) ** 2 @ self._signs < 0
-        return sigmas > np.where(bends_down, _NUDGED, _PUSHED)
-
-    def _linearised(self, point: Array) -> tuple[Array, Array]:
-        table = np.nan_to_num(self.problem.jacobian(point)[0][:, self._varied])
-        prior_rows = np.diag(4 / self.problem.prior.width[self._varied])
-        return table, Decomposition.of(np.vstack([table[self._signs > 0], prior_rows])).factor
+def posterior_marks(problem: Problem, points: Array, names: Sequence[str]) -> dict[str, list[str]]:
+    """For these coefficients, from points of a posterior in random order."""
+    marks: dict[str, list[str]] = {name: [] for name in names}
+    for name in _at_table_edges(problem, points, names):
+        marks[name].append(AT_CURVE_EDGE)
+    # The floor lets points in that the wall would keep out. The wall keeps out the neighbours of those next to it.
+    strides = _STRIDE * (points - np.roll(points, 1, axis=0))
+    decided = _below_floor(problem, points) | _next_to_wall(problem, points, [strides, -strides])
+    for name in _moved_without(problem, points, decided, names):
+        marks[name].append(NEGATIVE_COUNTS)
+    return marks
 
 
-def _driven(pushes: _Pushes, points: Array, index: int) -> bool:
-    """Whether most of the points next to one of this parameter's limits are held there by a negative direction."""
-    prior, ascending = pushes.problem.prior, points[np.argsort(points[:, index])]
-    sides = (-1, prior.low[index], ascending[:_OUTERMOST]), (1, prior.high[index], ascending[::-1][:_OUTERMOST])
-    for sign, limit, outermost in sides:
-        near = outermost[np.abs(outermost[:, index] - limit) < _NEAR_LIMIT * prior.width[index]]
-        if len(near) and pushes.outwards(near, index, sign).mean() > 0.5:
-            return True
-    return False
+def profile_marks(problem: Problem, points: Array, steps: Array, limits: tuple[Array, Array]) -> dict[str, Array]:
+    """For each mark, which of these minima have it. A wall holds one if it is within a step along any axis."""
+    moves = [sign * step for step in np.diag(steps)[steps > 0] for sign in (1, -1)]
+    chosen, on_edge = _tabulated(problem), np.zeros(len(points), dtype=bool)
+    for move in moves if chosen.any() else ():
+        on_edge |= (_to_edges(problem, _predicted(problem, np.clip(points + move, *limits), chosen)) < 0).any(axis=1)
+    negative = _below_floor(problem, points) | _next_to_wall(problem, points, moves, limits)
+    return {AT_CURVE_EDGE: on_edge, NEGATIVE_COUNTS: negative}
+
+
+def _floored(problem: Problem) -> Array:
+    return problem.likelihood.points_of(lambda term: term.has_floor)
+
+
+def _tabulated(problem: Problem) -> Array:
+    return problem.likelihood.points_of(lambda term: term.is_tabulated)
+
+
+def _nearly_empty(problem: Problem) -> Array:
+    """The counts that only the wall keeps from zero. Where an event was seen, the data do that themselves."""
+
+    def walled(term: Term) -> bool:
+        return term.counts_events and not term.has_floor
+
+    return problem.likelihood.points_of(walled) & (problem.data.values < 1)
+
+
+@np.errstate(all="ignore")
+def _predicted(problem: Problem, points: Array, chosen: Array) -> Array:
+    if not chosen.any():
+        return np.zeros((len(points), 0))
+    predictions = problem.predictions.select(np.flatnonzero(chosen))
+    batches = np.array_split(points, 1 + len(points) * len(predictions.polynomial.monomials) // _BATCH_ENTRIES)
+    return np.vstack([predictions(problem.parameters.values(batch, predictions.polynomial.names)) for batch in batches])
+
+
+def _below_floor(problem: Problem, points: Array) -> Array:
+    return np.any(_predicted(problem, points, _floored(problem)) < 0, axis=1)
+
+
+def _next_to_wall(
+    problem: Problem, points: Array, moves: Sequence[Array], limits: tuple[Array, Array] | None = None
+) -> Array:
+    """Whether one of the moves takes a count below zero. Only the expansion counts, not the nuisances' shifts."""
+    chosen, found = _nearly_empty(problem), np.zeros(len(points), dtype=bool)
+    is_coefficient = ~np.isin(problem.free, problem.parameters.nuisances)
+    low, high = limits or problem.prior.box
+    for move in moves if chosen.any() else ():
+        # A coefficient that this fit holds as in the SM may lie outside its prior.
+        moved = np.where(move == 0, points, np.clip(points + move, low, high))
+        found |= (_predicted(problem, moved * is_coefficient, chosen) < 0).any(axis=1)
+    return found
+
+
+def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequence[str]) -> list[str]:
+    """The names whose bounds clearly move if these points are left out."""
+    if left_out.all() or not left_out.any():
+        return list(names) if left_out.any() else []
+    ordered = Ordered(problem.parameters.values(points, names))
+    before, after = ordered.bounds(), ordered.bounds(1.0 * ~left_out)
+    # Without a third of the samples a bound jitters by 1% of its width, and by several in a long tail.
+    noise = np.linalg.norm(after.influence - before.influence, axis=2)
+    moved = np.abs(after.values - before.values) > np.maximum(_MOVED * np.ptp(before.values, axis=0), 4 * noise)
+    return np.compress(moved.any(axis=0), names).tolist()
+
+
+def _to_edges(problem: Problem, t: Array) -> Array:
+    """How near each tabulated prediction is to an edge, as a share of the table's range. It is negative beyond it."""
+    low, high = (wall[:, _tabulated(problem)] for wall in problem.likelihood.walls)
+    return np.minimum(t - low, high - t) / (high - low)
+
+
+def _at_table_edges(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:
+    """Those that move a prediction whose posterior reaches the end of a tabulated likelihood."""
+    chosen = _tabulated(problem)
+    reached = (_to_edges(problem, _predicted(problem, points, chosen)) < _NEAR_EDGE).mean(axis=0) > _AT_EDGE
+    if not reached.any():
+        return []
+    slopes = problem.prediction_jacobian(points[:4])[:, np.flatnonzero(chosen)[reached]]
+    moving = set(np.compress(np.nan_to_num(slopes).any(axis=(0, 1)), problem.free).tolist())
+    return [name for name in names if moving & problem.parameters.ancestors([name])]
+
+
+def _doubts(problem: Problem, points: Array) -> Array:
+    doubts = np.zeros(len(points))
+    for term, own in zip(problem.likelihood.terms, problem.likelihood.points, strict=True):
+        if term.is_tabulated:
+            doubts += term.doubt(_predicted(problem, points, np.isin(np.arange(problem.likelihood.size), own)))
+    return np.nan_to_num(doubts)

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from bayesfit.arrays import Array
 from bayesfit.config.methods import METHODS
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.gaussian import nearly_flat_names
 from bayesfit.methods.goodness import goodness_check
-from bayesfit.methods.reaches import at_table_edges, negative_checks, undefined_checks
+from bayesfit.methods.negative_directions import driven_to_limits, negative_checks
+from bayesfit.methods.reaches import POINTS, Reach, posterior_marks, reach_checks, undefined_checks
 from bayesfit.model.problem import Problem
 from bayesfit.result.best_point import best_point
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import AT_CURVE_EDGE, NEARLY_FLAT
+from bayesfit.result.verdict import CUT_BY_PRIOR, NEARLY_FLAT, Verdict
 from bayesfit.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ultranest", "h5py")
@@ -36,11 +38,22 @@ def finished(result: Result) -> Result:
             arrays[f"{result.method}/best_chi2"] = np.array(problem.chi2(best)[0])
         if problem.python_terms and result.samples is not None:
             arrays["external_chi2"] = problem.objective.python_chi2(result.distribution.points)
-    verdict = result.verdict.with_checks(*undefined_checks(problem), *negative_checks(result))
+    verdict = _judged_jointly(result, best) if result.distribution.joint else result.verdict
+    verdict = verdict.with_checks(*undefined_checks(problem))
     if problem.likelihood.degrees_of_freedom:
         verdict = verdict.with_checks(goodness_check(problem, best, result.distribution.joint))
-    verdict = verdict.with_mark(AT_CURVE_EDGE, at_table_edges(result))
-    if result.distribution.joint:
-        verdict = verdict.with_mark(NEARLY_FLAT, nearly_flat_names(problem))
     versions = {"bayesfit": __version__} | {name: version(name) for name in _LIBRARIES}
     return replace(result, verdict=verdict, arrays=arrays, versions=versions)
+
+
+def _judged_jointly(result: Result, best: Array) -> Verdict:
+    """Separate fits and mass scans have many sets of points, and judge those themselves."""
+    problem, verdict = result.problem, result.verdict
+    points = best[None] if result.samples is None else result.distribution.points[:POINTS]
+    everything, cut = np.ones(len(problem.free), dtype=bool), np.isin(problem.free, verdict.marked(CUT_BY_PRIOR))
+    verdict = verdict.with_checks(
+        *negative_checks(problem, driven_to_limits(problem, everything, points, cut)),
+        *reach_checks(problem, [Reach.of_posterior(problem, points)], "the posterior"),
+    )
+    verdict = verdict.with_marks(posterior_marks(problem, points, result.distribution.names))
+    return verdict.with_mark(NEARLY_FLAT, nearly_flat_names(problem))

@@ -2,6 +2,7 @@
 
 Each residual, in units of sigma, gets a unit Gaussian noise, and so does each Gaussian prior. The best fits equal the
 posterior for linear models only (Costantini, Madigan, Mantani and Moore, arXiv:2404.10056).
+So the verdict compares them with it.
 """
 
 from functools import partial
@@ -13,6 +14,7 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
+from bayesfit.methods import registry
 from bayesfit.methods.demands import refuse_python_terms
 from bayesfit.methods.parabola import determined, with_priors
 from bayesfit.methods.solutions import solutions_check
@@ -35,6 +37,8 @@ _BETTER = 0.1  # in chi2: another minimum, not the same one more precisely
 _MOST_FAILED = 0.01
 _MOST_MISSED = 0.05
 _FEWEST = 200
+_ENDS = (0.025, 0.16, 0.84, 0.975)
+_FURTHEST = 0.09  # of a width: a tenth, less twice the error of the posterior's own bounds
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
@@ -47,8 +51,10 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     if own["converged"].sum() < 2:
         raise InputError(f"only {own['converged'].sum()} of {count} replicas converged. Use the nested method.")
     points = own["points"][own["converged"]]
-    samples, loose = problem.parameters.values(points), _undetermined(problem, seed)
-    verdict = Verdict((solutions_check(solutions), *_checks(problem, own, loose)), _marks(problem, samples, loose))
+    samples, loose = problem.parameters.values(points), _undetermined(problem, solutions, seed)
+    marks = _marks(problem, samples, loose)
+    compared = _posterior_check(problem, seed, executor, samples, marks)
+    verdict = Verdict((solutions_check(solutions), *_checks(problem, own, loose), compared), marks)
     own["best_point"] = solutions.points[solutions.best]
     arrays = {f"replicas/{key}": value for key, value in own.items()} | {"chi2": problem.chi2(points)}
     return Result(problem, "replicas", seed, verdict, samples, arrays=arrays)
@@ -70,8 +76,8 @@ def _fit_replicas(problem: Problem, solutions: Solutions, seed: int, indices: Ar
         for replica, choice in enumerate(ranking[attempt % len(known)]):
             starts[replica, attempt] = known[choice].shape.place(_NUDGE * rng.standard_normal(len(prior.mean)))
 
-    noise, means = np.repeat(noise, tries, axis=0), np.repeat(means, tries, axis=0)
-    found = descend(problem, np.concatenate(starts), noise=noise, means=means, tolerance=_TOLERANCE)
+    owner = np.repeat(np.arange(count), tries)
+    found = descend(problem, np.concatenate(starts), data=noise.select(owner), means=means[owner], tolerance=_TOLERANCE)
     values, settled = found.values.reshape(count, tries), found.converged.reshape(count, tries)
     # Among equally good minima, such as +-c, the order of the starts must not decide.
     jitter = 10 * _TOLERANCE * rng.random(values.shape)
@@ -79,12 +85,16 @@ def _fit_replicas(problem: Problem, solutions: Solutions, seed: int, indices: Ar
     return {"points": found.points[best], "converged": found.converged[best], "start_values": values}
 
 
-def _undetermined(problem: Problem, seed: int) -> list[str]:
+def _undetermined(problem: Problem, solutions: Solutions, seed: int) -> list[str]:
     """The names that can move at a general point with no change of chi2, so that a best fit stays near its start."""
     known = np.zeros(len(problem.parameters.names), dtype=bool)
     points = problem.prior.draw(200, np.random.default_rng([seed, 3]))
-    for point in points[np.argsort(problem.chi2(points))[:3]]:
-        svd, _ = with_priors(problem, problem.jacobian(point)[0], problem.residuals(point)[0], point)
+    points = np.vstack([problem.walls.entered(points, *problem.prior.box), solutions.points[:1]])
+    chi2 = problem.chi2(points)
+    # The best fit is no general point, and serves only if no other has a likelihood.
+    for point in points[[index for index in np.argsort(chi2[:-1])[:3] if np.isfinite(chi2[index])] or [-1]]:
+        [table], [residual] = problem.jacobian(point), problem.residuals(point)
+        svd, _ = with_priors(problem, np.nan_to_num(table, posinf=0, neginf=0), residual, point)
         known |= determined(problem, svd, problem.parameters.gradients(point[None])[0])
     return [name for name, found in zip(problem.parameters.names, known, strict=True) if not found]
 
@@ -113,8 +123,7 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> list[Check]:
         text = f"the best fits of {', '.join(loose)} are not unique, so their spread means nothing. Use nested."
         checks.append(Check("flat directions", False, text))
     if problem.is_quadratic and (problem.objective.signs > 0).all():
-        text = "the model is linear, so away from the priors' limits the replicas follow the posterior."
-        return [*checks, Check("meaning", True, text)]
+        return checks
 
     if values.shape[1] > 1:
         missed = float(np.mean(values[:, -1] < values[:, :-1].min(axis=1) - _BETTER))
@@ -123,8 +132,29 @@ def _checks(problem: Problem, own: Arrays, loose: list[str]) -> list[Check]:
     if piled := [name for name in _piled(problem, own["points"][own["converged"]]) if name not in loose]:
         text = f"many replicas share one value of {', '.join(piled)}, so the bounds mislead. Use the nested method."
         checks.append(Check("pile-up", False, text))
-    text = "the model is not linear, so the replicas are no posterior: they can pile up and understate errors."
-    return [*checks, Check("meaning", True, text)]
+    return checks
+
+
+def _posterior_check(
+    problem: Problem, seed: int, executor: Executor, samples: Array, marks: dict[str, list[str]]
+) -> Check:
+    """How far the replicas' 68% and 95% bounds are from the posterior's, in widths of its 95% intervals."""
+    settings = problem.settings.for_method("linear" if problem.is_quadratic else "nested")
+    posterior = registry.fit(problem.with_settings(settings), seed, executor)
+    # Whether the model describes the data is a check of its own.
+    if failed := [check for check in posterior.verdict.checks if not check.passed and check.name != "goodness"]:
+        return Check("posterior", False, f"the posterior that would confirm them is in doubt: {failed[0].text}")
+    names, distances = posterior.distribution.names, []
+    for name in names:
+        ends = posterior.distribution.marginals[name].quantile(_ENDS)
+        own = np.quantile(samples[:, posterior.names.index(name)], _ENDS)
+        # Where neither gives a bound there is nothing to compare.
+        bounded = UNCONSTRAINED not in {*marks.get(name, ())} & {*posterior.verdict.marks.get(name, ())}
+        distances.append(np.abs(own - ends).max() / np.ptp(ends) if bounded and np.ptp(ends) else 0.0)
+    finding = (
+        f"their bounds are up to {max(distances):.0%} of a width from the posterior's ({names[np.argmax(distances)]})"
+    )
+    return Check.of("posterior", max(distances) <= _FURTHEST, finding, "Use the nested method.")
 
 
 def _piled(problem: Problem, points: Array) -> list[str]:

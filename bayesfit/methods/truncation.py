@@ -11,14 +11,11 @@ from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import Decomposition
 from bayesfit.result.curves import parents
 from bayesfit.result.verdict import Check
 
 _NOTHING = 1e-4  # of the mass: losing it moves a 95% bound by under 0.002 sigma, a tenth of what sampling would
 _WORTH_REJECTING = 0.1  # the least share of the Gaussian within the limits
-_NEWTON_STEPS = 200
-_STARTS = 512
 
 
 def cut_parameters(problem: Problem, parabola: Parabola) -> Array:
@@ -56,15 +53,10 @@ def truncated_samples(problem: Problem, parabola: Parabola, seed: int) -> tuple[
     points = None if len(parabola.svd.flat) else _by_rejection(problem, parabola, np.random.default_rng(seed))
     if points is not None:
         return points, best, ()
-    points, checks = walked(as_problem, parabola, seed)
+    from bayesfit.sampling.direct import sample_posterior  # slower still
+
+    points, checks = sample_posterior(as_problem, seed)
     return points, best, checks
-
-
-def walked(problem: Problem, parabola: Parabola, seed: int) -> tuple[Array, tuple[Check, ...]]:
-    """Samples of a posterior that is roughly the parabola's within the limits, and their checks."""
-    from bayesfit.sampling.direct import sample_posterior  # slow to import
-
-    return sample_posterior(problem, _starts(parabola, *problem.prior.box, np.random.default_rng(seed)), seed)
 
 
 def _as_problem(problem: Problem, parabola: Parabola) -> Problem:
@@ -91,32 +83,3 @@ def _by_rejection(problem: Problem, parabola: Parabola, rng: np.random.Generator
     while sum(map(len, kept)) < count:
         kept.append(inside(count))
     return np.vstack(kept)[:count]
-
-
-def _starts(parabola: Parabola, low: Array, high: Array, rng: np.random.Generator) -> Array:
-    """Points within the limits that have about the place and the shape of the truncated Gaussian.
-
-    They come from Laplace's approximation to it, times (x - low)(high - x) for each x. That product moves the peak
-    off the limits: for an exponential tail it gives the right mean and width.
-    """
-
-    def cost(x: Array) -> float:
-        if (x <= low).any() or (x >= high).any():
-            return np.inf
-        return float(parabola.rise(x[None])[0] / 2 - np.log(x - low).sum() - np.log(high - x).sum())
-
-    point = (low + high) / 2
-    for _ in range(_NEWTON_STEPS):
-        below, above = 1 / (point - low), 1 / (high - point)
-        gradient = parabola.root.T @ (parabola.root @ (point - parabola.centre)) - below + above
-        factor = Decomposition.of(np.vstack([parabola.root, np.diag(np.hypot(below, above))])).factor
-        step = -factor @ (gradient @ factor)
-        if -gradient @ step < 0.01:
-            break
-        while cost(point + step) > cost(point) + gradient @ step / 4 and np.any(point + step != point):
-            step /= 2
-        point = point + step
-
-    steps = rng.standard_normal((_STARTS, factor.shape[1])) @ factor.T
-    share_of_room = np.maximum(steps / (high - point), steps / (low - point)).max(axis=1, keepdims=True)
-    return point + steps / np.maximum(1.1 * share_of_room, 1)

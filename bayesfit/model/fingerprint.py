@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.likelihood.covariance import joint_covariance
+from bayesfit.likelihood.kinds import kind
 from bayesfit.model.data import Dataset
 from bayesfit.model.formula import Predictions
 from bayesfit.model.parameters import Parameters
@@ -56,7 +57,9 @@ def _observed(dataset: Dataset) -> str:
         arrays += sides
     if dataset.unmeasured is not None:
         arrays.append(dataset.unmeasured)
-    return _digest((dataset.likelihood, rule), arrays)
+    # The floor was once the only rule, and the hashes of fits that have it stay as they were.
+    forbids = kind(dataset.likelihood).counts_events and dataset.negative_counts != "floor"
+    return _digest((dataset.likelihood, "no negative counts" if forbids else rule), arrays)
 
 
 def _parts(matrix: sparse.csr_array) -> list[Array]:

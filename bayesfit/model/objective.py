@@ -70,7 +70,7 @@ class Objective:
     @cached_property
     def plain(self) -> tuple[Likelihood, Array]:
         """The terms that make the squares, and their points among the problem's."""
-        return _gathered(self._plain)
+        return Likelihood.gathered(self._plain)
 
     @cached_property
     def whitened(self) -> tuple[Polynomial, Array, Array]:
@@ -97,7 +97,7 @@ class Objective:
     def rest(self) -> Rest | None:
         if not self._others:
             return None
-        likelihood, points = _gathered(self._others)
+        likelihood, points = Likelihood.gathered(self._others)
         return Rest(self._predictions.select(points), likelihood, points)
 
     @cached_property
@@ -130,11 +130,3 @@ class Objective:
             return squares, np.ones(len(squares))
         positive, negative = (rows[signs == sign].shortened() for sign in (1, -1))
         return Polynomial.stack([positive, negative]), np.repeat([1.0, -1.0], [len(positive), len(negative)])
-
-
-def _gathered(members: Sequence[tuple[Term, Array]]) -> tuple[Likelihood, Array]:
-    """The likelihood of these terms, with their points end to end, and those points' indices in the problem."""
-    points = np.concatenate([np.zeros(0, dtype=int), *(own for _, own in members)])
-    ends = np.cumsum([len(own) for _, own in members], dtype=int)
-    places = [np.arange(end - len(own), end) for end, (_, own) in zip(ends, members, strict=True)]
-    return Likelihood([term for term, _ in members], places), points

@@ -27,8 +27,6 @@ class Parameters:
 
     def __init__(self, coefficients: Mapping[str, Coefficient], nuisances: Sequence[str] = ()) -> None:
         limits.at_most(len(coefficients) + len(nuisances), limits.COEFFICIENTS, "coefficients")
-        if not any(coefficient.free for coefficient in coefficients.values()):
-            raise InputError("coefficients: none is free. Give at least one a min and a max.")
         self.given, self.nuisances = dict(coefficients), tuple(nuisances)
         self.coefficients = self.given | dict.fromkeys(nuisances, Coefficient(mean=0.0, sigma=1.0, dimension=4))
         self.free = tuple(name for name, coefficient in self.coefficients.items() if coefficient.free)

@@ -25,7 +25,7 @@ class Prior:
     @classmethod
     def of(cls, coefficients: Sequence[Coefficient]) -> "Prior":
         def column(key: str, default: float) -> Array:
-            return np.array([default if (value := getattr(c, key)) is None else value for c in coefficients])
+            return np.array([default if (value := getattr(c, key)) is None else value for c in coefficients], float)
 
         return cls(column("min", -np.inf), column("max", np.inf), column("mean", 0.0), column("sigma", np.inf))
 

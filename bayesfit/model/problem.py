@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.config.schema import Coefficient
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.nuisances import split_nuisances
@@ -25,7 +26,7 @@ from bayesfit.model.objective import Objective
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.prior import Prior
 from bayesfit.model.python_term import PythonTerm
-from bayesfit.model.standard import StandardModel
+from bayesfit.model.walls import Walls
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Problem:
     """What is fitted. The `datasets` are in the fit's variables: see `from_datasets`.
 
     The nuisance parameters that they need are added to the `parameters`. Points are arrays of shape (n, free).
+    The problem that a mass scan stores is right only at one mass, whose name and value are its `held_mass`.
     """
 
     datasets: tuple[Dataset, ...]
@@ -50,6 +52,7 @@ class Problem:
     python_terms: tuple[PythonTerm, ...] = ()
     settings: FitSettings = field(default_factory=FitSettings)
     source: Source = field(default_factory=Source)
+    held_mass: tuple[str, float] | None = None
 
     def __post_init__(self) -> None:
         nuisances = dict.fromkeys(name for shifts in self._split[1] for name in shifts)
@@ -85,15 +88,22 @@ class Problem:
 
     @cached_property
     def objective(self) -> Objective:
+        if self.held_mass:
+            raise self._held()
         return Objective(self.predictions, self.likelihood, self.parameters, self.python_terms)
 
     @cached_property
-    def standard_model(self) -> StandardModel:
+    def walls(self) -> Walls:
+        return Walls.of(self.predictions, self.likelihood, self.parameters)
+
+    @cached_property
+    def shifts(self) -> Array:
+        """How far each nuisance parameter moves each prediction: (nuisances, points)."""
         shifts = np.zeros((len(self.parameters.nuisances), len(self.data.values)))
         for dataset, own in zip(self.datasets, self._split[1], strict=True):
             for name, shift in own.items():
                 shifts[self.parameters.nuisances.index(name), self.data.rows[dataset.name]] = shift
-        return StandardModel(self.likelihood, self.data.sm, shifts)
+        return shifts
 
     def partition(self, by: By) -> Partition:
         return Partition.of(self._split[0], self.likelihood, by)
@@ -125,6 +135,13 @@ class Problem:
     def undefined_share(self) -> float:
         """About how much of the prior has a prediction that is undefined, and so zero likelihood."""
         return undefined_share(self.predictions, self.parameters)
+
+    def nowhere_defined(self) -> str:
+        """What to tell a user if no point has a likelihood."""
+        text = "the likelihood is zero at every point that was tried."
+        if any(term.counts_events and not term.has_floor for term in self.likelihood.terms):
+            return f"{text} A negative count has none: check the tables of counts, and the priors."
+        return f"{text} Check that the priors reach where the expressions and the data's terms are defined."
 
     @cached_property
     def fingerprint(self) -> str:
@@ -186,7 +203,10 @@ class Problem:
         live = tuple(term for term in self.python_terms if term.function is not None)
         return self if live == self.python_terms else replace(self, python_terms=live)
 
-    def require_python_terms(self) -> None:
+    def require_whole(self) -> None:
+        """Refuse a problem that has lost a part of its likelihood in a result file."""
+        if self.held_mass:
+            raise self._held()
         for term in self.python_terms:
             term.live_function()
 
@@ -195,11 +215,20 @@ class Problem:
         if self.python_terms:
             raise InputError(f"pseudo-data cannot be drawn for the term {self.python_terms[0].name!r}. Leave it out.")
         [truth] = self.predict(point)
-        if not np.isfinite(truth).all():
-            raise InputError("pseudo-data cannot be drawn where a prediction is undefined.")
+        if not self.likelihood.can_draw(truth[None]).all():
+            raise InputError("pseudo-data cannot be drawn where a prediction is undefined, or a count is negative.")
         drawn = self.likelihood.simulated(truth, rng)
         datasets = [replace(d, values=drawn[d.name].values, arrays=drawn[d.name].arrays) for d in self.datasets]
         return replace(self, datasets=tuple(datasets))
+
+    def varying(self, names: Sequence[str]) -> Self:
+        """With all other free coefficients fixed as in the SM. The nuisance parameters stay free."""
+        coefficients = dict(self.parameters.given)
+        for name, old in coefficients.items():
+            if old.free and name not in names:
+                coefficients[name] = Coefficient(value=self.parameters.sm[name], sm=old.sm, dimension=old.dimension)
+        parameters = Parameters(coefficients, self.parameters.nuisances)
+        return replace(self, datasets=folding.folded(self.datasets, parameters), parameters=parameters)
 
     def without(self, *patterns: str) -> Self:
         """Without the datasets and extra terms that these names, groups or patterns stand for."""
@@ -218,6 +247,8 @@ class Problem:
         """The likelihood of both, with the first one's settings."""
         if not isinstance(other, Problem):
             return NotImplemented
+        if held := next((side for side in (self, other) if side.held_mass), None):
+            raise held._held()
         parameters = Parameters(joining.merged_coefficients(self.parameters.given, other.parameters.given))
         joining.check_joinable(self.datasets, other.datasets)
         for side in (self, other):
@@ -239,6 +270,8 @@ class Problem:
 
     def _checked(self) -> Self:
         """Bad input is refused now, and not in the middle of a fit."""
+        if self.parameters.free == self.parameters.nuisances:
+            raise InputError("coefficients: none is free. Give at least one a min and a max.")
         _ = self.data, self.likelihood, self.undefined_share
         return self
 
@@ -265,8 +298,16 @@ class Problem:
         """A changed problem must not write over the result of its config."""
         return replace(self.source, notes=(*self.source.notes, note), output=None)
 
+    def _held(self) -> InputError:
+        return InputError(
+            "a mass scan stores the running from its best mass alone, so its problem is right at no other. "
+            "Use its config: with `bayesfit mass-scan`, or with the mass fixed."
+        )
+
     def _points(self, points: ArrayLike) -> Array:
         points = np.atleast_2d(np.asarray(points, dtype=float))
         if points.shape[1:] != (len(self.parameters.free),):
             raise InputError(f"points have shape {points.shape}, but need (n, {len(self.parameters.free)}).")
+        if self.held_mass and (points[:, self.free.index(self.held_mass[0])] != self.held_mass[1]).any():
+            raise self._held()
         return points

@@ -1,5 +1,6 @@
 """chi2 and its derivatives at many points at once, by compiled code."""
 
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -30,6 +31,19 @@ class Curvature(NamedTuple):
     bent: Array
 
 
+class PseudoData(NamedTuple):
+    """Other data for each of n points. `noise` is taken from the residuals: those of the squares, then the rest's.
+
+    If there are `values`, of shape (n, data points), the rest has those in the place of its own, and no noise.
+    """
+
+    noise: Array
+    values: Array | None = None
+
+    def select(self, rows: Array | slice) -> "PseudoData":
+        return PseudoData(self.noise[rows], None if self.values is None else self.values[rows])
+
+
 class Evaluator:
     """`polynomial` has the rows that are squared, with their `signs`, and below them the arguments of the rest."""
 
@@ -49,21 +63,21 @@ class Evaluator:
         return rows.slope_table(self.polynomial)
 
     @np.errstate(invalid="ignore", over="ignore")
-    def chi2(self, points: Array, noise: Array | None = None) -> Array:
-        """Infinite where it is undefined. `noise`, with a row for each point, is taken from the residuals."""
+    def chi2(self, points: Array, data: PseudoData | None = None) -> Array:
+        """Infinite where it is undefined."""
         step = LANES * max(1, _BATCH_ENTRIES // (LANES * (len(self.polynomial) + 1)))
         chi2 = self.problem.objective.python_chi2(points)
         for start in range(0, len(points), step):
             part = slice(start, start + step)
             _, values = self.in_lanes(points[part])
-            chi2[part] += self.total(values, len(points[part]), None if noise is None else noise[part])
+            chi2[part] += self.total(values, len(points[part]), data and data.select(part))
         return np.where(np.isfinite(chi2), chi2, np.inf)
 
-    def noise(self, count: int, rng: np.random.Generator) -> Array:
+    def noise(self, count: int, rng: np.random.Generator) -> PseudoData:
         """For `count` replicas. A square that is taken off chi2 is no datum, and gets none."""
         of_rest = np.ones(0 if self.rest is None else len(self.rest.points))
         fluctuates = np.r_[self.signs[: self.squared], of_rest] > 0
-        return rng.standard_normal((count, len(fluctuates))) * fluctuates
+        return PseudoData(rng.standard_normal((count, len(fluctuates))) * fluctuates)
 
     def in_lanes(self, points: Array) -> tuple[Array, Array]:
         """v = (1, variables), and the rows of `polynomial`."""
@@ -74,24 +88,26 @@ class Evaluator:
         rows.evaluate(self.values, v, values)
         return v, values
 
-    def total(self, values: Array, count: int, noise: Array | None = None) -> Array:
+    def total(self, values: Array, count: int, data: PseudoData | None = None) -> Array:
         """chi2 from the rows in lanes, without the Python terms."""
-        squares, arguments = self._residuals(values, noise), values[:, self.squared :]
+        squares, arguments = self._residuals(values, data), values[:, self.squared :]
         chi2 = (self.signs[: self.squared] @ (squares * squares)).ravel()[:count]
         if self.rest is None:
             return chi2
-        if noise is None:
+        if data is None:
             return chi2 + interpreter.outputs_of(self.rest.tape, arguments).ravel()[:count]
+        if data.values is not None:
+            return chi2 + _with_values(self.rest, data.values).chi2(from_lanes(arguments, count))
         residuals = self.rest.likelihood.residuals(self.rest.predictions.values(from_lanes(arguments, count)))
-        return chi2 + ((residuals - noise[:, self.squared :]) ** 2).sum(axis=1)
+        return chi2 + ((residuals - data.noise[:, self.squared :]) ** 2).sum(axis=1)
 
-    def curvature(self, points: Array, noise: Array | None = None) -> Curvature:
+    def curvature(self, points: Array, data: PseudoData | None = None) -> Curvature:
         count, size = len(points), len(self.polynomial.names)
         v, pulls = self.in_lanes(points)
-        pulls[:, : self.squared] = self.signs[: self.squared, None] * self._residuals(pulls, noise)
+        pulls[:, : self.squared] = self.signs[: self.squared, None] * self._residuals(pulls, data)
         if self.rest is not None:
             arguments = from_lanes(pulls[:, self.squared :], count)
-            rest_pulls, rest_gauss = _rest_derivatives(self.rest, arguments, self._jacobian(v, count), noise)
+            rest_pulls, rest_gauss = _rest_derivatives(self.rest, arguments, self._jacobian(v, count), data)
             pulls[:, self.squared :] = to_lanes(rest_pulls)
         gradient = empty_lanes(len(v), size)
         gauss, bent = empty_lanes(len(v), size * (size + 1) // 2), self._bent(pulls)
@@ -105,9 +121,9 @@ class Evaluator:
             found = self._with_python_terms(points, found)
         return found
 
-    def _residuals(self, values: Array, noise: Array | None) -> Array:
+    def _residuals(self, values: Array, data: PseudoData | None) -> Array:
         squares = values[:, : self.squared]
-        return squares if noise is None else squares - to_lanes(noise[:, : self.squared])
+        return squares if data is None else squares - to_lanes(data.noise[:, : self.squared])
 
     def _bent(self, pulls: Array) -> Array:
         """The rows' second derivatives, weighted by their `pulls`, as a packed matrix."""
@@ -158,14 +174,20 @@ class Evaluator:
         return Curvature(gradient, newton.pack(gauss), found.bent)
 
 
-def _rest_derivatives(rest: Rest, arguments: Array, jacobian: Array, noise: Array | None) -> tuple[Array, Array]:
+def _with_values(rest: Rest, values: Array) -> Rest:
+    return replace(rest, likelihood=rest.likelihood.with_values(values[:, rest.points]))
+
+
+def _rest_derivatives(rest: Rest, arguments: Array, jacobian: Array, data: PseudoData | None) -> tuple[Array, Array]:
     """As `Rest.derivatives`. With noise, they are those of the sum of the moved residuals' squares."""
-    if noise is None:
+    if data is None:
         return rest.derivatives(arguments, jacobian)
+    if data.values is not None:
+        return _with_values(rest, data.values).derivatives(arguments, jacobian)
     t = rest.predictions.values(arguments)
     units = np.broadcast_to(np.eye(arguments.shape[1]), (len(t), arguments.shape[1], arguments.shape[1]))
     by_arguments = rest.likelihood.slopes(t, rest.predictions.push(arguments, units))
-    residuals, slopes = rest.likelihood.residuals(t) - noise[:, -t.shape[1] :], by_arguments @ jacobian
+    residuals, slopes = rest.likelihood.residuals(t) - data.noise[:, -t.shape[1] :], by_arguments @ jacobian
     return np.einsum("np,npa->na", residuals, by_arguments), slopes.mT @ slopes
 
 

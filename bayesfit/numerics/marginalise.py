@@ -1,152 +1,148 @@
-"""Integrate the nuisance parameters out of the likelihood, for given predictions.
+"""Integrate the nuisance parameters out of the likelihood, where that can be done exactly.
 
 With predictions t + S theta and unit Gaussian priors on theta, the marginal likelihood is
 
     L(t) = integral of exp(-(chi2(t + S theta) + theta^2) / 2) d theta / (2 pi)^(k / 2).
 
-The integrand is whitened about its peak, and taken as the product of its profiles along those axes. That is exact if
-it is Gaussian, and if no two parameters move one point, as with a background error on each bin.
+All the parameters that move one count alone add up to one error, which smears that count. The others link the points
+into groups. If each group moves along one direction only, its integral is along a line. Otherwise there is no
+quadrature that could be afforded, and the nested method has to sample the parameters.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from bayesfit.arrays import Array
 from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.formula import Predictions
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.quadrature import integrate
+from bayesfit.numerics.smearing import smeared_chi2
 
-_MOST_NODES, _FEWEST_NODES = 61, 21  # along each axis
-_FEW_GROUPS = 8
-_ITERATIONS, _HALVINGS = 30, 12
-_SETTLED = 1e-8  # the gain in chi2 that a Newton step promises
-_STIFFEST = 1e6
-_BATCH_ENTRIES = 2**21
+TOLERANCE = 1e-5  # relative, of each cell of an integral
+_PARALLEL = 1e-6  # a second direction this much weaker than the first is rounding
+_RISE = 50.0  # in chi2: further above a known value, the integrand is negligible
+_FURTHEST = 1e9  # sigmas
+_CELLS = np.linspace(0, 1, 5)
+_INSET = 1e-12  # of a line's length: its ends stay off the walls, where rounding would decide
+_BATCH_ENTRIES = 2**15  # lines times points
+
+
+class _Smeared(NamedTuple):
+    point: int
+    events: float
+    sigma: float
+    has_floor: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Nuisances:
-    """The terms that nuisance parameters enter, their `predictions`, and the `shifts` S: (points, parameters).
+class _Group:
+    """The `plain` points have the `likelihood`, and the `smeared` ones are counts with errors of their own.
 
-    `order` gives each column's place among the problem's nuisance parameters.
+    `shift` is how far one sigma of the group's direction moves each of the problem's points.
     """
 
+    plain: Array
     likelihood: Likelihood
-    predictions: Predictions
-    shifts: Array
-    order: Array
+    smeared: list[_Smeared]
+    shift: Array
+
+    def chi2(self, t: Array) -> Array:
+        """(n, all points) -> (n,)."""
+        if not self.shift.any():
+            return self._moved(t, np.arange(len(t)), np.zeros((1, len(t))))[0]
+        # Many rows are the same, if the coefficients that vary do not enter this group.
+        own = [*self.plain, *(each.point for each in self.smeared)]
+        _, first, same = np.unique(t[:, own], axis=0, return_index=True, return_inverse=True)
+        batches = np.array_split(first, 1 + len(first) * len(own) // _BATCH_ENTRIES)
+        return np.concatenate([self._integrated(t[rows]) for rows in batches if len(rows)])[same]
+
+    def _integrated(self, t: Array) -> Array:
+        low, high = self._between_walls(t)
+        inset = np.minimum((high - low) / 2, 1)
+        nearest = np.clip(0, low + inset, high - inset)
+        reach = np.fmin(np.sqrt(np.abs(self._moved(t, np.arange(len(t)), nearest[None])[0]) + _RISE), _FURTHEST)
+        low, high = np.maximum(low, -reach), np.minimum(high, reach)
+        edges = low[:, None] + np.outer(np.fmax(high - low, 0), np.clip(_CELLS, _INSET, 1 - _INSET))
+        found = integrate(lambda line, theta: self._moved(t, line, theta), edges, TOLERANCE, False, TOLERANCE)
+        return np.where(found.defined, np.log(2 * np.pi) - 2 * found.log_integral, np.inf)
+
+    def _between_walls(self, t: Array) -> tuple[Array, Array]:
+        """The range of theta in which the plain points have a likelihood."""
+        shift = self.shift[self.plain]
+        walled = (shift != 0) & ~self.likelihood.points_of(lambda term: term.has_floor)
+        ends = (np.array(self.likelihood.walls) - t[:, self.plain])[..., walled] / shift[walled]
+        return ends.min(axis=0).max(axis=1, initial=-np.inf), ends.max(axis=0).min(axis=1, initial=np.inf)
+
+    def _moved(self, t: Array, rows: Array, theta: Array) -> Array:
+        """chi2 with the prior of theta, which has the shape (nodes, rows)."""
+        moved = t[:, self.plain][rows] + theta[..., None] * self.shift[self.plain]
+        chi2 = theta**2 + self.likelihood.chi2(moved.reshape(theta.size, len(self.plain))).reshape(theta.shape)
+        for point, events, sigma, has_floor in self.smeared:
+            chi2 += smeared_chi2(t[rows, point] + theta * self.shift[point], events, sigma, has_floor)
+        return chi2
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalLikelihood:
+    groups: list[_Group]
 
     @classmethod
-    def of(cls, problem: Problem) -> "Nuisances":
-        shifts = problem.standard_model.shifts.T
-        pairs = zip(problem.likelihood.terms, problem.likelihood.points, strict=True)
-        terms, points = zip(*[(term, own) for term, own in pairs if shifts[own].any()], strict=True)
-        rows = np.concatenate(points)
-        renumbered = np.split(np.arange(len(rows)), np.cumsum([len(own) for own in points])[:-1])
-        # Those that move few points go first, and then keep axes of their own.
-        order = np.argsort(np.count_nonzero(shifts, axis=0), kind="stable")
-        return cls(Likelihood(terms, renumbered), problem.predictions.select(rows), shifts[np.ix_(rows, order)], order)
+    def of(cls, problem: Problem) -> "MarginalLikelihood | None":
+        """`None` if the nuisance parameters are too entangled."""
+        likelihood, shifts = problem.likelihood, problem.shifts
+        counts = likelihood.points_of(lambda term: term.counts_events)
+        own = (np.count_nonzero(shifts, axis=1) == 1) & shifts[:, counts].any(axis=1)
+        sigmas, shared = np.linalg.norm(shifts[own], axis=0), shifts[~own]
+        labels = _linked(likelihood, counts, shared)
+        labels[~np.isin(labels, labels[shared.any(axis=0)])] = -1  # all that nothing shared moves is one group
+        groups = []
+        for label in np.unique(labels):
+            shift = _one_direction(shared * (labels == label))
+            if shift is None:
+                return None
+            groups.append(_group(likelihood, labels == label, sigmas, shift))
+        return cls(groups)
 
-    def change(self, t: Array, profiled: bool = False) -> Array:
-        """What chi2 at theta = 0 gains when theta is integrated out, or minimised over: (n, points) -> (n,)."""
-        step = max(1, _BATCH_ENTRIES // (t.shape[1] * max(_MOST_NODES, self.shifts.shape[1])))
-        change = np.zeros(len(t))
-        defined = np.flatnonzero(np.isfinite(self.likelihood.chi2(t)))
-        for first in range(0, len(defined), step):
-            rows = defined[first : first + step]
-            theta = self._peak(t[rows])
-            change[rows] = self._value(t[rows], theta) - self.likelihood.chi2(t[rows])
-            if not profiled:
-                change[rows] -= 2 * self._log_volume(t[rows], theta)
-        return change
-
-    def best(self, t: Array) -> Array:
-        """The parameters' best values, in the problem's order."""
-        return self._peak(t)[:, np.argsort(self.order)]
-
-    def _value(self, t: Array, theta: Array) -> Array:
-        return self.likelihood.chi2(t + theta @ self.shifts.T) + (theta**2).sum(axis=1)
-
-    def _precision(self, t: Array, theta: Array) -> Array:
-        jacobian = np.broadcast_to(self.shifts, (len(t), *self.shifts.shape))
-        root = np.nan_to_num(self.likelihood.curvature(t + theta @ self.shifts.T, jacobian))
-        # Next to a count of zero the curvature has no bound, and would leave nothing of the prior's after rounding.
-        root /= np.maximum(np.linalg.norm(root, axis=2, keepdims=True) / _STIFFEST, 1)
-        return root.mT @ root + np.eye(theta.shape[1])
-
-    def _peak(self, t: Array) -> Array:
-        """By Newton's method. It starts from the Gaussian estimate, as a negative count has no slope to follow."""
-        errors, values = self.likelihood.errors.mean(axis=0), np.concatenate([s.values for s in self.likelihood.terms])
-        weighted = self.shifts.T / errors**2
-        theta = np.linalg.solve(weighted @ self.shifts + np.eye(len(weighted)), weighted @ (values - t).T).T
-        theta[~np.isfinite(self._value(t, theta))] = 0
-        moving = np.arange(len(t))
-        for _ in range(_ITERATIONS):
-            own_t, own = t[moving], theta[moving]
-            gradient = np.nan_to_num(self.likelihood.gradient(own_t + own @ self.shifts.T)) @ self.shifts + own
-            steps = -np.linalg.solve(self._precision(own_t, own), gradient[..., None])[..., 0]
-            before, worse = self._value(own_t, own), np.arange(len(moving))
-            for _ in range(_HALVINGS):
-                worse = worse[~(self._value(own_t[worse], own[worse] + steps[worse]) <= before[worse])]
-                if not len(worse):
-                    break
-                steps[worse] /= 2
-            steps[worse] = 0
-            theta[moving] += steps
-            moving = moving[-(gradient * steps).sum(axis=1) > _SETTLED]
-            if not len(moving):
-                break
-        return theta
-
-    def _log_volume(self, t: Array, theta: Array) -> Array:
-        """ln of the integral, over the integrand's value at its peak."""
-        lower = np.linalg.cholesky(self._precision(t, theta))
-        axes = np.linalg.inv(lower)  # its rows
-        total = -np.log(np.einsum("nii->ni", lower)).sum(axis=1)
-        centre = t + theta @ self.shifts.T
-        at_peak = self.likelihood.residuals(centre) ** 2
-        z, log_weights = _rule(_MOST_NODES if len(self._groups) <= _FEW_GROUPS else _FEWEST_NODES)
-        for group in self._groups:
-            # The axes of a group move different residuals, so one evaluation serves them all.
-            own = axes[:, group]
-            moved = centre + z * (own.sum(axis=1) @ self.shifts.T)
-            squares = self.likelihood.residuals(moved.reshape(-1, t.shape[1])).reshape(moved.shape) ** 2
-            rises = np.nan_to_num(squares - at_peak, nan=1e100, posinf=1e100) @ self._moves[:, group]
-            rises += 2 * z * (own @ theta[..., None])[..., 0] + z**2 * (own**2).sum(axis=2)
-            total += logsumexp(log_weights - rises / 2, axis=0).sum(axis=1)
-        return total
-
-    @cached_property
-    def _moves(self) -> Array:
-        """Whether each whitened axis moves each residual: (points, axes). An axis drags the earlier ones it meets."""
-        values = np.concatenate([term.values for term in self.likelihood.terms])
-        t = values + self.likelihood.errors[1]
-        moves = self.likelihood.slopes(t[None], self.shifts[None])[0] != 0
-        for axis in range(1, moves.shape[1]):
-            met = moves[moves[:, axis], :axis].any(axis=0)
-            moves[:, axis] |= moves[:, :axis][:, met].any(axis=1)
-        return moves
-
-    @cached_property
-    def _groups(self) -> list[list[int]]:
-        groups: list[list[int]] = []
-        for axis, moves in enumerate(self._moves.T):
-            apart = [group for group in groups if not self._moves[moves][:, group].any()]
-            if apart:
-                apart[0].append(axis)
-            else:
-                groups.append([axis])
-        return groups
+    @np.errstate(all="ignore")
+    def chi2(self, t: Array) -> Array:
+        """-2 ln L, for predictions with every nuisance parameter at zero: (n, points) -> (n,)."""
+        chi2 = np.where(np.isfinite(t).all(axis=1), 0.0, np.inf)
+        for group in self.groups:
+            if len(rows := np.flatnonzero(np.isfinite(chi2))):
+                chi2[rows] += group.chi2(t[rows])
+        return np.where(np.isfinite(chi2), chi2, np.inf)
 
 
-def _rule(count: int) -> tuple[Array, Array]:
-    """Nodes in sigmas, and ln of their weights over sqrt(2 pi), each of shape (count, 1, 1).
+def _linked(likelihood: Likelihood, counts: Array, shifts: Array) -> Array:
+    """A label for each point. Counts are independent but for the shifts, and any other term holds together."""
+    ties = [points for points in likelihood.points if not counts[points[0]]]
+    ties += [np.flatnonzero(shift) for shift in shifts]
+    edges = np.hstack([np.zeros((2, 0), dtype=int), *(np.array([points[:-1], points[1:]]) for points in ties)])
+    return connected_components(sparse.coo_array((np.ones(edges.shape[1]), edges), (len(counts),) * 2), False)[1]
 
-    They are dense at the peak, and reach far enough for the tail of a count of one.
-    """
-    steps, step = np.linspace(-3, 3, count, retstep=True)
-    steps = steps[:, None, None]
-    return 1.5 * np.sinh(steps), np.log(1.5 * np.cosh(steps) * step / np.sqrt(2 * np.pi))
+
+def _one_direction(shifts: Array) -> Array | None:
+    """The one shift that does what all of these do together, if there is one."""
+    sizes = np.linalg.norm(shifts, axis=0)
+    if not sizes.any():
+        return sizes
+    _, strengths, directions = np.linalg.svd(shifts[:, sizes > 0] / sizes[sizes > 0], full_matrices=False)
+    if strengths[1:].max(initial=0) > _PARALLEL * strengths[0]:
+        return None
+    sizes[sizes > 0] *= np.sign(directions[0])
+    return sizes
+
+
+def _group(likelihood: Likelihood, members: Array, sigmas: Array, shift: Array) -> _Group:
+    terms, smeared = [], []
+    for term, points in zip(likelihood.terms, likelihood.points, strict=True):
+        for place in np.flatnonzero(members[points] & (sigmas[points] > 0)):
+            smeared.append(_Smeared(points[place], float(term.values[place]), sigmas[points[place]], term.has_floor))
+        if (kept := members[points] & (sigmas[points] == 0)).any():
+            terms.append((term if kept.all() else term.with_values(term.values[kept]), points[kept]))
+    own, plain = Likelihood.gathered(terms)
+    return _Group(plain, own, smeared, shift)

@@ -37,6 +37,12 @@ def unpack(triangles: Array, count: int) -> Array:
     return from_lanes(triangles, count)[:, high * (high + 1) // 2 + low]
 
 
+def diagonal(size: int) -> Array:
+    """Its places in a packed matrix."""
+    index = np.arange(size)
+    return index * (index + 3) // 2
+
+
 @inlined
 def _at(i: int, j: int) -> int:
     return i * (i + 1) // 2 + j

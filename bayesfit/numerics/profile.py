@@ -6,7 +6,8 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minimise import Limits, Minima, descend
+from bayesfit.numerics.landscape import Limits
+from bayesfit.numerics.minimise import Minima, descend
 
 TOP = 16.0  # the rise of chi2 up to which curves are resolved: 4 sigma
 _STEP = 0.4  # between nodes, in sqrt(delta chi2)

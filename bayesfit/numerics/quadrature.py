@@ -18,7 +18,11 @@ Chi2 = Callable[[Array, Array], Array]  # from each cell's line (cells,) and nod
 _NODES = np.linspace(0, 1, 5)[:, None]
 _BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 _NEGLIGIBLE = 35.0  # in ln density, below the peak
-_WALL = 1e40  # stands for a chi2 that is not finite
+_WALL = 1e44  # stands for a chi2 that is not finite
+# What a caller may give for chi2 beyond a wall, for each unit of the distance from it. The likelihood is as good as
+# zero, and the cells are led to a window between walls as they are to a narrow solution.
+BEYOND = 1e28
+_DEFINED = 1e14  # no lower chi2 comes from beyond a wall
 _MOST_CELLS = 2_000_000  # that are split at once
 
 
@@ -45,7 +49,7 @@ class Integrals:
     @property
     def defined(self) -> Array:
         """Whether chi2 is finite anywhere on each line."""
-        return self.least < _WALL / 2
+        return self.least < _DEFINED
 
     def curve(self, line: int, steps: int = 32) -> tuple[Array, Array]:
         """One line's chi2, less its least, with `steps` points in each cell."""
@@ -153,7 +157,8 @@ def integrate(chi2: Chi2, edges: Array, tolerance: float, quartic: bool = True, 
             break
         cells = cells.select(np.flatnonzero(split)).halved(chi2)
     line, left, width, values = (np.concatenate(parts, axis=-1) for parts in zip(*finished, strict=True))
-    return Integrals(line, left, width, values, np.log(total) - least / 2, least, resolved)
+    with np.errstate(divide="ignore"):  # a line may have no length
+        return Integrals(line, left, width, values, np.log(total) - least / 2, least, resolved)
 
 
 def _roughness(depth: Array, rounding: Array) -> Array:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import ZeroLikelihood
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.gaussian import Mixture
+from bayesfit.numerics.landscape import Limits
 from bayesfit.numerics.lanes import LANES
-from bayesfit.numerics.minimise import Limits, Minima, batch_size, descend, leap, values_at
+from bayesfit.numerics.minimise import Minima, batch_size, descend, leap, values_at
 from bayesfit.numerics.solutions import Solution, Solutions, weighed
 from bayesfit.numerics.starts import across, around, recombined, scattered
 
@@ -59,7 +60,7 @@ def find_solutions(
         if complete or len(search.known) > most_solutions(problem):
             break
     if not search.known:
-        raise InputError("chi2 is not finite at any start. Narrow the priors to where the expressions are defined.")
+        raise ZeroLikelihood(problem.nowhere_defined())
     return Solutions(tuple(search.known), made, complete)
 
 
@@ -108,6 +109,8 @@ class _Search:
         random = [around(problem, leads, left // 3, rng)] if leads else []
         random.append(scattered(problem, left - sum(map(len, random)), rng))
         leaping, falling = np.array_split(np.clip(rng.permutation(np.vstack(random)), *self.limits), 2)
+        # On a floor chi2 is finite but flat, and shows no way back.
+        falling[::2] = problem.walls.entered(falling[::2], *self.limits)
         return np.vstack([*guided, falling, leap(problem, leaping, _LEAPS, self.limits)])
 
     def add(self, starts: Array, given: bool = False) -> bool:

@@ -8,10 +8,12 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.gaussian import Gaussian
-from bayesfit.numerics.minimise import Limits, Minima, curvatures, values_at
+from bayesfit.numerics.landscape import Limits
+from bayesfit.numerics.minimise import Minima, curvatures, values_at
 
 _STEEP = 4.0  # a rise of chi2 over one sigma that shows the parabola to be too wide
 _NARROWINGS = 4
+_WALLED = 100.0  # the rise that walls on both sides count as: they are then sought at a third of the distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +89,16 @@ def weighed(problem: Problem, minima: Minima, limits: Limits) -> list[Solution]:
     gradients, _, hessians = curvatures(problem, points)
     pinned = np.broadcast_to(limits[0] == limits[1], points.shape)
     gradients[pinned], hessians[pinned], hessians.mT[pinned] = 0, 0, 0
-    # The prior bounds a flat direction, and against a limit the slope sets the width.
-    np.einsum("nii->ni", hessians)[:] += 12 / problem.prior.width**2 + gradients**2
+    # The prior bounds a flat direction, and against a limit or a wall the slope sets the width.
+    held = (points <= limits[0]) | (points >= limits[1])
+    np.einsum("nii->ni", hessians)[:] += 12 / problem.prior.width**2 + (held * gradients) ** 2
+    hessians += (~held * gradients)[:, None] * (~held * gradients)[:, :, None]
     hessians = np.nan_to_num(hessians, posinf=0, neginf=0)
     scale = np.sqrt(np.abs(np.einsum("nii->ni", hessians)) + problem.prior.width**-2)
     stiffness, vectors = np.linalg.eigh(hessians / scale[:, None] / scale[:, :, None])
     axes = vectors.mT / np.sqrt(np.abs(stiffness) + 1e-15)[:, :, None] / scale[:, None]
     narrowing = _narrowing(problem, points, values, axes, limits)
-    halves = ((points <= limits[0]) | (points >= limits[1])).sum(axis=1)  # a limit cuts the Gaussian in two
+    halves = held.sum(axis=1)  # a limit cuts the Gaussian in two
     solutions = []
     for n, point in enumerate(points):
         shape = Gaussian.spanned_by(point, narrowing[n, :, None] * axes[n])
@@ -116,6 +120,7 @@ def _narrowing(problem: Problem, points: Array, values: Array, axes: Array, limi
         # A step that a limit cuts short says nothing, unless the other one is cut short too.
         whole = (inside == both_sides).all(axis=2)
         rises = np.where(whole | ~whole.any(axis=0), rises, np.inf).min(axis=0)
+        rises = np.where(np.isinf(rises), _WALLED, rises)
         steep = rises > _STEEP
         owner, axis = owner[steep], axis[steep]
         if not len(owner):

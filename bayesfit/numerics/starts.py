@@ -6,7 +6,8 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.minimise import Limits, curvature, values_at
+from bayesfit.numerics.landscape import Limits
+from bayesfit.numerics.minimise import curvature, values_at
 from bayesfit.numerics.roots import real_roots
 from bayesfit.numerics.solutions import Solution
 

@@ -1,6 +1,6 @@
 """chi2 plus the Gaussian priors along one or two coefficients, with the others as in the SM.
 
-Nuisance parameters are integrated out at each point.
+Nuisance parameters are integrated out at each point, which needs a problem that is `integrable`.
 """
 
 from dataclasses import dataclass, replace
@@ -9,32 +9,33 @@ from functools import cached_property
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, ZeroLikelihood
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics import quartics
-from bayesfit.numerics.marginalise import Nuisances
-from bayesfit.numerics.quadrature import Chi2, Integrals, integrate
+from bayesfit.model.walls import Walls
+from bayesfit.numerics import marginalise, quartics
+from bayesfit.numerics.marginalise import MarginalLikelihood
+from bayesfit.numerics.quadrature import BEYOND, Chi2, Integrals, integrate
 from bayesfit.numerics.quartics import NONE
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _LADDER = np.outer([-1, 1], 4.0 ** -np.arange(1, 11)).ravel()  # of the prior's width: nodes about the SM
 _SOLUTIONS = 16  # that get a node each, where chi2 is no quartic
-_TRIALS = 256  # points at which a plane that is undefined everywhere shows it
-_NUISANCE_TOLERANCE = 1e-6  # finer than this, the integrals over them are rough
-_FINEST = 1e-5  # of a plane's side: how closely a pole or a wall is traced. Its solutions have nodes of their own.
+# Of a plane's side: how closely a pole is traced, and a wall where there can be no pole. Solutions have nodes.
+_FINEST_POLE, _FINEST_WALL = 1e-5, 1e-9
 _BATCH_ENTRIES = 2**20
 
 
-def lines(problem: Problem, indices: Array, tolerance: float = 1e-10, profiled: bool = False) -> Integrals:
-    """The integral along each of these parameters. If `profiled`, nuisance parameters are at their best instead."""
-    return Planes.of_lines(problem, indices, profiled=profiled).marginals(tolerance)
+def integrable(problem: Problem) -> bool:
+    return not problem.parameters.nuisances or MarginalLikelihood.of(problem) is not None
 
 
-def pair_points(problem: Problem, first: int, second: int, count: int) -> Array:
-    """Points of the posterior of these two parameters, evenly spread and shuffled: (count, free)."""
-    planes = Planes(problem, np.array([[first, second]]))
-    return np.random.default_rng(0).permutation(planes.spread(0, planes.marginals().density(0), count))
+def varying_limits(problem: Problem, indices: Array) -> tuple[Array, Array]:
+    """For the minimiser: they hold the other coefficients as in the SM, and leave the nuisance parameters free."""
+    varied = np.isin(problem.free, problem.parameters.nuisances)
+    varied[indices] = True
+    low, high = (np.where(varied, limit, problem.parameters.sm_point) for limit in problem.prior.box)
+    return low, high
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +48,11 @@ class Planes:
     problem: Problem
     pairs: Array
     margin: float = 0.0
-    profiled: bool = False
 
     @classmethod
-    def of_lines(cls, problem: Problem, indices: Array, profiled: bool = False) -> "Planes":
-        return cls(problem, np.column_stack([np.full(len(indices), NONE), indices]), profiled=profiled)
+    def of(cls, problem: Problem, members: Array) -> "Planes":
+        """`members` has a row of one index for each line, or of two for each plane."""
+        return cls(problem, np.pad(members, [(0, 0), (2 - members.shape[1], 0)], constant_values=NONE))
 
     @property
     def are_lines(self) -> bool:
@@ -64,8 +65,8 @@ class Planes:
 
     def marginals(self, tolerance: float = 1e-6) -> Integrals:
         """The integral over each line or plane."""
-        if self._nuisances is not None:
-            tolerance = max(tolerance, _NUISANCE_TOLERANCE)
+        if self._marginal is not None:  # the integrals over the nuisance parameters are no smoother than this
+            tolerance = max(tolerance, marginalise.TOLERANCE)
         count = len(self.pairs)
         found = self._across(np.arange(count), np.zeros(count), tolerance) if self.are_lines else self._outer(tolerance)
         if not found.defined.all():
@@ -94,21 +95,6 @@ class Planes:
         points[rows, self.pairs[plane, 1]] = y
         return points
 
-    def with_best_nuisances(self, points: Array) -> Array:
-        """For points as `points` gives them, where the nuisance parameters are zero."""
-        if self._nuisances is None:
-            return points
-        best = self._nuisances.best(self._nuisances.predictions(self.problem.variables(points)))
-        return np.hstack([points[:, : -best.shape[1]], best])
-
-    def limits(self, plane: int) -> tuple[Array, Array]:
-        """For the minimiser: they hold the other coefficients, and leave the nuisance parameters free."""
-        varied = np.isin(self.problem.free, self.problem.parameters.nuisances)
-        varied[[index for index in self.pairs[plane] if index != NONE]] = True
-        low, high = (np.where(varied, limit, self._sm) for limit in self.problem.prior.box)
-        margin = self.margin * self.problem.prior.width * (np.arange(len(low)) == self.along[plane])
-        return low - margin, high + margin
-
     def _outer(self, tolerance: float) -> Integrals:
         resolved = []
 
@@ -119,16 +105,41 @@ class Planes:
 
         # A narrow solution can hide behind a wide one at another y, so each gets a node.
         edges = self._edges(0, 8, self._turning_points()) if self._is_quartic else self._edges(0, 24, self._minima[0])
-        outer = integrate(chi2, edges, tolerance, self._is_quartic, _FINEST)
+        outer = integrate(chi2, edges, tolerance, self._is_quartic, self._finest)
         return replace(outer, resolved=outer.resolved and all(resolved))
 
     def _across(self, plane: Array, x: Array, tolerance: float) -> Integrals:
         """The integral along y at each `x`, in the plane with that number."""
-        finest = 0.0 if self.are_lines else _FINEST
-        return integrate(self._along_y(plane, x), self._y_edges[plane], tolerance, self._is_quartic, finest)
+        finest = 0.0 if self.are_lines else self._finest
+        chi2 = self._along_y(plane, x)
+
+        def guided(line: Array, y: Array) -> Array:
+            values = chi2(line, y)
+            if len(self.problem.walls):
+                node, cell = np.nonzero(~np.isfinite(values))
+                values[node, cell] = self._beyond_walls(plane[line[cell]], x[line[cell]], y[node, cell])
+            return values
+
+        return integrate(guided, self._y_edges[plane], tolerance, self._is_quartic, finest)
+
+    def _beyond_walls(self, plane: Array, x: Array, y: Array) -> Array:
+        """What stands for chi2 at points where it has no value."""
+        overstep = np.zeros(len(plane))
+        for number in np.unique(plane):
+            own, walls = plane == number, self._walls_in(number)
+            columns = [self.problem.free.index(name) for name in walls.parameters.free]
+            gaps = walls.gaps(self.points(plane[own], x[own], y[own])[:, columns])
+            overstep[own] = np.fmax(-gaps, 0).sum(axis=1, where=~walls.is_kink)
+        return np.where(overstep > 0, BEYOND * np.minimum(overstep, BEYOND), np.inf)
+
+    def _walls_in(self, plane: int) -> Walls:
+        """Those of the plane's own problem, whose small tables are far quicker than the whole one's."""
+        if plane not in self._walls:
+            self._walls[plane] = own_problem(self.problem, self._members(plane)).walls
+        return self._walls[plane]
 
     def _along_y(self, plane: Array, x: Array) -> Chi2:
-        if not self._has_tables:
+        if not self._has_tables or self._marginal is not None:
             return lambda line, y: self._general_chi2(plane[line], x[line], y)
         x = x - self._centres[plane, 0]
         up, down = (quartics.terms_along_y(triangles[plane], x) for triangles in self._triangles)
@@ -154,11 +165,7 @@ class Planes:
             cells = np.flatnonzero(plane == number)
             for first in range(0, len(cells), step):
                 part = cells[first : first + step]
-                own = monomials[:, part].reshape(-1, 6)
-                chi2 = rest.chi2(own @ self._rest_tables[number].T)
-                if self._nuisances is not None:
-                    predicted = self._nuisances.predictions.values(own @ self._nuisance_tables[number].T)
-                    chi2 += self._nuisances.change(predicted, self.profiled)
+                chi2 = rest.chi2(monomials[:, part].reshape(-1, 6) @ self._rest_tables[number].T)
                 values[:, part] = chi2.reshape(len(monomials), -1)
         return values
 
@@ -166,11 +173,25 @@ class Planes:
         problem, prior, (i, j) = self.problem, self.problem.prior, self.pairs[plane].T
         points = self.points(np.tile(plane, len(y)), np.tile(x, len(y)), y.ravel())
         with np.errstate(all="ignore"):
-            chi2 = problem.chi2(points)
-            if self._nuisances is not None:
-                chi2 += self._nuisances.change(self._nuisances.predictions(problem.variables(points)), self.profiled)
+            chi2 = problem.chi2(points) if self._marginal is None else self._marginal_chi2(points)
         chi2 = chi2.reshape(y.shape) + ((y - prior.mean[j]) / prior.sigma[j]) ** 2
         return chi2 if self.are_lines else chi2 + ((x - prior.mean[i]) / prior.sigma[i]) ** 2
+
+    def _marginal_chi2(self, points: Array) -> Array:
+        problem, marginal = self.problem, self._marginal
+        assert marginal is not None
+        size = len(problem.predictions.polynomial) + len(problem.predictions.polynomial.monomials)
+        batches = np.array_split(points, 1 + len(points) * size // _BATCH_ENTRIES)
+        chi2 = np.concatenate([marginal.chi2(problem.predict(batch)) for batch in batches])
+        return chi2 + problem.objective.python_chi2(points)
+
+    @cached_property
+    def _walls(self) -> dict[int, Walls]:
+        return {}
+
+    @property
+    def _finest(self) -> float:
+        return _FINEST_WALL if self._has_tables and not self.problem.predictions.formulas else _FINEST_POLE
 
     @cached_property
     def _has_tables(self) -> bool:
@@ -191,8 +212,8 @@ class Planes:
         return np.where(self.pairs == NONE, 0.0, self._sm[self.pairs])
 
     @cached_property
-    def _nuisances(self) -> Nuisances | None:
-        return Nuisances.of(self.problem) if self.problem.parameters.nuisances else None
+    def _marginal(self) -> MarginalLikelihood | None:
+        return MarginalLikelihood.of(self.problem) if self.problem.parameters.nuisances else None
 
     def _tables(self, polynomial: Polynomial) -> Array:
         if self._sm.any():
@@ -203,11 +224,6 @@ class Planes:
     def _rest_tables(self) -> Array:
         assert self.problem.objective.rest is not None
         return self._tables(self.problem.objective.rest.arguments)
-
-    @cached_property
-    def _nuisance_tables(self) -> Array:
-        assert self._nuisances is not None
-        return self._tables(self._nuisances.predictions.polynomial)
 
     @cached_property
     def _triangles(self) -> tuple[Array, Array]:
@@ -262,17 +278,35 @@ class Planes:
 
         found = np.empty((2, len(self.pairs), _SOLUTIONS))
         for plane, pair in enumerate(self.pairs):
-            limits, rng = self.limits(plane), np.random.default_rng(0)
-            trials = np.clip(self.problem.prior.draw(_TRIALS, rng), *limits)
-            if not np.isfinite(self.problem.chi2(trials)).any():
-                raise self._undefined(plane)
-            points = find_solutions(self.problem, rng, limits=limits).points
+            low, high = varying_limits(self.problem, self._members(plane))
+            margin = self.margin * self.problem.prior.width * (np.arange(len(low)) == self.along[plane])
+            try:
+                points = find_solutions(
+                    self.problem, np.random.default_rng(0), None, (low - margin, high + margin)
+                ).points
+            except ZeroLikelihood:
+                raise self._undefined(plane) from None
             found[:, plane] = np.resize(points[:, pair], (_SOLUTIONS, 2)).T
         return found
 
-    def _undefined(self, plane: int) -> InputError:
-        varied = " and ".join(self.problem.free[index] for index in self.pairs[plane] if index != NONE)
-        return InputError(
-            f"chi2 is not finite anywhere along {varied}, with the other free coefficients as in the SM. "
-            "Give a fixed value, or an `sm`, to each that cannot be zero, such as a mass."
-        )
+    def _members(self, plane: int) -> Array:
+        return self.pairs[plane, 1:] if self.are_lines else self.pairs[plane]
+
+    def _undefined(self, plane: int) -> ZeroLikelihood:
+        return nowhere_along(self.problem, self._members(plane))
+
+
+def own_problem(problem: Problem, members: Array) -> Problem:
+    """The problem in which only these coefficients, and the nuisance parameters, are free."""
+    try:
+        return problem.varying([problem.free[index] for index in members])
+    except InputError:  # an expression of the others has no value in the SM
+        raise nowhere_along(problem, members) from None
+
+
+def nowhere_along(problem: Problem, members: Array) -> ZeroLikelihood:
+    varied = " and ".join(problem.free[index] for index in members)
+    return ZeroLikelihood(
+        f"chi2 is not finite anywhere along {varied}, with the other free coefficients as in the SM. "
+        "Give a fixed value, or an `sm`, to each that cannot be zero, such as a mass. No count may be negative."
+    )

@@ -23,6 +23,14 @@ class Widths:
         return np.linalg.norm(by_walker, axis=1)
 
 
+@dataclass(frozen=True)
+class Bounds:
+    """The ends of the central 95% intervals, (2, columns). `influence` is each sample's share of their errors."""
+
+    values: Array
+    influence: Array
+
+
 class Ordered:
     """Samples of shape (n, columns), sorted once for any number of weightings."""
 
@@ -30,18 +38,24 @@ class Ordered:
         self.columns = np.ascontiguousarray(samples.T)
         self.order = self.columns.argsort(axis=1)
 
-    def widths(self, weights: Array | None = None) -> Widths:
+    def bounds(self, weights: Array | None = None) -> Bounds:
         """A bound moves by its slope dx/dp, times the error of the mass below it."""
         count = self.columns.shape[1]
         weights = np.full(count, 1 / count) if weights is None else weights / weights.sum()
-        values, influence = np.zeros(len(self.columns)), np.zeros(self.columns.shape)
+        values, influence = np.zeros((2, len(self.columns))), np.zeros((2, *self.columns.shape))
         for index, (column, order) in enumerate(zip(self.columns, self.order, strict=True)):
+            order = order[weights[order] > 0]
             mass, ordered = np.cumsum(weights[order]) - weights[order] / 2, column[order]
-            for sign, tail in zip((-1, 1), _TAILS, strict=True):
+            for side, tail in enumerate(_TAILS):
                 before, bound, after = np.interp([tail - _REACH, tail, tail + _REACH], mass, ordered)
-                values[index] += sign * bound
-                influence[index] -= sign * (after - before) / (2 * _REACH) * weights * ((column <= bound) - tail)
-        return Widths(values, influence / np.where(values > 0, values, 1)[:, None])
+                values[side, index] = bound
+                influence[side, index] = (before - after) / (2 * _REACH) * weights * ((column <= bound) - tail)
+        return Bounds(values, influence)
+
+    def widths(self, weights: Array | None = None) -> Widths:
+        bounds = self.bounds(weights)
+        values = bounds.values[1] - bounds.values[0]
+        return Widths(values, (bounds.influence[1] - bounds.influence[0]) / np.where(values > 0, values, 1)[:, None])
 
 
 def effective_count(weights: Array) -> float:

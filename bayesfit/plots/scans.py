@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -45,7 +46,8 @@ def profiles(
             if name.text in fit.marginals:
                 place.plot(*marginal_chi2(fit.marginals[name.text]), color=fit.colour)
             if curve := curves.get(name.text):
-                place.plot(curve.values, curve.delta_chi2, color=fit.colour, **_PROFILE)
+                drawn = np.where(curve.converged, np.minimum(curve.delta_chi2, 100 * top), np.nan)  # a wall is steep
+                place.plot(curve.values, drawn, color=fit.colour, **_PROFILE)
                 if fit in scale_setters(list(found), name.text):
                     ends += [end for interval in curve.intervals(0.99) for end in interval]
         for height in heights:

@@ -1,22 +1,26 @@
 """The distributions of individual and pairwise fits: one density for each free coefficient."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
-from bayesfit.numerics.subspace import pair_points
 from bayesfit.result.distribution import Distribution, Evidences, NoMeaning, PairBound
 from bayesfit.result.marginal import GridMarginal, Marginal, SampleMarginal
-from bayesfit.result.regions import sampled_contours
-from bayesfit.result.verdict import CUT_BY_PRIOR, LOWER_LIMIT, SEVERAL_SOLUTIONS, UNCONSTRAINED, UPPER_LIMIT
+from bayesfit.result.verdict import (
+    AT_CURVE_EDGE,
+    CUT_BY_PRIOR,
+    LOWER_LIMIT,
+    NEGATIVE_COUNTS,
+    SEVERAL_SOLUTIONS,
+    UNCONSTRAINED,
+    UPPER_LIMIT,
+)
 
-# The last axis of pairwise/marks. Format 1 has the first three.
-PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT)
+# The last axis of pairwise/marks. Format 1 has the first three, and format 2 five.
+PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT, AT_CURVE_EDGE, NEGATIVE_COUNTS)
 _PROBABILITIES = (np.arange(40_000) + 0.5) / 40_000
-_TYPICAL = 1000
-_PAIR_POINTS = 6000  # evenly spread, so worth many more random ones
 
 
 class Curves(Distribution):
@@ -57,13 +61,6 @@ class Curves(Distribution):
     def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
         raise NoMeaning(f"{self.method_name} fits have no contours. Make a pairwise or a nested fit for them.")
 
-    def typical_points(self) -> Iterator[tuple[Array, Array]]:
-        parameters, probabilities = self.problem.parameters, (np.arange(_TYPICAL) + 0.5) / _TYPICAL
-        for index in range(len(self.arrays["sizes"])):
-            points = np.tile(parameters.sm_point, (_TYPICAL, 1))
-            points[:, index] = self.marginals[parameters.free[index]].quantile(probabilities)
-            yield np.arange(len(parameters.free)) == index, points
-
     @property
     def best_point(self) -> Array | None:
         return self.arrays.get("best_point")
@@ -81,7 +78,7 @@ class Curves(Distribution):
         if "log_evidence" not in self.arrays:  # imported fits have none
             return None
         log_evidence = self.arrays["log_evidence"]
-        return Evidences(self._members(), log_evidence, np.zeros(len(log_evidence)))
+        return Evidences(self._members(), log_evidence, self.arrays.get("log_evidence_error", 0 * log_evidence))
 
     def _members(self) -> tuple[tuple[str, ...], ...]:
         return tuple((name,) for name in self.problem.free[: len(self.arrays["sizes"])])
@@ -92,18 +89,13 @@ class PairCurves(Curves):
 
     _varied = "two coefficients"
 
-    def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
-        parameters = self.problem.parameters
-        moved = parameters.ancestors([x, y])
+    def pair_behind(self, x: str, y: str) -> list[int]:
+        """The two free parameters whose fit gives these coefficients."""
+        moved = self.problem.parameters.ancestors([x, y])
         pair = [index for index, name in enumerate(self.problem.free) if name in moved]
         if len(pair) != 2:
             raise NoMeaning(f"{x} and {y} follow from {len(pair)} free coefficients, and pairwise fits vary two.")
-        samples = parameters.values(pair_points(self.problem, pair[0], pair[1], _PAIR_POINTS))
-        return sampled_contours(parameters, samples, x, y, levels)
-
-    def typical_points(self) -> Iterator[tuple[Array, Array]]:
-        for pair in enumerate(self.arrays["partner"]):
-            yield np.isin(np.arange(len(self.problem.free)), pair), pair_points(self.problem, *pair, _TYPICAL)
+        return pair
 
     @property
     def partners(self) -> dict[str, str]:

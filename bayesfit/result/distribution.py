@@ -1,18 +1,14 @@
 """What a result holds, whatever method made it: samples, a Gaussian, or curves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import Marginal
-
-_TYPICAL = 8000
 
 
 class NoMeaning(InputError):
@@ -86,15 +82,6 @@ class Distribution(ABC):
     @abstractmethod
     def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
         """For each level, closed paths around the smallest region with that much of the mass."""
-
-    def typical_points(self) -> Iterator[tuple[Array, Array]]:
-        """For each fit that it holds: which free parameters vary in it, and points that cover its posterior."""
-        try:
-            points = self.points[:_TYPICAL]
-        except NoMeaning:
-            assert self.best_point is not None
-            points = self.best_point[None]
-        yield np.ones(len(self.problem.free), dtype=bool), points
 
     def require_joint(self, what: str) -> None:
         """Refuse to give `what` unless the parameters vary together."""

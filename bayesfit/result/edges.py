@@ -12,6 +12,7 @@ _STEPS = 40  # of equal mass, whose lengths measure the density
 _WINDOW = 8  # steps: a fifth of the mass, which evens out the samples' noise
 _AT_PEAK = 0.85  # a density this much of the highest is at the peak
 _FALLEN = 0.6
+_BELL = (0.31, 0.39)  # the median over the 95% limit: 0.34 for half a Gaussian, 0.23 in a tail and 0.53 on a plateau
 _NEAR = 0.02  # of the 95% interval: an edge this near a limit, or zero, is there
 
 
@@ -26,6 +27,21 @@ def edge_marks(marginal: Marginal) -> list[str]:
         if peaks and _FALLEN * windows[far] > densest:
             return [mark]
     return []
+
+
+def is_physical(parameters: Parameters, index: int, marginal: Marginal, side: int) -> bool:
+    """Whether the edge at which a free parameter peaks is more than a choice of prior: 0 for the lower, or 1.
+
+    The SM's value is, and so is zero. Any other edge is only if the data would peak there without it. A plateau, such
+    as that of a heavy mass, or a tail that the limit cuts, would give another bound with another limit.
+    """
+    name, prior = parameters.free[index], parameters.prior
+    edge, sm = _edge(parameters, name, marginal, side), parameters.sm[name]
+    if edge in (sm, 0):
+        return True
+    half, most = np.abs(marginal.quantile([0.5, 0.05 if side else 0.95]) - edge)
+    at_limit = edge == (prior.high if side else prior.low)[index]
+    return bool(at_limit and prior.low[index] < sm < prior.high[index] and _BELL[0] < half / most < _BELL[1])
 
 
 def one_sided(

@@ -9,13 +9,14 @@ import h5py
 
 from bayesfit.errors import InputError, located
 from bayesfit.files import atomic
+from bayesfit.result.mass_profile import held_at_best_mass
 from bayesfit.result.result import Result
 from bayesfit.result.storage import record, store
 from bayesfit.result.stored_problem import problem_content, read_problem
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _COMMON = {"names", "samples", "problem", "verdict", "versions"}
 
 
@@ -62,7 +63,7 @@ def _result(file: h5py.File) -> Result:
     file.visit(paths.append)
     own = [path for path in paths if path.partition("/")[0] not in _COMMON and isinstance(file[path], h5py.Dataset)]
     verdict = record(file, "verdict")
-    return Result(
+    result = Result(
         problem=read_problem(file["problem"], version),
         method=file.attrs["method"],
         seed=int(file.attrs["seed"]),
@@ -72,3 +73,6 @@ def _result(file: h5py.File) -> Result:
         versions=record(file, "versions"),
         **{key: file.attrs[key].item() for key in ("log_evidence", "log_evidence_error") if key in file.attrs},
     )
+    if result.method == "mass_scan":
+        result.problem = held_at_best_mass(result.problem, result.group(result.method))
+    return result

@@ -18,6 +18,7 @@ _MIDPOINTS = (np.arange(2000) + 0.5) / 2000
 _VOID = 0.3  # a gap with less than this share of the density at its ends is real, however few the samples
 _INDEPENDENT = 3000  # what a walk's samples are worth at most in a long tail, which it explores slowly
 _SIGMAS = 4.0
+_MATCHED = np.array([0.005, 0.025, 0.05, 0.16, 0.32, 0.5, 0.68, 0.84, 0.95, 0.975, 0.995])  # those that bounds are at
 
 
 class Interval(NamedTuple):
@@ -123,6 +124,15 @@ class GridMarginal(Marginal):
 
     def __init__(self, grid: Array, density: Array) -> None:
         self._given = grid, density
+
+    @classmethod
+    def matching(cls, other: Marginal) -> "GridMarginal":
+        """With the other's density, which smoothing has widened, scaled piece by piece to its own quantiles."""
+        cuts = other.quantile(_MATCHED)
+        grid = np.unique(np.r_[other.curve[0], np.nextafter(cuts, -np.inf), cuts])
+        smooth = cls(grid, np.interp(grid, *other.curve))
+        factors = np.diff(_MATCHED, prepend=0, append=1) / np.diff(smooth.cdf(cuts), prepend=0, append=1)
+        return cls(grid, smooth.curve[1] * factors[np.searchsorted(cuts, grid, side="right")])
 
     def _curve(self) -> tuple[Array, Array]:
         return self._given

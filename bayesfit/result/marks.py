@@ -8,9 +8,17 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.prior import Prior
 from bayesfit.result.curves import only_parents, stored_marginals
-from bayesfit.result.edges import edge_marks
+from bayesfit.result.edges import edge_marks, is_physical
 from bayesfit.result.marginal import Marginal, SampleMarginal
-from bayesfit.result.verdict import CUT_BY_PRIOR, SET_BY_PRIOR_OF, SEVERAL_SOLUTIONS, UNCONSTRAINED
+from bayesfit.result.verdict import (
+    CUT_BY_PRIOR,
+    LOWER_LIMIT,
+    SET_BY_PRIOR_OF,
+    SEVERAL_SOLUTIONS,
+    UNCONSTRAINED,
+    UPPER_LIMIT,
+    rests_on_prior,
+)
 
 Marks = dict[str, list[str]]
 
@@ -21,6 +29,7 @@ _EDGE = 0.002  # the mass next to a limit when it cuts a Gaussian at 2.7 sigma
 _PROBABILITIES = np.linspace(0.02, 0.98, 49)
 _NARROWING = 0.2  # of a prior, as a trial
 _TAIL = 0.025
+_ONE_SIDED = (UPPER_LIMIT, LOWER_LIMIT)  # for a peak at the lower edge, and at the upper
 
 
 def sample_marks(parameters: Parameters, samples: Array) -> Marks:
@@ -29,10 +38,11 @@ def sample_marks(parameters: Parameters, samples: Array) -> Marks:
     marginals = {name: SampleMarginal(column) for name, column in columns if name in parameters.given}
     marks = _free_marks(parameters, marginals)
     for name in parameters.derived:
-        marks[name] = _inherited(parameters, samples, name, marginals[name], marks)
+        inherited = _inherited(parameters, samples, name, marginals[name], marks)
+        marks[name] = _derived_marks(parameters, name, marginals[name], inherited, marks)
     for name, other in _set_by_other_priors(parameters, samples, marginals, marks).items():
-        marks[name].append(f"{SET_BY_PRIOR_OF} {other}")
-    return _with_shapes(marks, marginals)
+        marks[name] = [*(mark for mark in marks[name] if mark not in _ONE_SIDED), f"{SET_BY_PRIOR_OF} {other}"]
+    return {name: own for name, own in marks.items() if own}
 
 
 def curve_marks(parameters: Parameters, stored: Arrays) -> Marks:
@@ -40,8 +50,22 @@ def curve_marks(parameters: Parameters, stored: Arrays) -> Marks:
     marginals = stored_marginals(parameters, stored)
     marks = _free_marks(parameters, marginals)
     for name, parent in only_parents(parameters).items():
-        marks[name] = list(marks[parameters.free[parent]])
-    return _with_shapes(marks, marginals)
+        inherited = [mark for mark in marks[parameters.free[parent]] if rests_on_prior([mark])]
+        marks[name] = _derived_marks(parameters, name, marginals[name], inherited, marks)
+    return {name: own for name, own in marks.items() if own}
+
+
+def own_marks(marginal: Marginal, parameters: Parameters, index: int) -> list[str]:
+    """Those that the marginal of free parameter `index` shows by itself."""
+    marks = prior_marks(marginal, parameters.prior, index)
+    if UNCONSTRAINED in marks:
+        return marks
+    shapes, cuts = shape_marks(marginal), _cutting(marginal, parameters.prior, index)
+    for side, mark in enumerate(_ONE_SIDED):
+        # A limit is quoted only if the data set it: not the prior's far end, and not an arbitrary near one.
+        if mark in shapes and (cuts[1 - side] or not is_physical(parameters, index, marginal, side)):
+            shapes.remove(mark)
+    return marks + shapes
 
 
 def prior_marks(marginal: Marginal, prior: Prior, index: int) -> list[str]:
@@ -67,14 +91,22 @@ def shape_marks(marginal: Marginal) -> list[str]:
 def _free_marks(parameters: Parameters, marginals: Mapping[str, Marginal]) -> Marks:
     """Nuisance parameters get none, as their priors are measurements."""
     coefficients = [(index, name) for index, name in enumerate(parameters.free) if name in parameters.given]
-    return {name: prior_marks(marginals[name], parameters.prior, index) for index, name in coefficients}
+    return {name: own_marks(marginals[name], parameters, index) for index, name in coefficients}
 
 
-def _with_shapes(marks: Marks, marginals: Mapping[str, Marginal]) -> Marks:
-    found = {}
-    for name, own in marks.items():
-        found[name] = own if UNCONSTRAINED in own else own + shape_marks(marginals[name])
-    return {name: own for name, own in found.items() if own}
+def _derived_marks(
+    parameters: Parameters, name: str, marginal: Marginal, inherited: list[str], marks: Marks
+) -> list[str]:
+    """It has no one-sided limit if it follows a parent whose bound a prior sets."""
+    if UNCONSTRAINED in inherited:
+        return inherited
+    loose = inherited and any(_is_loose(marks[parent]) for parent in parameters.ancestors([name]))
+    return inherited + [mark for mark in shape_marks(marginal) if not (loose and mark in _ONE_SIDED)]
+
+
+def _is_loose(marks: list[str]) -> bool:
+    """Whether a prior shapes the bound, other than by the physical edge of a one-sided limit."""
+    return rests_on_prior(marks) and not set(marks) & set(_ONE_SIDED)
 
 
 def _cutting(marginal: Marginal, prior: Prior, index: int) -> tuple[bool, bool]:
@@ -88,7 +120,9 @@ def _cutting(marginal: Marginal, prior: Prior, index: int) -> tuple[bool, bool]:
 def _inherited(parameters: Parameters, samples: Array, name: str, marginal: Marginal, marks: Marks) -> list[str]:
     """A combination may be measured though its parts are not: it is marked only if it follows a marked parent."""
     parents = parameters.ancestors([name])
-    marked = [index for index, parent in enumerate(parameters.free) if parent in parents and marks[parent]]
+    marked = [
+        index for index, parent in enumerate(parameters.free) if parent in parents and rests_on_prior(marks[parent])
+    ]
     if not marked:
         return []
     ranks = marginal.cdf(samples[:, parameters.names.index(name)])
@@ -107,11 +141,11 @@ def _follows(ranks: Array, parent: Array) -> bool:
 def _set_by_other_priors(
     parameters: Parameters, samples: Array, marginals: Mapping[str, Marginal], marks: Marks
 ) -> dict[str, str]:
-    """For each unmarked name whose 95% bounds follow the prior of another, the one that they follow most.
+    """For each name whose 95% bounds follow the prior of another and not its own, the one that they follow most.
 
     Each prior that shapes its own coefficient's bounds is narrowed in turn, by reweighting the samples.
     """
-    culprits = [index for index, name in enumerate(parameters.free) if marks.get(name)]
+    culprits = [index for index, name in enumerate(parameters.free) if rests_on_prior(marks.get(name, ()))]
     if not culprits:
         return {}
     weights = np.column_stack(
@@ -123,7 +157,7 @@ def _set_by_other_priors(
     found = {}
     for name, marginal in marginals.items():
         low, high = marginal.central(0.95)
-        if marks[name] or low == high:
+        if _is_loose(marks[name]) or low == high:
             continue
         column = samples[:, parameters.names.index(name)]
         tails = np.array([weights[column < low].sum(axis=0), weights[column > high].sum(axis=0)])
@@ -132,6 +166,8 @@ def _set_by_other_priors(
         moves = np.abs([marginal.quantile(shares[0]) - low, marginal.quantile(1 - shares[1]) - high])
         significant = np.abs(tails - _TAIL) > 4 * noise
         leanings = np.where(significant, moves, 0).max(axis=0) / ((high - low) / 2) / _NARROWING
+        if rests_on_prior(marks[name]):  # it has a physical edge, and others' physical edges are no fault of it
+            leanings *= [_is_loose(marks[parameters.free[index]]) for index in culprits]
         if leanings.max() > LEANING:
             found[name] = parameters.free[culprits[leanings.argmax()]]
     return found

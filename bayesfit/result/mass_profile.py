@@ -1,10 +1,18 @@
 """What a mass scan holds: chi2 against the mass, and the masses that it allows. It has no posterior."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, Arrays
+from bayesfit.model.problem import Problem
 from bayesfit.result.distribution import Distribution, NoMeaning
 from bayesfit.result.marginal import Marginal
+
+
+def held_at_best_mass(problem: Problem, arrays: Arrays) -> Problem:
+    """The problem of a scan with these arrays. Its running is that from the best mass, and is wrong at any other."""
+    column = int(arrays["column"])
+    return replace(problem, held_mass=(problem.free[column], float(arrays["best_point"][column])))
 
 
 class MassProfile(Distribution):

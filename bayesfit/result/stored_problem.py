@@ -19,7 +19,7 @@ from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
-from bayesfit.result import format_1
+from bayesfit.result import format_1, format_2
 from bayesfit.result.storage import Packed, matrix, record, texts, unpacked
 
 # The fields of a dataset that `details` holds. The others have paths of their own, or do not outlast the running.
@@ -64,6 +64,8 @@ def read_problem(group: h5py.Group, version: int) -> Problem:
     else:
         details = unpacked(record(group, "details"), group["numbers"][...])
         datasets = [_completed(each, details[each.name]) for each in datasets]
+    if version == 2:
+        datasets = [format_2.completed(each) for each in datasets]
     parameters = Parameters({name: Coefficient(**keys) for name, keys in record(group, "coefficients").items()})
     python_terms = tuple(PythonTerm(name, None, digest) for name, digest in record(group, "external").items())
     problem = Problem(tuple(datasets), parameters, python_terms, settings, source)

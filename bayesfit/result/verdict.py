@@ -1,6 +1,6 @@
 """Whether a fit can be trusted, in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 UNCONSTRAINED = "unconstrained"
@@ -13,6 +13,8 @@ SOLUTION_BEYOND = "solution beyond limit"
 FLAT = "in a flat direction"
 NEARLY_FLAT = "in a nearly flat direction"
 AT_CURVE_EDGE = "at a curve's edge"
+NEGATIVE_COUNTS = "rests on negative counts"
+NOT_CONVERGED = "not converged"
 
 LIMITS_IGNORED = "This fit ignores the priors' limits (fit.ignore_limits)."
 
@@ -25,7 +27,10 @@ _REMARKS = {
     SEVERAL_SOLUTIONS: "There are several solutions in {}: quote the disjoint intervals.",
     SOLUTION_BEYOND: "A competing solution lies just beyond a limit of {}: widen it, unless the limit is physical.",
     NEARLY_FLAT: "The data hardly tell {} from other coefficients: any bound from them rests on the tables' digits.",
-    AT_CURVE_EDGE: "The posterior of {} reaches the edge of a tabulated likelihood, beyond which nothing is known.",
+    AT_CURVE_EDGE: "The interval of {} reaches the edge of a tabulated likelihood, beyond which nothing is known.",
+    NEGATIVE_COUNTS: (
+        "A bound on {} rests on a count that turns negative: it comes from the truncated expansion, not from the data."
+    ),
 }
 
 
@@ -66,6 +71,11 @@ class Verdict:
         failed = ", ".join(check.name for check in self.checks if not check.passed)
         return f"Do not trust this fit. It failed on: {failed}." if failed else "This fit can be trusted."
 
+    @property
+    def doubts(self) -> list[str]:
+        """A sentence for each check that failed."""
+        return [f"It failed on {check.name}: {check.text}" for check in self.checks if not check.passed]
+
     def marked(self, mark: str) -> list[str]:
         """The coefficients with this mark."""
         return [name for name, marks in self.marks.items() if any(own.startswith(mark) for own in marks)]
@@ -75,15 +85,15 @@ class Verdict:
 
     def with_mark(self, mark: str, names: Iterable[str]) -> "Verdict":
         """With `mark` added to each of the names that lacks it."""
-        marks = dict(self.marks)
-        for name in names:
-            if mark not in marks.get(name, []):
-                marks[name] = [*marks.get(name, []), mark]
-        return Verdict(self.checks, marks)
+        return self.with_marks({name: [mark] for name in names})
 
-    def remarks(self) -> list[str]:
+    def with_marks(self, marks: Mapping[str, Iterable[str]]) -> "Verdict":
+        joined = {name: list(dict.fromkeys([*self.marks.get(name, []), *own])) for name, own in marks.items()}
+        return Verdict(self.checks, self.marks | {name: own for name, own in joined.items() if own})
+
+    def remarks(self, only: Iterable[str] = _REMARKS) -> list[str]:
         """A sentence for each kind of mark in use."""
-        return [text.format(", ".join(self.marked(mark))) for mark, text in _REMARKS.items() if self.marked(mark)]
+        return [_REMARKS[mark].format(", ".join(self.marked(mark))) for mark in only if self.marked(mark)]
 
     def __str__(self) -> str:
         checks = [f"  {'ok  ' if check.passed else 'FAIL'} {check.name}: {check.text}" for check in self.checks]

@@ -1,25 +1,40 @@
-"""Samples of a posterior that has one solution, from the walk alone."""
+"""Samples from the walk alone, where the posterior has one solution and no evidence is needed."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.evaluator import evaluator_of
 from bayesfit.numerics.minimise import descend
 from bayesfit.numerics.solutions import Solutions, weighed
 from bayesfit.result.verdict import Check
 from bayesfit.sampling.chains import precision_check, run_chains
-from bayesfit.sampling.pilot import settle, walker_count
+from bayesfit.sampling.pilot import anneal, settle
+from bayesfit.sampling.walk.steps import Pass
+from bayesfit.sampling.walk.targets import Tempered
 from bayesfit.sampling.walk.walk import Walk
 
 
-def sample_posterior(problem: Problem, starts: Array, seed: int) -> tuple[Array, tuple[Check, ...]]:
-    """Shuffled points of the free parameters, and their checks. The `starts` should roughly cover the posterior."""
+def sample_posterior(problem: Problem, seed: int) -> tuple[Array, tuple[Check, ...]]:
+    """Shuffled points of the free parameters, and their checks."""
     rng = np.random.default_rng([seed, 0])
-    starts = np.clip(rng.choice(starts, walker_count(problem)), *problem.prior.box)
-    solution = weighed(problem, descend(problem, starts[:1]), problem.prior.box)
     walk = Walk(problem, [], [], rng)
+    starts = anneal(walk, lambda _: None)
+    solution = weighed(problem, descend(problem, starts[:1]), problem.prior.box)
     cloud, sweeps = settle(walk, starts, Solutions(tuple(solution), 1, True))
     walk.jumps = []
     points = np.concatenate(cloud)
     chains = run_chains(walk, points, np.zeros(len(points)), problem.settings.samples, sweeps, lambda _: None)["chains"]
     return rng.permutation(chains.reshape(-1, chains.shape[2])), (precision_check(problem, chains),)
+
+
+def with_drawn_nuisances(problem: Problem, points: Array, sweeps: int, rng: np.random.Generator) -> Array:
+    """The points, after a walk of their nuisance parameters alone."""
+    is_nuisance = np.isin(problem.free, problem.parameters.nuisances)
+    walk = Walk(problem, [Pass(problem, np.eye(len(is_nuisance))[is_nuisance], evaluator_of(problem))], [], rng)
+    # The SM's values, at which a separate fit holds the other coefficients, may lie outside their priors.
+    low, high = problem.prior.low, problem.prior.high
+    wide = replace(problem.prior, low=np.minimum(low, points.min(axis=0)), high=np.maximum(high, points.max(axis=0)))
+    return walk(points, problem.chi2(points), Tempered(wide), sweeps)[0]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import ZeroLikelihood
 from bayesfit.execution.executor import Report
 from bayesfit.execution.journal import Journal
 from bayesfit.model.problem import Problem
@@ -53,7 +53,7 @@ class Pilot:
 
 def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, report: Report, threads: int) -> Pilot:
     walk = Walk(problem, [], [], rng, journal, threads)
-    points = _anneal(walk, report)
+    points = anneal(walk, report)
     solutions = find_solutions(problem, rng, points[:_STARTS])
     cloud, sweeps = settle(walk, _rescued(walk, points, solutions), solutions)
     fitted, reference = fitted_mixtures(cloud, separate(solutions))
@@ -87,13 +87,11 @@ def walker_count(problem: Problem) -> int:
     return LANES * math.ceil(max(4 * size, min(512, 12_000 // size)) / LANES)
 
 
-def _anneal(walk: Walk, report: Report) -> Array:
+def anneal(walk: Walk, report: Report) -> Array:
     """Cool from the prior to the posterior. The walkers find the wide solutions, and may pass narrow ones by."""
     problem, count = walk.problem, walker_count(walk.problem)
-    points = problem.prior.draw(count, walk.rng)
+    points = _from_prior(walk, count)
     chi2, beta, first = walk.chi2(points), 0.0, 0.0
-    if not np.isfinite(chi2).any():
-        raise InputError("chi2 is undefined all over the prior. Narrow it to where the predictions are defined.")
     for stage in itertools.count():
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
@@ -115,6 +113,18 @@ def _anneal(walk: Walk, report: Report) -> Array:
     return points
 
 
+def _from_prior(walk: Walk, count: int) -> Array:
+    """Draws that have a likelihood. If walls leave too little of the prior for that, the draws are brought within."""
+    problem = walk.problem
+    points = problem.prior.draw(count, walk.rng)
+    if np.isfinite(walk.chi2(points)).mean() < _SURVIVING:
+        points = problem.walls.entered(points, *problem.prior.box)
+    defined = np.isfinite(walk.chi2(points))
+    if not defined.any():
+        raise ZeroLikelihood(problem.nowhere_defined())
+    return points if defined.all() else points[resample(1.0 * defined, count, walk.rng)]
+
+
 def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
     """Walkers that a false minimum has trapped would spoil all that is learnt, so they start again at the solutions.
 
@@ -125,7 +135,7 @@ def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
     if not trapped.any():
         return points
     fresh = laplace_mixture(may_matter(solutions.found)).draw(len(points), walk.rng)
-    fresh = np.clip(fresh, *prior.box)
+    fresh = walk.problem.walls.entered(np.clip(fresh, *prior.box), *prior.box)
     return np.where((trapped & (walk.chi2(fresh) < walk.chi2(points)))[:, None], fresh, points)
 
 

@@ -14,9 +14,11 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
+from bayesfit.methods.separate import coefficient_count
 from bayesfit.model.problem import Problem
 
 _SAMPLES = 4000  # that the rank of chi2 is taken among
+_ROUNDS, _DRAWS = 300, 1000  # so a truth is found if a hundred-thousandth of the prior has one
 _BY_CHANCE = 0.002  # how rarely a right fit is called miscalibrated
 
 
@@ -77,13 +79,12 @@ def calibrate(
     """
     names = [name for name in problem.free if name not in problem.parameters.nuisances]
     point = None if truth is None else _point(problem, names, truth)
-    problem.simulated(
-        _true(problem, point, np.random.default_rng(seed)), np.random.default_rng(seed)
-    )  # refuses at once
+    rng = np.random.default_rng(seed)
+    problem.simulated(truths(problem, point, 1, rng), rng)  # refuses at once
 
     def experiment(index: int, _: Report) -> Arrays:
         rng = np.random.default_rng([seed, index])
-        true = _true(problem, point, rng)
+        [true] = truths(problem, point, 1, rng)
         pseudo = problem.simulated(true, rng)
         result = registry.fit(pseudo, int(rng.integers(2**31)), Executor())
         found = result.distribution.marginals
@@ -97,14 +98,23 @@ def calibrate(
     return Calibration((*names, "chi2"), ranks, trusted, truth is None, seed)
 
 
-def _true(problem: Problem, point: Array | None, rng: np.random.Generator) -> Array:
-    """Where a prediction is undefined there are no data, so such a draw is made again."""
-    while True:
-        [true] = problem.prior.draw(1, rng)
-        if point is not None:
-            return np.append(point, true[len(point) :])
-        if np.isfinite(problem.predict(true)).all():
-            return true
+def truths(problem: Problem, point: Array | None, count: int, rng: np.random.Generator) -> Array:
+    """Draws from the prior, or of the nuisance parameters alone about the coefficients of `point`.
+
+    Where a prediction is undefined or a count is negative there are no data, so such a draw is made again.
+    """
+    found, fixed = np.zeros((0, len(problem.free))), 0 if point is None else coefficient_count(problem)
+    for attempt in range(_ROUNDS):
+        points = problem.prior.draw(max(count, _DRAWS) if attempt else count, rng)
+        points[:, :fixed] = 0 if point is None else point[:fixed]
+        with np.errstate(all="ignore"):
+            found = np.vstack([found, points[problem.likelihood.can_draw(problem.predict(points))]])
+        if len(found) >= count:
+            return found[:count]
+    raise InputError(
+        "pseudo-data cannot be drawn: nearly everywhere a prediction is undefined, or a count is negative. "
+        "Narrow the priors, or choose another truth."
+    )
 
 
 def _point(problem: Problem, names: list[str], truth: Mapping[str, float]) -> Array:

@@ -10,28 +10,30 @@ from bayesfit.arrays import Array
 from bayesfit.execution.executor import Executor
 from bayesfit.methods import registry
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.subspace import integrable
 from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import rests_on_prior
 
 EXACT, REWEIGHTED, REFITTED, FAILED = "exact", "reweighted", "refitted", "failed"
 # Stored samples are shuffled. The walk leaves their bounds at most this much less precise than independent ones.
 CORRELATED = 1.6
+SEPARATOR = "; "
+_EVEN = 4000  # quantiles, which stand for the samples of a separate fit
 
 
 class Change(NamedTuple):
-    """For each name: the new 95% width, the relative error of its ratio to the old, and whether a prior sets it."""
+    """For each name: the new 95% width, the relative error of its ratio to the old, and its marks, as one text."""
 
     widths: Array
     errors: Array
-    prior_bound: Array
+    marks: Array
     how: str
     doubt: str = ""
 
 
-def prior_bound(marks: Mapping[str, Sequence[str]], names: Sequence[str]) -> Array:
-    return np.array([rests_on_prior(marks.get(name, ())) for name in names])
+def joined(marks: Mapping[str, Sequence[str]], names: Sequence[str]) -> Array:
+    return np.array([SEPARATOR.join(marks.get(name, ())) for name in names])
 
 
 class Refitting:
@@ -47,15 +49,19 @@ class Refitting:
         errors = np.hypot(errors, self.errors)
         how = REFITTED if errors.any() or result.kind.is_local else EXACT
         doubt = "" if result.verdict.trusted else result.verdict.headline
-        return Change(widths, errors, prior_bound(result.verdict.marks, self.names), how, doubt)
+        return Change(widths, errors, joined(result.verdict.marks, self.names), how, doubt)
 
 
 def _widths(result: Result, names: list[str]) -> tuple[Array, Array]:
     """And their relative errors, which are zero where a distribution is not known through samples."""
     ends, marginals = bounds(result), result.distribution.marginals
-    errors = np.zeros(len(names))
+    errors, sampled_apart = np.zeros(len(names)), not result.distribution.joint and not integrable(result.problem)
     for index, name in enumerate(names):
         if isinstance(marginals.get(name), SampleMarginal) and result.samples is not None:
             column = result.samples[:, [result.names.index(name)]]
             [errors[index]] = CORRELATED * Ordered(column).widths().errors(len(column))
+        elif sampled_apart and name in marginals:
+            even = marginals[name].quantile((np.arange(_EVEN) + 0.5) / _EVEN)[:, None]
+            scale = CORRELATED * np.sqrt(_EVEN / result.problem.settings.samples)
+            [errors[index]] = scale * Ordered(even).widths().errors(_EVEN)
     return np.array([ends[name][1] - ends[name][0] for name in names]), errors

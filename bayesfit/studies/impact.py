@@ -13,19 +13,23 @@ from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
 from bayesfit.result.result import Result
-from bayesfit.studies.change import FAILED, Change, Refitting, prior_bound
+from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check, Verdict, rests_on_prior
+from bayesfit.studies.change import FAILED, SEPARATOR, Change, Refitting
 from bayesfit.studies.parts import By, part_labels, without
 
 if TYPE_CHECKING:
     from bayesfit.studies.reweighting import Reweighting
+
+_REACHED = {AT_CURVE_EDGE, NEGATIVE_COUNTS}
 
 
 @dataclass(frozen=True)
 class Impact:
     """`width_ratio` is the width of the central 95% interval without a part, over that with it: (labels, names).
 
-    `error` is its Monte Carlo error, and `prior_bound` says where a prior sets either interval. `widths` are those with
-    all the data. `how` has a word for each label, and `doubts` a reason for each label whose row cannot be trusted.
+    `error` is its Monte Carlo error, and `prior_bound` says where a prior sets either interval. `marks` has the other
+    marks of either, as one text. `widths` are those with all the data. `how` has a word for each label, and `doubts` a
+    reason for each label whose row cannot be trusted. The `verdict` has the fit's own checks, and one for the rows.
     """
 
     by: By
@@ -37,6 +41,8 @@ class Impact:
     widths: Array
     how: tuple[str, ...]
     doubts: dict[str, str]
+    marks: Array
+    verdict: Verdict
 
 
 def impact(
@@ -44,8 +50,9 @@ def impact(
 ) -> Impact:
     """Leave out each part in turn, or each of those that fit the patterns in `parts`."""
     result.distribution.require_own_problem("impact")
-    result.problem.require_python_terms()
+    result.problem.require_whole()
     labels, names = part_labels(result.problem, by, parts), result.distribution.names
+    checks = result.verdict.checks
     with threadpool_limits(1):
         result = _most_exact(result)
         fitter = _fitter(result, names)
@@ -57,24 +64,30 @@ def impact(
             change = fitter.change(without(result.problem, by, labels[index]), rng)
         except InputError as error:  # such as a point that is left with no error at all
             unknown = np.full(len(names), np.nan)
-            change = Change(unknown, unknown, np.zeros(len(names), dtype=bool), FAILED, str(error))
+            change = Change(unknown, unknown, np.full(len(names), ""), FAILED, str(error))
         return {key: np.asarray(value) for key, value in change._asdict().items()}
 
     done = (executor or Executor()).map("impact", task, range(len(labels)))
-    widths, errors, marked, how, doubts = (np.array([each[key] for each in done]) for key in Change._fields)
+    widths, errors, texts, how, reasons = (np.array([each[key] for each in done]) for key in Change._fields)
     with np.errstate(divide="ignore", invalid="ignore"):  # a bound may be infinite, and a derived name constant
         ratios = widths / fitter.widths
         errors = np.where(np.isfinite(ratios), errors * ratios, np.nan)
+    own = [result.verdict.marks.get(name, []) for name in names]
+    marks = [[{*text.split(SEPARATOR), *own[column]} for column, text in enumerate(row)] for row in texts.tolist()]
+    doubts = {label: doubt for label, doubt in zip(labels, reasons.tolist(), strict=True) if doubt}
+    finding = f"the fits without {', '.join(doubts)} are in doubt." if doubts else "each fit without a part is sound."
     return Impact(
         by=by,
         labels=tuple(labels),
         names=tuple(names),
         width_ratio=ratios,
         error=errors,
-        prior_bound=marked | prior_bound(result.verdict.marks, names),
+        prior_bound=np.array([[rests_on_prior(each) for each in row] for row in marks]),
         widths=fitter.widths,
         how=tuple(how.tolist()),
-        doubts={label: doubt for label, doubt in zip(labels, doubts.tolist(), strict=True) if doubt},
+        doubts=doubts,
+        marks=np.array([[SEPARATOR.join(sorted(each & _REACHED)) for each in row] for row in marks]),
+        verdict=Verdict((*checks, Check("parts", not doubts, finding))),
     )
 
 

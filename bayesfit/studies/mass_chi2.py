@@ -8,7 +8,7 @@ import numpy as np
 from bayesfit.arrays import Array, Arrays
 from bayesfit.building.problem import Inputs
 from bayesfit.config.schema import Coefficient
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, ZeroLikelihood
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
 from bayesfit.model.variables import Variables
@@ -25,13 +25,13 @@ _ROUNDING = 1e-6  # relative, of chi2
 class MassChi2:
     """chi2 includes any Gaussian priors. The model must be defined over the `grid`, but need not be beyond it.
 
-    The running starts no higher than it does for the mass `heaviest`.
+    Far beyond the grid, the running starts where it does for the nearer end of the `span` of masses.
     """
 
-    def __init__(self, inputs: Inputs, name: str, grid: Array, heaviest: float, seed: int) -> None:
-        span = Coefficient(min=float(grid[0]), max=float(grid[-1]), dimension=4)
-        self.inputs, self.name, self.grid, self.heaviest, self.seed = inputs, name, grid, heaviest, seed
-        self.parameters = Parameters(inputs.parameters.given | {name: span})
+    def __init__(self, inputs: Inputs, name: str, grid: Array, span: tuple[float, float], seed: int) -> None:
+        prior = Coefficient(min=float(grid[0]), max=float(grid[-1]), dimension=4)
+        self.inputs, self.name, self.grid, self.span, self.seed = inputs, name, grid, span, seed
+        self.parameters = Parameters(inputs.parameters.given | {name: prior})
         self.column = self.parameters.free.index(name)
         self._variables = Variables.of(self.parameters)
         self._start = self._start_for(grid[0])
@@ -40,11 +40,11 @@ class MassChi2:
 
     def __call__(self, mass: float) -> Arrays:
         """`chi2`, the `point` that gives it, and whether the search for that was `complete`."""
-        if mass <= self.grid[-1]:
+        within = self.grid[0] <= mass <= self.grid[-1]
+        with suppress(ZeroLikelihood if within else InputError), np.errstate(all="ignore"):
             return self._lowest(mass)
-        with suppress(InputError), np.errstate(all="ignore"):
-            return self._lowest(mass)
-        return {"chi2": np.array(np.inf), "complete": np.array(True)}
+        point = np.where(np.arange(len(self._problem.free)) == self.column, mass, np.nan)
+        return {"chi2": np.array(np.inf), "point": point, "complete": np.array(True)}
 
     def dips(self, lightest: float, heaviest: float) -> Array:
         """Masses near the minima in this range. Each is looked at again, with the running started next to it."""
@@ -63,7 +63,7 @@ class MassChi2:
         return self._problem
 
     def _start_for(self, mass: float) -> float:
-        return self.inputs.start(self.parameters.fixed | {self.name: min(mass, self.heaviest)})
+        return self.inputs.start(self.parameters.fixed | {self.name: float(np.clip(mass, *self.span))})
 
     def _lowest(self, mass: float) -> Arrays:
         if self.has_couplings:

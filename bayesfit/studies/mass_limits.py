@@ -13,6 +13,10 @@ from bayesfit.studies.mass_chi2 import MassChi2
 NO_DIFFERENCE = 1e-3  # of chi2
 _SECTION = 1.3  # in ln(mass): the running changes little within one
 _PRECISION = 1e-6  # in ln(mass)
+# The best fit may lie beyond the range on either side, and the limit must not depend on where the range ends.
+# These are factors on its ends. Above it, the last stands for infinity.
+RUNNING_SPAN = 40.0  # the running follows the mass this far
+_BEYOND = np.array([2, 6, RUNNING_SPAN, 1e3, 1e5, 1e8])
 _HUGE = 1e300  # stands for an infinite chi2, which root finders cannot take
 
 Intervals = list[tuple[float, float]]
@@ -32,47 +36,69 @@ class MassCurve:
     known: dict[float, Arrays]
 
     @classmethod
-    def traced(cls, chi2: MassChi2, masses: Array, executor: Executor) -> "MassCurve":
-        """At these masses, and at the bottom of every dip between them. The last mass stands for infinity."""
-        first = float(masses[0])
+    def traced(cls, chi2: MassChi2, executor: Executor) -> "MassCurve":
+        """At the grid's masses and far beyond them, at each wall, and at the bottom of every dip."""
+        grid, first = chi2.grid, float(chi2.grid[0])
         curve = cls(chi2, executor, {first: chi2(first)})  # made here, so that the workers inherit what it imports
-        curve._add("masses", masses[1:].tolist())
-        dips = curve._hidden_dips(first, float(masses[-2]))
+        curve._add("masses", np.r_[grid[1:], grid[-1] * _BEYOND, grid[0] / _BEYOND[:-1]].tolist())
+        dips = curve._hidden_dips()
         # Two dips may lie within one step of the grid, so the ridge between them needs a point too.
         curve._add("dips", [*dips, *(np.sqrt(left * right) for left, right in pairwise(dips))])
+        curve._add("walls", curve._last_within(sorted(curve.known), _HUGE / 2, "to walls"))
         curve._add("minima", curve._bottoms())
         return curve
 
     @property
     def best_mass(self) -> float:
-        return min(self.known, key=self._at)
+        """A mass below the grid counts only if it is clearly better than all others."""
+        return min(self.known, key=lambda mass: self._at(mass) + NO_DIFFERENCE * (mass < self.chi2.grid[0]))
 
     @property
     def minimum(self) -> float:
         return self._at(self.best_mass)
 
+    @property
+    def decouples(self) -> bool:
+        return self._at(max(self.known)) <= self.minimum + NO_DIFFERENCE
+
     def allowed(self, level: float) -> Intervals:
-        """An interval that reaches the lightest mass starts at -inf, and one that reaches the last ends at inf."""
+        """An interval that reaches the lightest mass starts at -inf, and one that reaches the last ends at inf.
+
+        Masses below the grid are no part of it, unless the best fit is among them.
+        """
+        lightest = self.chi2.grid[0] if self.best_mass >= self.chi2.grid[0] else 0
+        masses, top = [mass for mass in sorted(self.known) if mass >= lightest], self.minimum + threshold(level)
+        ends = self._last_within(masses, top, f"limits at {level:g}")
+        if self._at(masses[0]) <= top:
+            ends.insert(0, -np.inf)
+        if self._at(masses[-1]) <= top:
+            ends.append(np.inf)
+        return list(zip(ends[::2], ends[1::2], strict=True))
+
+    def point(self, mass: float) -> Array:
+        return (self.known.get(mass) or self.chi2(mass))["point"]
+
+    def _last_within(self, masses: list[float], top: float, label: str) -> list[float]:
+        """Wherever chi2 crosses `top` between two of these known masses: the last mass at which it is below."""
         from scipy.optimize import brentq
 
-        masses, minimum, rise = sorted(self.known), self.minimum, threshold(level)
-        inside = np.array([self._at(mass) <= minimum + rise for mass in masses])
+        inside, minimum = np.array([self._at(mass) <= top for mass in masses]), self.minimum
 
         def crossing(step: int, _: Report) -> Arrays:
             ends = {float(np.log(mass)): mass for mass in masses[step : step + 2]}
+            within = []
 
             def excess(log: float) -> float:  # in logarithms, where a power law is a line
-                return np.log1p(max(self._at(ends.get(log) or np.exp(log)) - minimum, 0)) - np.log1p(rise)
+                mass = ends.get(log) or np.exp(log)
+                above = np.log1p(max(self._at(mass) - minimum, 0)) - np.log1p(top - minimum)
+                within.extend([mass] * bool(above <= 0))
+                return above
 
-            return {"mass": np.exp(brentq(excess, *ends, xtol=_PRECISION))}
+            root = np.exp(brentq(excess, *ends, xtol=_PRECISION))
+            return {"mass": np.array(min(within, key=lambda mass: abs(mass - root)))}
 
         steps = np.flatnonzero(np.diff(inside)).tolist()
-        edges = [float(each["mass"]) for each in self.executor.map(f"limits at {level:g}", crossing, steps)]
-        if inside[0]:
-            edges.insert(0, -np.inf)
-        if inside[-1]:
-            edges.append(np.inf)
-        return list(zip(edges[::2], edges[1::2], strict=True))
+        return [float(each["mass"]) for each in self.executor.map(label, crossing, steps)] if steps else []
 
     def _at(self, mass: float) -> float:
         found = self.known.get(mass) or self.chi2(mass)
@@ -83,10 +109,12 @@ class MassCurve:
             found = self.executor.map(label, lambda index, _: self.chi2(masses[index]), range(len(masses)))
             self.known.update(zip(masses, found, strict=True))
 
-    def _hidden_dips(self, lightest: float, heaviest: float) -> list[float]:
+    def _hidden_dips(self) -> list[float]:
         """Masses near the minima of chi2, however narrow they are beside the grid's steps."""
-        count = int(np.ceil(np.log(heaviest / lightest) / _SECTION))
-        edges = np.geomspace(lightest, heaviest, count + 1)
+        (low, high), masses = self.chi2.span, sorted(self.known)
+        running = np.geomspace(low, high, int(np.ceil(np.log(high / low) / _SECTION)) + 1)
+        edges = np.r_[[mass for mass in masses if mass < low], running, [mass for mass in masses if mass > high]]
+        count, lightest, heaviest = len(edges) - 1, edges[0], edges[-1]
 
         def search(section: int, _: Report) -> Arrays:
             return {"masses": self.chi2.dips(edges[section], edges[section + 1])}

@@ -17,15 +17,15 @@ from bayesfit.execution.output import claimed
 from bayesfit.methods import registry
 from bayesfit.parsed import numbers
 from bayesfit.result.hdf5 import write_result
+from bayesfit.result.mass_profile import held_at_best_mass
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED, Check, Verdict
+from bayesfit.result.verdict import Verdict
 from bayesfit.studies.mass_chi2 import MassChi2
-from bayesfit.studies.mass_limits import NO_DIFFERENCE, Intervals, MassCurve, threshold
+from bayesfit.studies.mass_limits import RUNNING_SPAN, Intervals, MassCurve, threshold
+from bayesfit.studies.mass_verdict import judged
 
 _POINTS = 25
 _MOST_POINTS = 100_000
-# The best fit may lie beyond the range, and the limit must not depend on where the range ends.
-_BEYOND = np.array([2, 6, 40, 1e8])  # times the largest mass; the last stands for infinity
 _USUAL_LEVELS = (0.68, 0.95)
 
 
@@ -121,29 +121,28 @@ def scan(
 
 
 def _scan(inputs: Inputs, name: str, grid: Array, level: float, seed: int, executor: Executor) -> MassScan:
-    masses = np.r_[grid, grid[-1] * _BEYOND]
-    chi2 = MassChi2(inputs, name, grid, masses[-2], seed)
+    chi2 = MassChi2(inputs, name, grid, (grid[0] / RUNNING_SPAN, grid[-1] * RUNNING_SPAN), seed)
     if not chi2.has_couplings:
         executor = replace(executor, jobs=1)  # starting workers would take longer than the work
-    curve = MassCurve.traced(chi2, masses, executor)
+    curve = MassCurve.traced(chi2, executor)
     if not np.isfinite(curve.known[curve.best_mass]["chi2"]):
-        raise InputError("chi2 is not finite at any mass. Check the expressions, and the mass's range.")
-    allowed = {each: curve.allowed(each) for each in sorted({level, *_USUAL_LEVELS})}
-    decoupled = curve.known[masses[-1]]["chi2"] <= curve.minimum + NO_DIFFERENCE
-    best_mass = np.inf if decoupled else curve.best_mass
-    result = _result(curve, grid, best_mass, allowed, seed)
+        raise InputError("chi2 is not finite at any mass. Check the expressions, and that no count is negative.")
+    allowed, verdict = judged(curve, sorted({level, *_USUAL_LEVELS}))
+    best_mass = np.inf if curve.decouples else curve.best_mass
+    result = _result(curve, best_mass, allowed, verdict, seed)
     own, free = result.group(result.method), chi2.parameters.free
     couplings = {other: own["points"][:, column] for column, other in enumerate(free) if other != name}
     lightest, heaviest = float(grid[0]), float(grid[-1])
-    within = [(max(low, lightest), min(high, heaviest)) for low, high in allowed[level] if low <= heaviest]
+    clipped = [(max(low, lightest), min(high, heaviest)) for low, high in allowed[level]]
+    within = [(low, high) for low, high in clipped if low <= high]
     return MassScan(
         name, grid, own["chi2"], couplings, best_mass, curve.minimum, level, threshold(level), within, result
     )
 
 
-def _result(curve: MassCurve, grid: Array, best_mass: float, allowed: dict[float, Intervals], seed: int) -> Result:
+def _result(curve: MassCurve, best_mass: float, allowed: dict[float, Intervals], verdict: Verdict, seed: int) -> Result:
     """Its problem runs from the best mass, where the scan is judged."""
-    name, problem = curve.chi2.name, curve.chi2.problem(curve.best_mass)
+    grid, problem = curve.chi2.grid, curve.chi2.problem(curve.best_mass)
     own = {
         "column": np.array(curve.chi2.column),
         "masses": grid,
@@ -154,17 +153,9 @@ def _result(curve: MassCurve, grid: Array, best_mass: float, allowed: dict[float
         "best_point": curve.known[curve.best_mass]["point"],
         "allowed": np.array([(level, *interval) for level, intervals in allowed.items() for interval in intervals]),
     }
-    if all(found["complete"] for found in curve.known.values()):
-        check = Check("solutions", True, "every dip of chi2 that was found has been followed to its bottom.")
-    else:
-        check = Check("solutions", False, "at some masses the search was still finding minima. Raise fit.starts.")
-    verdict = Verdict((check,))
-    if allowed[0.95] == [(-np.inf, np.inf)]:
-        verdict = verdict.with_mark(UNCONSTRAINED, [name])
-    elif len(allowed[0.95]) > 1:
-        verdict = verdict.with_mark(SEVERAL_SOLUTIONS, [name])
     arrays = {f"mass_scan/{key}": array for key, array in own.items()}
-    return registry.finished(Result(problem, "mass_scan", seed, verdict, arrays=arrays))
+    result = registry.finished(Result(problem, "mass_scan", seed, verdict, arrays=arrays))
+    return replace(result, problem=held_at_best_mass(problem, own))
 
 
 def _mass_name(inputs: Inputs, given: str | None) -> str:

@@ -3,16 +3,18 @@
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.methods.reaches import Reach, posterior_marks, reach_checks
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.search import WALL, find_solutions, highest_between
 from bayesfit.numerics.solutions import Solutions
 from bayesfit.numerics.weighted import Ordered, Widths, effective_count, pareto_shape
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
+from bayesfit.result.verdict import Verdict
 from bayesfit.sampling.refit import refit
 from bayesfit.sampling.walk.targets import chi2_within
 from bayesfit.sampling.walk.walk import resample
-from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, prior_bound
+from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, joined
 from bayesfit.studies.parts import carried_over
 
 _MOST_SAMPLES = 16_000
@@ -24,6 +26,7 @@ _EFFECTIVE = 0.2  # the least share of effective samples
 _SEEN = 0.999  # the quantile of the weights up to which the samples cover a place
 _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
 _GROWTH = 0.005  # of the posterior: a fifth of a bound's tail, which moves a Gaussian's width by 2%
+_STRIDE = 0.3  # of the difference of two samples: a wall beyond that holds back too little to matter
 _FEW = 0.005  # of the samples
 _ERROR = 0.05  # of a ratio, relative
 
@@ -57,7 +60,7 @@ class Reweighting:
     ) -> Change | None:
         """`None` if the weights, which are the ratios of the two likelihoods, cannot be trusted."""
         log_weights = (self.chi2[:_GLANCE] - chi2_within(changed, points[:_GLANCE])) / 2
-        if not _even(log_weights) or self._misses(changed, solutions, log_weights):
+        if not _even(log_weights) or self._misses(changed, solutions, log_weights) or self._loses_a_wall(changed, rng):
             return None
         log_weights = (self.chi2 - chi2_within(changed, points)) / 2
         weights = np.exp(log_weights - log_weights.max())
@@ -67,8 +70,8 @@ class Reweighting:
         errors = CORRELATED * np.linalg.norm(new.influence - self.own.influence, axis=1)
         if errors.max() > _ERROR:
             return None
-        marked = self._prior_bound(changed, points[resample(weights, 2 * _GLANCE, rng)])
-        return Change(self.widths * _ratios(new, self.own), errors, marked, REWEIGHTED)
+        marks, doubt = self._judged(changed, points[resample(weights, 2 * _GLANCE, rng)])
+        return Change(self.widths * _ratios(new, self.own), errors, marks, REWEIGHTED, doubt)
 
     def _misses(self, changed: Problem, solutions: Solutions, log_weights: Array) -> bool:
         """Whether a solution has grown where samples are few. Its weight is then beyond those that they show."""
@@ -77,20 +80,35 @@ class Reweighting:
             if name in changed.free:
                 best[:, column] = solutions.points[:, changed.free.index(name)]
         there = (chi2_within(self.problem, best) - chi2_within(changed, solutions.points)) / 2
-        return bool(solutions.shares[there > np.quantile(log_weights, _SEEN) + 0.1].sum() > _MATTERS)
+        return bool(solutions.shares[there > np.quantile(log_weights, _SEEN, method="higher") + 0.1].sum() > _MATTERS)
 
     def _walked(self, changed: Problem, points: Array, solutions: Solutions, rng: np.random.Generator) -> Change | None:
         """`None` if the walkers do not settle."""
-        chains = refit(changed, points, solutions, rng)
+        starts = points[np.isfinite(chi2_within(changed, points))]
+        chains = refit(changed, starts, solutions, rng) if len(starts) >= _GLANCE // 2 else None
         if chains is None:
             return None
         points = np.concatenate(chains)
         new = Ordered(changed.parameters.values(points, self.names)).widths()
         errors = np.hypot(new.errors(len(chains)), self.whole.errors)
-        return Change(new.values, errors, self._prior_bound(changed, points), REFITTED)
+        marks, doubt = self._judged(changed, rng.permutation(points)[:_MOST_SAMPLES])
+        return Change(new.values, errors, marks, REFITTED, doubt)
 
-    def _prior_bound(self, changed: Problem, points: Array) -> Array:
-        return prior_bound(sample_marks(changed.parameters, changed.parameters.values(points)), self.names)
+    def _judged(self, changed: Problem, points: Array) -> tuple[Array, str]:
+        """The marks of the changed problem's posterior, and any doubt about it."""
+        checks = reach_checks(changed, [Reach.of_posterior(changed, points)], "the posterior")
+        verdict = Verdict(checks, sample_marks(changed.parameters, changed.parameters.values(points)))
+        verdict = verdict.with_marks(posterior_marks(changed, points, self.names))
+        return joined(verdict.marks, self.names), " ".join(verdict.doubts)
+
+    def _loses_a_wall(self, changed: Problem, rng: np.random.Generator) -> bool:
+        """Whether the changed problem has a likelihood next to the samples, where theirs has none."""
+        points = self.points[:_GLANCE]
+        nearby = np.clip(points + _STRIDE * (points - np.roll(points, 1, axis=0)), *self.problem.prior.box)
+        beyond = nearby[np.isinf(chi2_within(self.problem, nearby))]
+        return bool(
+            len(beyond) and np.isfinite(chi2_within(changed, carried_over(beyond, self.problem, changed, rng))).any()
+        )
 
 
 def _walled_off(problem: Problem, points: Array, solutions: Solutions) -> float:
@@ -113,5 +131,7 @@ def _ratios(new: Widths, old: Widths) -> Array:
 
 
 def _even(log_weights: Array) -> bool:
+    if not np.isfinite(log_weights.max()):
+        return False
     weights = np.exp(log_weights - log_weights.max())
     return effective_count(weights) >= _EFFECTIVE * len(weights)

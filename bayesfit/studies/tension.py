@@ -4,26 +4,35 @@ The statistic is the rise of the least chi2 when the part joins the rest. A shar
 measured is then already known to the part, so the statistic tests the part given the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, Report
-from bayesfit.methods.parabola import Parabola
+from bayesfit.methods.parabola import Parabola, with_priors
+from bayesfit.methods.reaches import Reach, profile_marks, reach_checks
+from bayesfit.methods.truncation import cut_parameters
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import linear_part
 from bayesfit.result.result import Result
+from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS, NOT_CONVERGED, Check, Verdict
+from bayesfit.studies.chances import EXACT, MORE_THAN, UNKNOWN, UNTESTED, Chance, ranked, sigmas
 from bayesfit.studies.parts import part_labels, without
 
-EXACT, SIMULATED, EXTRAPOLATED, UNTESTED = "exact", "simulated", "extrapolated", "untested"
-EXPERIMENTS = 1000
+if TYPE_CHECKING:
+    from bayesfit.numerics.solutions import Solutions
+    from bayesfit.studies.experiments import Experiments
+
+EXPERIMENTS = 10_000  # which reach 3.1 sigma
 _FEWEST = 100
-_SAME = 1e-3  # in chi2: the minimiser cannot tell smaller differences
+_TOUCHING = 0.01  # in sigmas: a wall this near holds a minimum
+_MARKS = (CUT_BY_PRIOR, AT_CURVE_EDGE, NEGATIVE_COUNTS, NOT_CONVERGED)
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,8 @@ class Tension:
     """An entry for each label. `delta_chi2` is the statistic, and `expected` its mean for data that agree.
 
     `p_value` is the chance of a larger one, with the Monte Carlo `error` that its `experiments` leave. `how` has a word
-    for each label. Where the rest cannot predict anything about a part, it is untested and its p-value is NaN.
+    for each label. Where that is "more than", the p-value is an upper limit. Where there is none, it is NaN.
+    The marks of the `verdict` are by label.
     """
 
     by: str
@@ -42,11 +52,12 @@ class Tension:
     error: Array
     experiments: Array
     how: tuple[str, ...]
+    verdict: Verdict
 
     @property
     def significance(self) -> Array:
         """In sigmas, two-sided: p = 0.05 is 1.96."""
-        return np.abs(ndtri(np.maximum(self.p_value, 1e-300) / 2))
+        return sigmas(self.p_value)
 
 
 def tension(
@@ -57,31 +68,29 @@ def tension(
     seed: int | None = None,
     executor: Executor | None = None,
 ) -> Tension:
-    """All free coefficients vary together. A model that is not linear takes up to `experiments` sets of pseudo-data."""
+    """All free coefficients vary together. Unless least squares are exact, it takes up to `experiments` toys."""
     if isinstance(source, Result):
         source.distribution.require_own_problem("tension")
         problem, own_seed = source.problem, source.seed
     else:
         problem, own_seed = source, source.settings.seed or 0
     _check(problem, by, experiments)
-    labels = part_labels(problem, by, parts)
-    if problem.is_quadratic and (problem.objective.signs > 0).all():
-        whole = _least_squares(problem)
-
-        def task(index: int, _: Report) -> Arrays:
-            return _exact(*(whole - _least_squares(without(problem, by, labels[index]))))
-    else:
+    labels, cut = part_labels(problem, by, parts), _cut(problem)
+    simulation = None
+    if cut is None or cut.any():
         from bayesfit.studies.experiments import Experiments  # slow to import
 
         simulation = Experiments(problem, own_seed if seed is None else seed)
 
-        def task(index: int, _: Report) -> Arrays:
-            return _ranked(*simulation.rises(by, labels[index], experiments))
+    def task(index: int, _: Report) -> Arrays:
+        rest = without(problem, by, labels[index])
+        return _exact(problem, rest) if simulation is None else _simulated(simulation, rest, experiments, cut)
 
     done = (executor or Executor()).map("tension", task, range(len(labels)))
     columns = {key: np.array([each[key] for each in done]) for key in done[0]}
-    how = tuple(columns.pop("how").tolist())
-    return Tension(by, tuple(labels), how=how, **columns)
+    verdict, how = _verdict(problem, labels, columns), tuple(columns["how"].tolist())
+    numbers = {key: columns[key] for key in ("delta_chi2", "expected", "p_value", "error", "experiments")}
+    return Tension(by, tuple(labels), how=how, verdict=verdict, **numbers)
 
 
 def _check(problem: Problem, by: str, experiments: int) -> None:
@@ -96,36 +105,75 @@ def _check(problem: Problem, by: str, experiments: int) -> None:
         raise InputError(f"{experiments} pseudo-experiments are too few to calibrate with. Ask for {_FEWEST} or more.")
 
 
-def _least_squares(problem: Problem) -> Array:
-    """The least chi2 with no limits, and its degrees of freedom. A Gaussian prior counts as a measurement."""
+def _cut(problem: Problem) -> Array | None:
+    """Of a linear model with Gaussian errors, the parameters that the priors' limits cut. Otherwise `None`."""
+    if not problem.is_quadratic or (problem.objective.signs < 0).any():
+        return None
     constant, table = linear_part(problem.objective.squares)
-    parabola = Parabola.of_positive_rows(problem, np.zeros(len(problem.free)), table, constant, problem.objective.signs)
-    chi2 = np.sum((constant + table @ parabola.centre) ** 2) + problem.prior.chi2(parabola.centre)
-    return np.array([chi2, problem.likelihood.degrees_of_freedom + problem.prior.gaussian.sum() - len(parabola.svd.s)])
+    origin = np.zeros(len(problem.free))
+    return cut_parameters(problem, Parabola.of_positive_rows(problem, origin, table, constant, problem.objective.signs))
 
 
-def _exact(rise: float, freedom: float) -> Arrays:
+def _least_squares(problem: Problem, held: Array | bool = False) -> Array:
+    """The least chi2 with no limits, and its degrees of freedom. A Gaussian prior counts as a measurement.
+
+    Parameters that are `held` absorb nothing.
+    """
+    constant, table = linear_part(problem.objective.squares)
+    svd, residual = with_priors(problem, table * np.logical_not(held), constant, np.zeros(len(problem.free)))
+    best = svd.solve(-residual)
+    chi2 = np.sum((constant + table @ best) ** 2) + problem.prior.chi2(best)
+    return np.array([chi2, problem.likelihood.degrees_of_freedom + problem.prior.gaussian.sum() - len(svd.s)])
+
+
+def _exact(problem: Problem, rest: Problem) -> Arrays:
     """The rise has a chi2 distribution: of the part's points, less the directions that only it measures."""
+    rise, freedom = _least_squares(problem) - _least_squares(rest)
     if freedom < 1:
-        return _row(0.0, 0.0, np.nan, np.nan, 0, UNTESTED)
-    rise = max(rise, 0.0)
-    return _row(rise, freedom, chdtrc(freedom, rise), 0.0, 0, EXACT)
+        return _row(0.0, Chance(UNTESTED, expected=0.0))
+    return _row(max(rise, 0.0), Chance(EXACT, chdtrc(freedom, max(rise, 0.0)), 0.0, freedom))
 
 
-def _ranked(rise: float, simulated: Array) -> Arrays:
-    """Ties, as low counts have them, count half."""
-    count, mean = len(simulated), simulated.mean()
-    if max(rise, simulated.max()) < _SAME:
-        return _row(rise, mean, np.nan, np.nan, count, UNTESTED)
-    larger = np.sum(simulated > rise + _SAME) + np.sum(np.abs(simulated - rise) <= _SAME) / 2
-    p_value = (larger + 0.5) / (count + 1)
-    if larger or mean < _SAME:
-        return _row(rise, mean, p_value, np.sqrt(p_value * (1 - p_value) / count), count, SIMULATED)
-    # Beyond the last experiment, take the scaled chi2 distribution that has their mean and variance.
-    scale = max(simulated.var() / (2 * mean), _SAME)
-    return _row(rise, mean, min(p_value, chdtrc(mean / scale, rise / scale)), np.nan, count, EXTRAPOLATED)
+def _simulated(simulation: "Experiments", rest: Problem, most: int, cut: Array | None) -> Arrays:
+    problem, whole, own = simulation.problem, simulation.solutions, simulation.solutions_of(rest)
+    rise = max(whole.values.min() - own.values.min(), 0.0)
+    marks = _marks(problem, whole) | (_marks(rest, own) - {CUT_BY_PRIOR})
+    if marks & {AT_CURVE_EDGE, NOT_CONVERGED}:  # the least chi2 is not known, and so neither is the rise
+        chance = Chance(UNKNOWN)
+    else:
+        chance = ranked(rise, simulation.rises(rest, own), most)
+    if cut is not None and chance.how == MORE_THAN:
+        # What a limit holds can absorb less than a free parameter. Counting it as fixed errs towards agreement.
+        _, freedom = _least_squares(problem, cut) - _least_squares(rest, cut)
+        chance = chance._replace(p_value=min(chance.p_value, chdtrc(max(freedom, 1), rise)))
+    if any(term.is_cut_short for term in problem.likelihood.terms):  # the experiments lack the table's tails
+        marks.add(AT_CURVE_EDGE)
+    reaches = [Reach.of_minimum(each, found.points[found.best]) for each, found in ((problem, whole), (rest, own))]
+    return _row(rise, chance, marks, whole.complete and own.complete, np.max(reaches, axis=0))
 
 
-def _row(rise: float, expected: float, p_value: float, error: float, experiments: int, how: str) -> Arrays:
-    row = {"delta_chi2": rise, "expected": expected, "p_value": p_value, "error": error, "experiments": experiments}
-    return {key: np.array(value) for key, value in row.items()} | {"how": np.array(how)}
+def _marks(problem: Problem, solutions: "Solutions") -> set[str]:
+    """Of the lowest minimum."""
+    best = solutions.found[solutions.best]
+    steps, (low, high) = _TOUCHING * np.linalg.norm(best.shape.factor, axis=1), problem.prior.box
+    found = profile_marks(problem, best.point[None], steps, (low, high))
+    found |= {CUT_BY_PRIOR: (best.point == low) | (best.point == high), NOT_CONVERGED: np.array(not best.converged)}
+    return {mark for mark, applies in found.items() if applies.any()}
+
+
+def _row(
+    rise: float, chance: Chance, marks: Collection[str] = (), complete: bool = True, reach: ArrayLike = (0.0, 0.0)
+) -> Arrays:
+    row = chance._asdict() | {"delta_chi2": rise, "marks": np.isin(_MARKS, list(marks))}
+    return {key: np.array(value) for key, value in (row | {"complete": complete, "reach": reach}).items()}
+
+
+def _verdict(problem: Problem, labels: list[str], columns: Arrays) -> Verdict:
+    marks = {label: np.compress(own, _MARKS).tolist() for label, own in zip(labels, columns["marks"], strict=True)}
+    settled = columns["complete"] & ~columns["marks"][:, _MARKS.index(NOT_CONVERGED)]
+    if settled.all():
+        check = Check("solutions", True, "the least chi2 was found with each part, and without it.")
+    else:
+        unsettled = ", ".join(np.compress(~settled, labels))
+        check = Check("solutions", False, f"the search for minima did not settle for {unsettled}. Raise fit.starts.")
+    return Verdict((check, *reach_checks(problem, columns["reach"], "one best fit"))).with_marks(marks)

@@ -5,8 +5,9 @@ import numpy as np
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
+from bayesfit.studies.chances import MORE_THAN, UNKNOWN, UNTESTED
 from bayesfit.studies.impact import Impact
-from bayesfit.studies.tension import EXTRAPOLATED, UNTESTED, Tension
+from bayesfit.studies.tension import Tension
 from bayesfit.tables.cells import Name, Rounded
 from bayesfit.tables.names import Names, chosen
 from bayesfit.tables.table import Table
@@ -61,6 +62,7 @@ def _impact_row(found: Impact, name: Name, part: int, column: int) -> tuple:
         marks.append("no bound is left")
     elif found.prior_bound[part, column]:
         marks.append("depends on a prior")
+    marks += filter(None, [found.marks[part, column]])
     if label in found.doubts:
         marks.append("not trusted")
     digits = max(0.1 * ratio, 20 * error)
@@ -69,14 +71,15 @@ def _impact_row(found: Impact, name: Name, part: int, column: int) -> tuple:
 
 def tension_table(source: Result | Problem, found: Tension) -> Table:
     """The largest tension first."""
-    columns = [found.by, "delta chi2", "expected", "p-value", "error", "sigma", "how", "experiments"]
+    columns = [found.by, "delta chi2", "expected", "p-value", "error", "sigma", "how", "experiments", "marks"]
     rows = []
     for part in np.argsort(found.p_value, kind="stable"):
         chi2 = [Rounded(values[part], 1.0) for values in (found.delta_chi2, found.expected)]
         p_value = found.p_value[part]
         chance = [Rounded(values[part], p_value) for values in (found.p_value, found.error)]
         sigma = Rounded(found.significance[part], 1.0)
-        rows.append((found.labels[part], *chi2, *chance, sigma, found.how[part], found.experiments[part]))
+        marks = "; ".join(found.verdict.marks.get(found.labels[part], ()))
+        rows.append((found.labels[part], *chi2, *chance, sigma, found.how[part], found.experiments[part], marks))
     notes = [
         f"delta chi2 is the rise of the least chi2 when the {found.by} joins the rest, with all coefficients free."
     ]
@@ -84,9 +87,13 @@ def tension_table(source: Result | Problem, found: Tension) -> Table:
     if len(tested) > 1:
         chance_of_any = min(1.0, len(tested) * tested.min())
         notes.append(f"Among {len(tested)} {found.by}s, so low a p-value has a chance of at most {chance_of_any:.2g}.")
-    if EXTRAPOLATED in found.how:
-        notes.append("An extrapolated p-value lies beyond every pseudo-experiment, and is only a guide to how far.")
+    if MORE_THAN in found.how:
+        notes.append(f'With "{MORE_THAN}", the pseudo-experiments end short of the data: sigma is a lower limit.')
+    if UNKNOWN in found.how:
+        notes.append("An unknown tension has a best fit that a table's edge holds back, or that has not converged.")
     if UNTESTED in found.how:
         notes.append(f"An untested {found.by} can be fitted whatever it measures: the rest predicts nothing about it.")
+    if not found.verdict.trusted:
+        notes += ["Do not trust these tensions.", *found.verdict.doubts]
     about = source if isinstance(source, Result) else None
     return Table.of(f"Tension of each {found.by} with the rest", columns, rows, notes, about=about)

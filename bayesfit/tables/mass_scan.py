@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesfit.analysis.bounds import bounds
+from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS
 from bayesfit.studies.mass_scan import MassScan
 from bayesfit.tables.cells import Rounded
 from bayesfit.tables.table import Table
@@ -24,8 +24,9 @@ def _notes(scan: MassScan) -> Iterator[str]:
     if scan.couplings:
         yield f"At each mass, chi2 is minimised over {', '.join(scan.couplings)}."
     if not scan.allowed:
-        lightest, _ = bounds(scan.result, scan.level)[name]
-        yield f"Every scanned mass is excluded at {level}. Beyond them, the limit is {name} > {lightest:.4g}."
+        yield f"Every scanned mass is excluded at {level}. {_elsewhere(scan)}"
+    elif scan.limit is None and AT_CURVE_EDGE in scan.result.verdict.marks.get(name, ()):
+        yield f"There is no {level} limit: a tabulated likelihood ends before it excludes any mass."
     elif scan.limit is None:
         yield f"There is no {level} limit: the lightest scanned mass is allowed."
     else:
@@ -33,4 +34,13 @@ def _notes(scan: MassScan) -> Iterator[str]:
     if scan.allowed and scan.allowed[0][1] < scan.masses[-1]:
         intervals = " and ".join(f"{low:.4g} to {high:.4g}" for low, high in scan.allowed)
         yield f"Some heavier masses are excluded too. Of the scanned range, only {intervals} is allowed."
-    yield from (check.text for check in scan.result.verdict.checks if not check.passed)
+    verdict = scan.result.verdict
+    yield from verdict.remarks(only=(AT_CURVE_EDGE, NEGATIVE_COUNTS))
+    yield from (check.text for check in verdict.checks if not check.passed)
+
+
+def _elsewhere(scan: MassScan) -> str:
+    intervals = scan.result.distribution.allowed(scan.name, scan.level) or []
+    if len(intervals) == 1 and intervals[0][1] == np.inf:
+        return f"Beyond them, the limit is {scan.name} > {intervals[0][0]:.4g}."
+    return f"Beyond them, {' and '.join(f'{max(low, 0):.4g} to {high:.4g}' for low, high in intervals)} is allowed."

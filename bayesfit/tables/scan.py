@@ -7,7 +7,7 @@ import numpy as np
 from bayesfit.analysis.scan import Curve, Scan
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import UNCONSTRAINED
+from bayesfit.result.verdict import NOT_CONVERGED, UNCONSTRAINED
 from bayesfit.tables.bounds import LEVELS, interval_cells
 from bayesfit.tables.cells import Name, Rounded
 from bayesfit.tables.contents import split
@@ -22,8 +22,8 @@ def scan_table(source: Result | Problem, scan: Scan, levels: Sequence[float] = L
     for name, kind, curve in _curves(problem, scan):
         for level in sorted(set(levels)):
             marks = curve.marks(level)
-            if UNCONSTRAINED in marks:
-                rows.append((name, kind, None, level, None, None, UNCONSTRAINED))
+            if UNCONSTRAINED in marks or NOT_CONVERGED in marks:
+                rows.append((name, kind, None, level, None, None, ", ".join(marks)))
                 continue
             for low, high in curve.intervals(level):
                 best = Rounded(curve.best_fit, high - low)
@@ -40,7 +40,7 @@ def curves_table(source: Result | Problem, scan: Scan) -> Table:
         steps = np.gradient(curve.values) if len(curve.values) > 1 else [0.0]
         for node, (value, step) in enumerate(zip(curve.values, steps, strict=True)):
             chi2 = Rounded(curve.chi2[node], 0.1), Rounded(curve.delta_chi2[node], 0.1)
-            rows.append((name, kind, Rounded(value, step), *chi2, "" if curve.converged[node] else "not converged"))
+            rows.append((name, kind, Rounded(value, step), *chi2, "" if curve.converged[node] else NOT_CONVERGED))
     columns = ["coefficient", "scan", "value", "chi2", "delta chi2", "marks"]
     return Table.of("chi2 scans", columns, rows, scan.notes, about=result)
 

@@ -55,6 +55,16 @@ class Asymmetric(Term):
     def degrees_of_freedom(self) -> int:
         return len(self.values) - sum(each.unmeasured is not None for each in self.observations)
 
+    @property
+    def walls(self) -> tuple[Array, Array]:
+        """A linear variance reaches zero on the side of the smaller error."""
+        low, high = super().walls
+        if self.rule != "linear-variance":
+            return low, high
+        with np.errstate(divide="ignore"):
+            zero = self.values - self.plus * self.minus / (self.plus - self.minus)
+        return np.where(self.plus > self.minus, zero, low), np.where(self.plus < self.minus, zero, high)
+
     def residuals(self, t: Array) -> Array:
         r = t - self.values
         return self._symmetric(r / self._width(r) * self._symmetric.scales)
@@ -73,17 +83,18 @@ class Asymmetric(Term):
         """r has the density exp(-chi2 / 2). So z is Gaussian but for a factor dr/dz, which a short chain brings in."""
 
         def gaussian() -> Array:
-            return self._symmetric.noise(rng) / self._symmetric.scales
+            return self._symmetric.noise(t.shape, rng) / self._symmetric.scales
 
-        def log_weight(z: Array) -> float:
-            return -np.log(self._stretch(self._difference(z))).sum()
+        def log_weight(z: Array) -> Array:
+            return -np.log(self._stretch(self._difference(z))).sum(axis=-1, keepdims=True)
 
         z = gaussian()
         current = log_weight(z)
         for _ in range(_STEPS):
             proposal = _MEMORY * z + np.sqrt(1 - _MEMORY**2) * gaussian()
-            if (proposed := log_weight(proposal)) - current > -rng.exponential():
-                z, current = proposal, proposed
+            proposed = log_weight(proposal)
+            taken = proposed - current > -rng.exponential(size=current.shape)
+            z, current = np.where(taken, proposal, z), np.where(taken, proposed, current)
         return t - self._difference(z)
 
     def _width(self, r: Array) -> Array:

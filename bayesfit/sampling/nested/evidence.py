@@ -59,6 +59,12 @@ def run_evidences(runs: Sequence[Arrays]) -> tuple[list[Evidence], Evidence]:
     return own, Evidence(log_z, float(max(1.0, scatter) / np.sqrt(precision.sum())), log_weights)
 
 
+def bridged(of_runs: Array) -> tuple[float, float]:
+    """ln Z by bridge sampling and its error, from a row of those two for each run."""
+    log_z, errors = of_runs.T
+    return float(np.average(log_z, weights=errors**-2)), float((errors**-2).sum() ** -0.5)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """The runs' ln Z beside that of bridge sampling."""
@@ -69,8 +75,7 @@ class Comparison:
 
     @classmethod
     def of(cls, nested: Evidence, runs: Sequence[Arrays]) -> "Comparison":
-        log_z, errors = np.array([run["bridge"] for run in runs]).T
-        return cls(nested, float(np.average(log_z, weights=errors**-2)), float((errors**-2).sum() ** -0.5))
+        return cls(nested, *bridged(np.array([run["bridge"] for run in runs])))
 
     @property
     def sigmas(self) -> float:

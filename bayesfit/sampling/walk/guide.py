@@ -16,6 +16,7 @@ from bayesfit.numerics.lanes import from_lanes
 _SCATTER = 0.04  # in chi2: the most that the dropped combinations may vary by
 _REST_SCATTER = 0.3  # and the most for the error of the rest's parabola
 _WORTHWHILE = 0.5  # the share of the long table's entries that a short one may have
+_WIDER, _WALLED = 1.3, 0.2  # walls matter if so much wider a cloud loses this share of its points to them
 _MOST_POINTS = 768
 
 
@@ -54,7 +55,9 @@ def _parabola(exact: Evaluator, values: Array, beta: float) -> Array | None:
     if exact.rest is None:
         return None
     arguments = values[:, 1 + exact.squared :]
-    centre, spread = arguments.mean(axis=0), arguments.std(axis=0) + np.finfo(float).tiny
+    centre, spread = arguments.mean(axis=0), np.where(np.ptp(arguments, axis=0) > 0, arguments.std(axis=0), 1.0)
+    if np.isinf(exact.rest.chi2(centre + _WIDER * (arguments - centre))).mean() > _WALLED:
+        return None  # a parabola knows no wall, and would lead most walkers through one
     [slope], [curvature] = exact.rest.derivatives(centre[None], np.diag(spread)[None])
     if not np.isfinite(curvature).all():
         return None

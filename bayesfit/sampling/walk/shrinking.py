@@ -103,7 +103,7 @@ def _steps(
             bound = (known[0] - rest, known[1], known[2], three, four)
             if not constrained:  # the quartic and the rest are each sliced at a height of their own
                 bound, known = known, (0.0 - _exponential(work), zero, zero, zero, zero)
-        parts = negative_parts(bound, low, high)
+        parts = negative_parts(_unless_endless(height, bound), low, high)
 
         # Most steps do not wait for the last few walkers, which then stay where they are.
         spared = _SPARED if not program.nonlinear[k] and np.random.random() < _IMPATIENT else 0
@@ -135,6 +135,19 @@ def _steps(
             if count_less(zero, waiting):
                 _move_arguments(program, lines, k, t, r, work)
             move(lines, k, t, v, r, work.slopes)
+
+
+@inlined
+def _unless_endless(height: Any, bound: Any) -> Any:
+    """An endless height allows the whole line, also from a point beyond a wall, whose own chi2 is NaN."""
+    most, zero = spread(1e300), spread(0.0)
+    return (
+        if_less(most, height, spread(-1.0), bound[0]),
+        if_less(most, height, zero, bound[1]),
+        if_less(most, height, zero, bound[2]),
+        if_less(most, height, zero, bound[3]),
+        if_less(most, height, zero, bound[4]),
+    )
 
 
 @inlined
