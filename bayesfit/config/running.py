@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from bayesfit.config.fields import Location
 from bayesfit.config.validation import Section
@@ -43,3 +43,16 @@ class Running(Section):
     electroweak: bool = True
     leading_log: bool = False
     scale_factor: float = Field(1.0, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _full_yukawas_by_default(cls, content: Any) -> Any:
+        """Only SMEFiT's basis is made for the top's alone. The choice is set, so a result's config records it."""
+        if isinstance(content, dict) and content.get("basis", "smefit") != "smefit":
+            return {"yukawa": "full"} | content
+        return content
+
+    @property
+    def rotates_flavour(self) -> bool:
+        """SMEFiT does not, and without the full Yukawas there is nothing to rotate."""
+        return self.yukawa == "full" and self.basis != "smefit"

@@ -11,6 +11,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import PackageNotFoundError, version
+from types import ModuleType
 
 import numpy as np
 from scipy import sparse
@@ -85,21 +86,33 @@ class Equations:
 @cache
 def equations(all_yukawas: bool) -> Equations:
     """Without `all_yukawas`, only the top has one, which leaves a twentieth of the terms."""
-    try:
-        key = f"equations {__version__} {version('wilson')} {all_yukawas}"
-    except PackageNotFoundError:
-        raise InputError("running needs wilson. Install it: pip install 'bayesfit-eft[running]'") from None
-    return Equations(**cached(key, lambda: _derive(all_yukawas)))
+    return Equations(**cached(f"equations {_versions()} {all_yukawas}", lambda: _derive(all_yukawas)))
 
 
 def warsaw_names() -> list[str]:
     return equations(False).names.tolist()
 
 
+def flavour_tensors() -> Array:
+    """For each of the `warsaw_names`, the flattened tensor in flavour that it stands for, filled up with zeros."""
+    return cached(f"flavour tensors {_versions()}", lambda: _from_wilson().flavour_tensors())["tensors"]
+
+
+def _versions() -> str:
+    try:
+        return f"{__version__} {version('wilson')}"
+    except PackageNotFoundError:
+        raise InputError("running needs wilson. Install it: pip install 'bayesfit-eft[running]'") from None
+
+
 def _derive(all_yukawas: bool) -> Arrays:
+    return _from_wilson().derive(all_yukawas)
+
+
+def _from_wilson() -> ModuleType:
     with warnings.catch_warnings():
         # wilson loads rundec, whose SWIG wrapper crashes the interpreter where this warning is an error.
         warnings.filterwarnings("ignore", "builtin type .* has no __module__", DeprecationWarning)
-        from bayesfit.running.from_wilson import derive
+        from bayesfit.running import from_wilson
 
-    return derive(all_yukawas)
+    return from_wilson

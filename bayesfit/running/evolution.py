@@ -8,6 +8,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.running import Running
 from bayesfit.running.equations import Equations, equations
+from bayesfit.running.flavour import rotated, with_all_flavours
 from bayesfit.running.standard_model import M_Z, at_z_mass, down_diagonal
 
 _TOLERANCE = 1e-9
@@ -19,25 +20,27 @@ def evolve(given: list[str], values: Array, wanted: list[str], start: float, end
 
     `values` has sets of the `given` ones at `start`: (given, sets). All others start at zero.
     """
-    evolved = np.zeros((len(ends), len(wanted), values.shape[1]))
     sizes = np.abs(values).max(axis=0, initial=0)
     sets = np.flatnonzero(sizes)
     if not len(sets):
-        return evolved
+        return np.zeros((len(ends), len(wanted), values.shape[1]))
     system = _system(settings.yukawa == "full", tuple(given))
     initial = np.zeros((len(system.names), len(sets)))
     # At unit size, the tolerance is a relative one.
     initial[[system.places[name] for name in given]] = values[:, sets] / sizes[sets]
-    couplings = _couplings_at(start, settings.yukawa, settings.electroweak)
-    logs = np.log(ends / start)
-    if settings.leading_log:
-        states = initial + np.multiply.outer(logs, system.gamma(system.products_of(couplings)) @ initial)
-    else:
-        states = _integrate(system, couplings, initial, logs)
-    reached = np.flatnonzero([name in system.places for name in wanted])
-    rows = [system.places[wanted[index]] for index in reached]
+    at_start = _couplings_at(start, settings.yukawa, settings.electroweak)
+    advance = _leading_log if settings.leading_log else _integrate
+    couplings, states = advance(system, at_start, initial, np.log(ends / start))
+
+    names = with_all_flavours(wanted) if settings.rotates_flavour else wanted
+    reached = np.flatnonzero([name in system.places for name in names])
+    rows = [system.places[names[index]] for index in reached]
+    evolved = np.zeros((len(ends), len(names), values.shape[1]))
     evolved[np.ix_(np.arange(len(ends)), reached, sets)] = states[:, rows] * sizes[sets]
-    return evolved
+    if settings.rotates_flavour:
+        moved = ends != start  # elsewhere the rotation would only add its rounding
+        evolved[moved] = rotated(names, evolved[moved], couplings[moved])
+    return evolved[:, : len(wanted)]
 
 
 @lru_cache(16)
@@ -56,9 +59,18 @@ def _couplings_at(scale: float, yukawa: str, electroweak: bool) -> Array:
     return down_diagonal(couplings)
 
 
-def _integrate(system: Equations, couplings: Array, initial: Array, logs: Array) -> Array:
-    """The coefficients run together with the couplings, whose real and imaginary parts come first in the state."""
-    split = 2 * len(couplings)
+def _leading_log(system: Equations, couplings: Array, initial: Array, logs: Array) -> tuple[Array, Array]:
+    """As `_integrate`, with the slopes held at their starting values."""
+    products = system.products_of(couplings)
+    return (
+        couplings + np.multiply.outer(logs, system.coupling_slopes(products)),
+        initial + np.multiply.outer(logs, system.gamma(products) @ initial),
+    )
+
+
+def _integrate(system: Equations, couplings: Array, initial: Array, logs: Array) -> tuple[Array, Array]:
+    """The couplings and the coefficients, at each logarithm of a scale over the starting one."""
+    split = 2 * len(couplings)  # their real and imaginary parts come first in the state
 
     def slope(state: Array) -> Array:
         products = system.products_of(state[:split].view(complex))
@@ -66,7 +78,7 @@ def _integrate(system: Equations, couplings: Array, initial: Array, logs: Array)
         return np.concatenate([system.coupling_slopes(products).view(float), mixing.ravel()])
 
     states = _solve(slope, np.concatenate([couplings.view(float), initial.ravel()]), logs)
-    return states[:, split:].reshape(len(logs), *initial.shape)
+    return states[:, :split].copy().view(complex), states[:, split:].reshape(len(logs), *initial.shape)
 
 
 def _solve(slope: Callable[[Array], Array], state: Array, logs: Array) -> Array:

@@ -53,6 +53,18 @@ def derive(all_yukawas: bool) -> Arrays:
     }
 
 
+def flavour_tensors() -> Arrays:
+    """What each coefficient puts into wilson's array for its kind of operator, which has at most 3^4 entries."""
+    names = list(_places())
+    rows = {name: row for row, name in enumerate(names)}
+    tensors = np.zeros((len(names), 3**4), dtype=complex)
+    for array in _symbolic_coefficients(names).values():
+        for column, entry in enumerate(np.ravel(array)):
+            for (name,), weight in _terms(entry):
+                tensors[rows[name], column] = weight
+    return {"tensors": tensors}
+
+
 def _terms(slope: Any) -> Iterator[tuple[Product, complex]]:
     if isinstance(slope, Symbolic):
         yield from ((product, weight) for product, weight in slope.terms.items() if abs(weight) > _ROUNDING)

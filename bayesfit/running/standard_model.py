@@ -40,14 +40,30 @@ def at_z_mass(yukawa: str, electroweak: bool) -> Array:
     return _vector(values)
 
 
+def quark_rotations(couplings: Array) -> dict[str, Array]:
+    """For the fields q, u and d, the unitary matrix that takes them to the Warsaw basis.
+
+    There the down Yukawa matrix is diagonal, and the up one is V^dagger times a diagonal matrix, with the CKM
+    matrix V in its standard phase convention.
+    """
+    from ckmutil.diag import msvd
+    from ckmutil.phases import rephase_standard
+
+    values = parts(couplings)
+    up_left, _, up_right = msvd(values["Gu"])
+    down_left, _, down_right = msvd(values["Gd"])
+    _, q, u, d = rephase_standard(up_left, down_left, up_right, down_right)
+    return {"q": q, "u": u, "d": d}
+
+
 def down_diagonal(couplings: Array) -> Array:
     """Undo the small flavour rotation of the SM's running: the Warsaw basis has a diagonal down Yukawa matrix."""
     values = parts(couplings)
     if not values["Gd"].any():
         return couplings
-    left, yukawas, _ = np.linalg.svd(values["Gd"])
-    left = left[:, ::-1] * np.exp(-1j * np.angle(left[:, ::-1].diagonal()))
-    return _vector(values | {"Gd": np.diag(yukawas[::-1]), "Gu": left.conj().T @ values["Gu"]})
+    rotations = quark_rotations(couplings)
+    left = rotations["q"].conj().T
+    return _vector(values | {"Gu": left @ values["Gu"] @ rotations["u"], "Gd": left @ values["Gd"] @ rotations["d"]})
 
 
 def _vector(values: dict[str, Any]) -> Array:
