@@ -1,5 +1,6 @@
 """Datasets as readers yield them, and all of a fit's points side by side."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,19 +23,28 @@ class Provenance:
     """What decides whether a dataset of one problem may join another.
 
     `operators` are those that its table depended on, before they gave way to the fit's variables: None if that
-    is not known. `frame` says at what scale they are defined, if that matters. `digest` is its file's SHA-256.
+    is not known. `frame` says from what scale and in what basis they are run, if that matters. Without running,
+    `scales` pairs coefficients with the scales, in GeV, at which its files define them. `digest` is its file's SHA-256.
     """
 
     operators: tuple[str, ...] | None = None
     frame: str = ""
     digest: str = ""
+    scales: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def start(self) -> float | None:
+        """Where the running started, in GeV, if the frame has that as a number."""
+        found = re.match(r"run from ([\d.e+]+) GeV", self.frame)
+        return float(found[1]) if found else None
 
 
-def frame_of(start: float | str | None) -> str:
-    """For tables that are run from this scale, or not at all."""
+def frame_of(start: float | str | None, basis: str = "smefit") -> str:
+    """For tables that are run from this scale, or not at all. Stored results that name no basis are in SMEFiT's."""
     if start is None:
         return "not run"
-    return f"run from {start if isinstance(start, str) else format(start, '.10g')} GeV"
+    frame = f"run from {start if isinstance(start, str) else format(start, '.10g')} GeV"
+    return frame if basis == "smefit" else f"{frame} in the basis {basis}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +53,9 @@ class Dataset(Observation):
 
     Where there are `formulas`, each point is one of them, a function of rows of `prediction`. Either way
     `scales`, in GeV, has an entry for each row. With `own_scales`, the running takes the rows there whatever its
-    `to_scale` is. The operators in `expressions` are the texts of expressions of coefficients, such as `kb**2/kh2`.
-    `basis` names the operators' basis, if the table does.
+    `to_scale` is. So it does with `file_scales`, at which files define each row's operators: 0 where they do not
+    say, and NaN where they disagree. The operators in `expressions` are the texts of expressions of coefficients,
+    such as `kb**2/kh2`. `basis` names the operators' EFT and basis, as far as the table does.
 
     In a problem, `prediction` is in the fit's variables, and `settled_sm` keeps what the table gave for the SM.
     """
@@ -52,6 +63,7 @@ class Dataset(Observation):
     prediction: Polynomial
     scales: Array | None = None
     own_scales: bool = False
+    file_scales: Array | None = None
     formulas: tuple[Formula, ...] = ()
     expressions: tuple[str, ...] = ()
     basis: str = ""
@@ -98,8 +110,14 @@ class Dataset(Observation):
             prediction=predictions.polynomial,
             formulas=tuple(predictions.formulas.values()),
             scales=None if self.scales is None else self.scales[rows],
+            file_scales=None if self.file_scales is None else self.file_scales[rows],
             settled_sm=None if self.settled_sm is None else self.settled_sm[keep],
         )
+
+
+def file_scales_of(tables: Sequence[Dataset]) -> Array:
+    """For each row of these tables, one below the other."""
+    return np.concatenate([np.zeros(len(t.prediction)) if t.file_scales is None else t.file_scales for t in tables])
 
 
 class Measurements:
