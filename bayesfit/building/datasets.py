@@ -45,7 +45,9 @@ class Read:
     @classmethod
     def of(cls, entry: DatasetEntry, config: Config, files: Files, cache: Cache) -> "Read":
         settings = config.data.model_dump(exclude=_CHOICES), config.model.multiplicative
-        key = repr((entry.model_dump(exclude=_AFTER_READING, exclude_unset=True), settings))
+        # `units` converts each operator by the dimension of its coefficient.
+        units = entry.units and (entry.rename, {name: own.dimension for name, own in config.coefficients.items()})
+        key = repr((entry.model_dump(exclude=_AFTER_READING, exclude_unset=True), settings, units))
         if key not in cache:
             own = Files()
             reader = Reader(entry, config, own)

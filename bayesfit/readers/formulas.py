@@ -11,6 +11,7 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.graph.walks import differentiate
+from bayesfit.model.data import file_scales_of
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
@@ -41,6 +42,7 @@ def of_tables(text: str, named: Mapping[str, Theory], measurement: Measurement) 
         Polynomial.stack([table.prediction for table in tables]),
         formulas=tuple(_composed(text, {name: own[point] for name, own in arguments.items()}) for point in range(size)),
         scales=whole([table.scales for table in tables]),
+        file_scales=file_scales_of(tables),
     )
     # Each table's errors go through the formula's slope at the SM.
     at_sm = {name: table.values[own] for name, table, own in zip(named, tables, points, strict=True)}
@@ -70,22 +72,26 @@ def normalised(theory: Theory, measurement: Measurement) -> Theory:
     if not total:
         raise InputError("normalise: the SM prediction adds up to zero.")
     scaled = _scaled(theory, factors).table
-    prediction, scales = scaled.prediction, table.scales
+    prediction, scales, file_scales = scaled.prediction, table.scales, file_scales_of([table])
     if table.formulas:
         summands = [
             _composed(f"{w!r} * x", {"x": own}) for w, own in zip(weights.tolist(), table.formulas, strict=True)
         ]
     else:
         # One row for the bins of each scale, so that the running can take each to its own.
-        levels, group = np.unique(np.zeros(size) if scales is None else scales, return_inverse=True)
+        both = np.column_stack([np.zeros(size) if scales is None else scales, file_scales])
+        levels, group = np.unique(both, axis=0, return_inverse=True)
+        group = group.ravel()  # NumPy 2.0.0 gives a column
         sums = prediction.with_table(sparse.csr_array((weights, (group, np.arange(size)))) @ table.prediction.table)
         prediction = Polynomial.stack([prediction, sums])
-        scales = None if scales is None else np.concatenate([scales, levels])
+        scales = None if scales is None else np.concatenate([scales, levels[:, 0]])
+        file_scales = np.concatenate([file_scales, levels[:, 1]])
         summands = [Formula(Expression("x"), {"x": size + row}) for row in range(len(levels))]
     arguments = {f"s{index}": summand for index, summand in enumerate(summands)}
     summed = _composed(" + ".join(arguments), arguments)
     formulas = [_composed("x / total", {"x": formula, "total": summed}) for formula in formulas_of(scaled)]
     result = Theory.of(prediction, formulas=tuple(formulas), scales=scales, bins=table.bins, edges=table.edges)
+    result = replace(result, table=replace(result.table, file_scales=file_scales))
     if table.uncertainties:
         jacobian = factors[:, None] * (np.eye(size) - np.outer(table.values, weights) / total) / total
         result = result.with_covariance(jacobian @ theory.covariance @ jacobian.T)

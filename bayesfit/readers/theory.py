@@ -11,7 +11,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
 from bayesfit.model.bases import bases_of, one_basis
-from bayesfit.model.data import Dataset
+from bayesfit.model.data import Dataset, file_scales_of
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
@@ -81,6 +81,7 @@ def concatenate(theories: Sequence[Theory]) -> Theory:
         Polynomial.stack([table.prediction for table in tables]),
         sparse.csr_array(sparse.block_diag([sparse.coo_array(theory.covariance) for theory in theories])),
         scales=whole([table.scales for table in tables]),
+        file_scales=file_scales_of(tables),
         bins=tuple(label for table in tables for label in table.bins) if all(table.bins for table in tables) else (),
         edges=() if edges is None else (edges,),
         formulas=tuple(formulas),
