@@ -80,7 +80,7 @@ class Parser:
             with located(path):
                 if "metadata" in content and "data" in content:
                     self.used |= {"units", "basis", "theory_correlations"}
-                    theories.append(popxf.parse_theory(content, entry.units, entry.basis))
+                    theories.append(popxf.parse_theory(content, entry, config.coefficients))
                     of_popxf[path] = content
                 elif "best_sm" not in content and content.keys() & {"terms", "bins"}:
                     theories.append(eft2obs.parse_theory(content))
