@@ -127,7 +127,7 @@ def test_the_correlations_of_sources_are_not_lost_to_their_total(project):
     sources = {"ckm": [3, 3], "total": [5, 5]}
     theory = popxf({"('a', 'b')": [1, 1]}, {"observable_names": ["x", "y"]}, observable_uncertainties=sources)
     block = {"row_names": ["x"], "col_names": ["y"], "correlations": {"ckm": [[1.0]]}}
-    (project.folder / "corr.json").write_text(json.dumps({"f00": block}))
+    (project.folder / "corr.json").write_text(json.dumps({"$schema": "synthetic", "f00": block}))
     problem = load(project, [theory], ["x", "y"], theory_correlations="corr.json")
     assert problem.data.covariance.toarray().tolist() == [[26, 9], [9, 26]]
 
@@ -184,7 +184,7 @@ def test_ratios_follow_expressions_renames_and_cuts(project):
 def test_running_acts_inside_a_ratio(project):
     pytest.importorskip("wilson")
     running = ["model.running.from_scale=2000.0", "model.running.to_scale=dynamic"]
-    keys = {"coefficients": {"OtG": FLAT}, "overrides": running, "rename": {"a": "OtW"}}
+    keys = {"coefficients": {"OtG": FLAT, "b": {"value": 0.0}}, "overrides": running, "rename": {"a": "OtW"}}
     [[a]] = load(project, [popxf({"('', 'a')": [1]})], **keys).predict([[1.0]])
     assert abs(a) > 1e-3
     assert load(project, [ratio()], **keys).predict([[1.0]]) == pytest.approx((2 + a) / (4 + 2 * a + a * a))

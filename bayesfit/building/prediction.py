@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bayesfit.building.bases import require_one_basis
 from bayesfit.building.problem import Inputs, as_modelled
 from bayesfit.building.rotation import Rotation
 from bayesfit.config.schema import Config
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
 from bayesfit.model.folding import folded, with_helpers
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
+from bayesfit.model.scales import require_one_scale
 from bayesfit.readers.dataset import read_prediction
 from bayesfit.running.basis import Basis
 
@@ -28,15 +29,21 @@ def new_table(
     model = config.model
     rotation = Rotation.read(model.rotation, files) if model.rotation else None
     basis = Basis.named(model.running.basis, files) if model.running else None
+    if not model.running and (run := [dataset.name for dataset in problem.datasets if dataset.provenance.start]):
+        raise InputError(
+            f"dataset {run[0]!r} comes from a fit with running, which this fit's config lacks, so the table cannot be "
+            "run as that was. Add its [model.running], and fit again."
+        )
     changed = [name for name, digest in files.hashes.items() if problem.source.hashes.get(name, digest) != digest]
     if changed:
         raise InputError(f"{changed[0]} has changed since the fit, which was made with it. Put the old file back.")
 
     table = replace(read_prediction([path], bins, units, order, config, files), name=path.stem)
     with located(path):
-        one_basis(bases_of([*problem.datasets, table]))
         parameters = Parameters(with_helpers(problem.parameters.given, [table]))
         table = as_modelled(table, config, parameters, rotation)
+        require_one_basis([table], problem.datasets, config, parameters, basis)
+        require_one_scale([*problem.datasets, table])
         inputs = Inputs(config, files, parameters, [table], [], [], basis, rotation, {})
         [ready] = folded(inputs.datasets(parameters, inputs.running(parameters)), parameters)
     known = parameters.given.keys() | (basis.from_warsaw.keys() if basis else set())
@@ -55,5 +62,9 @@ def _config(problem: Problem, name: str) -> Config:
     """The fit's model, for one dataset of this name. A problem that was made from arrays has the defaults."""
     stored = tomllib.loads(problem.source.config)
     data = {key: value for key, value in stored.get("data", {}).items() if key in ("order", "theory_covariance")}
-    content = {"model": stored.get("model", {}), "data": data | {"datasets": [{"name": name}]}}
-    return validate(Config, content | {"coefficients": dict(problem.parameters.given)})
+    model = stored.get("model", {})
+    if "running" in model:  # a fit that recorded no choice had the top's Yukawa alone, in any basis
+        model["running"].setdefault("yukawa", "top")
+    coefficients = problem.parameters.given | stored.get("coefficients", {})
+    content = {"model": model, "data": data | {"datasets": [{"name": name}]}, "coefficients": coefficients}
+    return validate(Config, content)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
+from bayesfit.building.bases import require_one_basis
 from bayesfit.building.datasets import Cache, chosen, read_datasets, read_left_out
 from bayesfit.building.earlier import Earlier, read_earlier
 from bayesfit.building.extra import extra_dataset, is_table
@@ -16,15 +17,16 @@ from bayesfit.config.running import Running
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
-from bayesfit.model.bases import require_one_basis
 from bayesfit.model.data import Dataset, frame_of
+from bayesfit.model.dimensions import known_orders, with_dimensions
 from bayesfit.model.expansion import truncated
 from bayesfit.model.expression import Expression
 from bayesfit.model.folding import folded, with_helpers, with_rows
-from bayesfit.model.joining import check_assumptions, check_joinable
+from bayesfit.model.joining import check_assumptions, check_joinable, frames_of, require_one_frame
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
+from bayesfit.model.scales import require_one_scale, with_stated_scales
 from bayesfit.model.variables import Variables
 from bayesfit.running.basis import Basis
 from bayesfit.running.tables import RunningRows
@@ -83,16 +85,19 @@ class Inputs:
                     raise InputError("a dataset has this name. Choose another.")
                 if not term.file:
                     (tables if is_table(term) else direct).append(extra_dataset(name, term, config, files))
-        require_one_basis([*tables, *(each.dataset for each in earlier)], config)
         if not tables and not earlier and not config.extra:
             cause = "no point is left. Relax include, exclude, drop_bins or cutoff."
             raise InputError(f"data: {cause}" if config.data.datasets else "data.datasets is missing. Add it.")
         rotation = Rotation.read(config.model.rotation, files) if config.model.rotation else None
         unrotated = _operators(tables) - rotation.rows.keys() if rotation else set()
         notes = _listed("Operators that the rotation leaves out", unrotated)
-        parameters = Parameters(with_helpers(config.coefficients, [*tables, *(each.dataset for each in earlier)]))
+        stored = [each.dataset for each in earlier]
+        coefficients = with_dimensions(config.coefficients, [*tables, *stored])
+        parameters = Parameters(with_helpers(coefficients, [*tables, *stored]))
         tables = [as_modelled(table, config, parameters, rotation) for table in tables]
         basis = Basis.named(config.model.running.basis, files) if config.model.running else None
+        require_one_basis(tables, stored, config, parameters, basis)
+        require_one_scale([*tables, *stored])
         return cls(config, files, parameters, tables, direct, earlier, basis, rotation, cache, tuple(notes))
 
     @cached_property
@@ -151,12 +156,12 @@ class Inputs:
 
     def datasets(self, parameters: Parameters, running: Running | None) -> list[Dataset]:
         """All that are fitted, with the running done."""
+        frame = frame_of(running.from_scale, self.basis.name) if running and self.basis else frame_of(None)
         if running and self.basis and self.tables:
-            frame = frame_of(running.from_scale)
             tables = [table.settled(parameters.sm, frame, self.basis.to_warsaw) for table in self.tables]
             tables = list(with_rows(tables, self.running_rows.at(float(running.from_scale), Variables.of(parameters))))
         else:
-            tables = [table.settled(parameters.sm, frame_of(None)) for table in self.tables]
+            tables = [table.settled(parameters.sm, frame) for table in self.tables]
         datasets = tables + self.direct
         for name, members in groupby(self.earlier, lambda each: each.entry.name):
             group = list(members)
@@ -165,6 +170,8 @@ class Inputs:
                 check_joinable(datasets, stored)
                 check_assumptions(stored, group[0].parameters, parameters)
             datasets += stored
+        if running:  # its start and basis must hold for earlier fits, even if it has no table of its own
+            require_one_frame({frame: "this fit"} | frames_of(datasets))
         return datasets
 
     def start(self, values: Mapping[str, float]) -> float:
@@ -232,6 +239,9 @@ class Inputs:
         kept = {table.name for table in self.tables} | {each.entry.name for each in self.earlier}
         dropped = [entry.name for entry in self.config.data.datasets if entry.name not in kept]
         yield from _listed("Datasets excluded, or with no point left", dropped)
+        running = self.config.model.running
+        if running and running.basis != "smefit" and running.yukawa != "full":
+            yield f'With yukawa = "{running.yukawa}" the CKM angles are zero, so the running changes no flavour.'
         operators, listed = _operators(self.tables), self.parameters.given.keys()
         if self.basis:
             outside = operators - self.basis.from_warsaw.keys()
@@ -252,14 +262,17 @@ def as_modelled(table: Dataset, config: Config, parameters: Parameters, rotation
         raise InputError(f"dataset {table.name!r} has the key {table.expressions[0]!r}, which cannot be rotated.")
     if rotation:
         table = replace(table, prediction=rotation(table.prediction))
+    if not config.model.running:
+        table = with_stated_scales(table, parameters)
     quadratic, expand = config.model.quadratic, config.model.expand
     if entry := next((entry for entry in config.data.datasets if entry.name == table.name), None):
         quadratic = quadratic if entry.quadratic is None else entry.quadratic
         expand = expand if entry.expand is None else entry.expand
     elif not config.extra[table.name].theory:
         return table  # it measures the operators themselves
+    orders = known_orders(table, config.coefficients)
     with located(f"dataset {table.name!r}"):
-        return truncated(table, parameters, quadratic, not quadratic if expand is None else expand)
+        return truncated(table, parameters, quadratic, not quadratic if expand is None else expand, orders)
 
 
 def _operators(datasets: Sequence[Dataset]) -> set[str]:

@@ -1,5 +1,6 @@
 """The expansion in 1 / Lambda about the SM. A term's order is the sum of (dimension - 4) over its operators."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,21 +10,26 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.graph.nodes import as_node, variable
 from bayesfit.graph.walks import differentiate
-from bayesfit.model.data import Dataset
+from bayesfit.model.data import Dataset, file_scales_of
 from bayesfit.model.formula import Formula
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 
 
-def truncated(dataset: Dataset, parameters: Parameters, quadratic: bool, expand: bool) -> Dataset:
-    """Up to order 4 if `quadratic`, and otherwise 2. With `expand`, its formulas become polynomials of that order."""
+def truncated(
+    dataset: Dataset, parameters: Parameters, quadratic: bool, expand: bool, known: Mapping[str, int] | None = None
+) -> Dataset:
+    """Up to order 4 if `quadratic`, and otherwise 2. With `expand`, its formulas become polynomials of that order.
+
+    `known` gives some operators' orders. The others follow from the coefficients' dimensions.
+    """
     if dataset.expressions and not quadratic:
         raise InputError(
             f"the key {dataset.expressions[0]!r} is an expression, which quadratic = false does not truncate. "
             "Set quadratic = true for this dataset."
         )
     names, highest = dataset.prediction.names, 4 if quadratic else 2
-    orders = np.array([parameters.dimension(name) - 4 for name in names])
+    orders = np.array([(known or {}).get(name, parameters.dimension(name) - 4) for name in names])
     expand = expand and bool(dataset.formulas)
     if not expand and 2 * orders.max(initial=0) <= highest:
         return dataset
@@ -38,8 +44,18 @@ def truncated(dataset: Dataset, parameters: Parameters, quadratic: bool, expand:
                 "expanded. Set model.quadratic = true, and do not set `expand`."
             )
         rows = rows.truncated(orders, highest)
-        dataset = replace(dataset, scales=dataset.point_scales, formulas=())
+        dataset = replace(dataset, scales=dataset.point_scales, file_scales=_point_file_scales(dataset), formulas=())
     return replace(dataset, prediction=rows.about(-sm))
+
+
+def _point_file_scales(dataset: Dataset) -> Array:
+    """For each formula, the scale that its rows share, or NaN. Rows without operators need none."""
+    row, _, j, _ = dataset.prediction.entries()
+    with_operators, scales, shared = set(row[j > 0].tolist()), file_scales_of([dataset]), []
+    for formula in dataset.formulas:
+        own = {scales[row] for row in formula.rows.values() if row in with_operators} or {scales.max()}
+        shared.append(own.pop() if len(own) == 1 else np.nan)
+    return np.array(shared)
 
 
 def _check_two_orders_suffice(rows: Polynomial, orders: Array, highest: int) -> None:

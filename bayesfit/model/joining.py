@@ -11,6 +11,7 @@ from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.scales import require_one_scale
 
 _TRIALS = 20  # points of the prior at which two definitions of a coefficient must agree
 
@@ -50,10 +51,8 @@ def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
                     "twice. Leave one out."
                 )
     one_basis(bases_of([*first, *second]))
-    frames = {dataset.provenance.frame: dataset.name for dataset in (*first, *second) if dataset.provenance.frame}
-    if len(frames) > 1:
-        which = ", but ".join(f"{name!r} is {frame}" for frame, name in frames.items())
-        raise InputError(f"the coefficients would mean different things: {which}. Give both the same running.")
+    require_one_frame(frames_of([*first, *second]))
+    require_one_scale([*first, *second])
     for old, new in ((first, second), (second, first)):
         shared = [part for dataset in new for part in dataset.uncertainties if part.shared or part.origin == "unknown"]
         if shared and any(part.origin == "unknown" for dataset in old for part in dataset.uncertainties):
@@ -61,6 +60,20 @@ def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
                 "a result file of format 1 does not say which systematics its datasets share with others. "
                 "Repeat that fit."
             )
+
+
+def frames_of(datasets: Iterable[Dataset]) -> dict[str, str]:
+    """Each frame, with a dataset that has it."""
+    return {dataset.provenance.frame: repr(dataset.name) for dataset in datasets if dataset.provenance.frame}
+
+
+def require_one_frame(frames: Mapping[str, str]) -> None:
+    if len(frames) > 1:
+        which = ", but ".join(f"{holder} is {frame}" for frame, holder in frames.items())
+        raise InputError(
+            f"the coefficients would mean different things: {which}. "
+            "Give both the same running, and repeat a fit that was made with another."
+        )
 
 
 def check_assumptions(datasets: Iterable[Dataset], old: Parameters, new: Parameters) -> None:

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.config.data import DatasetEntry
+from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.model.dimensions import dimension_in
 from bayesfit.model.expression import Expression
 from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
@@ -15,17 +18,16 @@ from bayesfit.parsed import entry, items, mapping, numbers
 from bayesfit.readers.measurement import distinct
 from bayesfit.readers.theory import Theory
 
+CONVERTED = "converted from GeV"  # in the note of a table whose units were changed
 _AS_GIVEN = re.compile(r"custom|WET(-\d)? (flavio|EOS|Bern)")  # these WET bases have no dimension
+_OF_KNOWN_DIMENSIONS = re.compile(r"SMEFT Warsaw.*|WET(-\d)? JMS")
 _PREFIXES = {"R": "", "I": "Im_"}
 _QUOTED = r"""\s*(?:'([^']*)'|"([^"]*)")\s*"""
 _KEY = re.compile(rf"\s*\((?:{_QUOTED},)*(?:{_QUOTED})?\s*\)\s*")
 
 
-def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | None = None) -> Theory:
-    """The predictions, without their errors. The imaginary part of `C` is the operator `Im_C`.
-
-    `basis` is one to take the file's coefficients for, in the place of the basis that it names.
-    """
+def parse_theory(content: Mapping[str, Any], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]) -> Theory:
+    """The predictions, without their errors. The imaginary part of `C` is the operator `Im_C`."""
     metadata, data = mapping(content, "metadata"), mapping(content, "data")
     observables = distinct(items(metadata, "observable_names"), "observable_names")
     key, rows, formulas = "observable_central", observables, []
@@ -36,7 +38,7 @@ def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | Non
         for index, definition in enumerate(definitions):
             with located(f"observable_expressions[{index}]"):
                 formulas.append(_formula(definition, rows))
-    factors, note = _factors(metadata, units)
+    factors, note = _factors(metadata, dataset, coefficients)
     terms: dict[tuple[str, ...], Array] = {(): np.zeros(len(rows))}
     with located(key):
         for term, column in parse_monomials(mapping(data, key), metadata, len(rows)).items():
@@ -46,13 +48,16 @@ def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | Non
                 raise InputError(f"the term {'*'.join(term)} is beyond second order. Remove such terms to fit it.")
     scale = entry(metadata, "scale")
     scales = numbers(scale if isinstance(scale, list) else [scale] * len(rows), "scale", len(rows))
+    if (scales <= 0).any():
+        raise InputError(f"scale has {scales.min():g}. Give the scale at which the coefficients are defined, in GeV.")
     theory = Theory.of(
         Polynomial.from_terms(terms),
         scales=scales,
+        file_scales=scales,
         bins=observables,
         formulas=tuple(formulas),
         notes=(note,),
-        basis=_basis(metadata, basis),
+        basis=_basis(metadata, dataset.basis),
     )
     undefined = np.flatnonzero(~np.isfinite(theory.table.values))
     if len(undefined):
@@ -61,10 +66,11 @@ def parse_theory(content: Mapping[str, Any], units: str | None, basis: str | Non
 
 
 def _basis(metadata: Mapping[str, Any], instead: str | None = None) -> str:
-    """The EFT and the basis, as WCxf names them. A custom basis has no name."""
+    """The EFT and the basis, as WCxf names them, but for a basis to take `instead`. A custom one has at most an EFT."""
     basis = mapping(metadata, "basis")
     if "wcxf" not in basis:
-        return ""
+        custom = basis.get("custom")
+        return str(custom.get("eft", "")).upper() if isinstance(custom, dict) else ""
     wcxf = mapping(basis, "wcxf")
     return f"{entry(wcxf, 'eft')} {instead or entry(wcxf, 'basis')}"
 
@@ -90,9 +96,12 @@ def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size:
     return terms
 
 
-def _factors(metadata: Mapping[str, Any], units: str | None) -> tuple[dict[str, float], str]:
+def _factors(
+    metadata: Mapping[str, Any], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]
+) -> tuple[dict[str, float], str]:
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
-    name, customised = _basis(metadata) or "custom", "custom" in metadata["basis"]
+    basis, units = mapping(metadata, "basis"), dataset.units
+    name, customised = _basis(metadata) if "wcxf" in basis else "custom", "custom" in basis
     if units is None and name.startswith("SMEFT Warsaw") and not customised:
         units = "GeV^-2"
     elif units is None and not _AS_GIVEN.fullmatch(name):
@@ -101,12 +110,27 @@ def _factors(metadata: Mapping[str, Any], units: str | None) -> tuple[dict[str, 
             f"the units of the basis {described!r} are not known. "
             'Set `units = "GeV^-2"` to convert them, or "TeV^-2" to take them as they are.'
         )
-    factors = {}
-    for parameter in map(str, items(metadata, "parameters")):
-        powers = 0 if units != "GeV^-2" else 1 if parameter.startswith("llphiphi") else 2  # Weinberg's has dimension 5
-        factors[parameter] = factors[f"Im_{parameter}"] = 1e-3**powers
-    done = "converted from GeV^-2 to TeV^-2" if units == "GeV^-2" else "taken in the file's own units"
-    return factors, f"coefficients of the {name} basis are {done}."
+    operators = [prefix + str(own) for own in items(metadata, "parameters") for prefix in _PREFIXES.values()]
+    if units != "GeV^-2":
+        return dict.fromkeys(operators, 1.0), f"coefficients of the {name} basis are taken in the file's own units."
+    eft = _basis(metadata).partition(" ")[0]
+    dimensions = {operator: dimension_in(eft, operator) for operator in operators}
+    if customised or not _OF_KNOWN_DIMENSIONS.fullmatch(name):
+        dimensions |= _stated_dimensions(operators, dataset, coefficients)
+    factors = {operator: 1e-3 ** (dimension - 4) for operator, dimension in dimensions.items()}
+    return factors, f"coefficients of the {name} basis are {CONVERTED} to TeV, each by its operator's dimension."
+
+
+def _stated_dimensions(
+    operators: Sequence[str], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]
+) -> dict[str, int]:
+    """Those that the config gives, under the names that it has for these operators."""
+    stated = {}
+    for operator in operators:
+        name = dataset.rename[operator].name if operator in dataset.rename else operator
+        if name in coefficients and (dimension := coefficients[name].dimension):
+            stated[operator] = dimension
+    return stated
 
 
 def _formula(definition: Any, polynomials: Sequence[str]) -> Formula:

@@ -1,5 +1,7 @@
 """A basis of coefficients, defined both ways by the Warsaw basis."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +22,12 @@ LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sens
 
 @dataclass(frozen=True)
 class Basis:
-    """`to_warsaw` has the Warsaw coefficients that a unit coefficient turns on. `from_warsaw` reads it back."""
+    """`to_warsaw` has the Warsaw coefficients that a unit coefficient turns on. `from_warsaw` reads it back.
 
+    A file's `name` is a digest of `to_warsaw`, which is what gives the coefficients their meaning.
+    """
+
+    name: str
     to_warsaw: Definitions
     from_warsaw: Definitions
 
@@ -30,11 +36,17 @@ class Basis:
         if isinstance(name, Path):
             content = files.json(name)
             with located(name):
-                return _checked(cls(_definitions(content, "to_warsaw"), _definitions(content, "from_warsaw")))
+                to_warsaw, from_warsaw = _definitions(content, "to_warsaw"), _definitions(content, "from_warsaw")
+                digest = hashlib.sha256(json.dumps(to_warsaw, sort_keys=True).encode()).hexdigest()
+                return _checked(cls(f"of a file ({digest[:8]})", to_warsaw, from_warsaw))
         if name == "smefit":
-            return cls(*smefit_definitions())
+            return cls(name, *smefit_definitions())
         identity: Definitions = {name: {name: 1.0} for name in warsaw_names()}
-        return cls(identity, identity)
+        return cls(name, identity, identity)
+
+    def is_as_in_warsaw(self, operator: str) -> bool:
+        """Whether a table's operator of this name is taken for the Warsaw coefficient of that name."""
+        return self.from_warsaw.get(operator) == {operator: 1.0}
 
 
 def terms(definitions: Definitions, names: Sequence[str]) -> list[str]:

@@ -98,11 +98,19 @@ def flavour_tensors() -> Array:
     return cached(f"flavour tensors {_versions()}", lambda: _from_wilson().flavour_tensors())["tensors"]
 
 
+def wcxf_names(eft: str, basis: str) -> set[str]:
+    """The coefficients of a basis of WCxf, which are complex. There are none if wilson does not know the basis."""
+    _versions()  # which says how to install wilson
+    return _from_wilson().wcxf_names(eft, basis)
+
+
 def _versions() -> str:
     try:
         return f"{__version__} {version('wilson')}"
     except PackageNotFoundError:
-        raise InputError("running needs wilson. Install it: pip install 'bayesfit-eft[running]'") from None
+        raise InputError(
+            "running and WCxf's bases need wilson. Install it: pip install 'bayesfit-eft[running]'"
+        ) from None
 
 
 def _derive(all_yukawas: bool) -> Arrays:

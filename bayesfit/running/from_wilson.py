@@ -65,6 +65,10 @@ def flavour_tensors() -> Arrays:
     return {"tensors": tensors}
 
 
+def wcxf_names(eft: str, basis: str) -> set[str]:
+    return set(wcxf.Basis[eft, basis].all_wcs) if (eft, basis) in wcxf.Basis.instances else set()
+
+
 def _terms(slope: Any) -> Iterator[tuple[Product, complex]]:
     if isinstance(slope, Symbolic):
         yield from ((product, weight) for product, weight in slope.terms.items() if abs(weight) > _ROUNDING)

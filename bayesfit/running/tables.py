@@ -8,7 +8,7 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.config.running import Running
 from bayesfit.errors import InputError
-from bayesfit.model.data import Dataset
+from bayesfit.model.data import Dataset, file_scales_of
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.variables import Variables
 from bayesfit.running.basis import HIGHEST, LOWEST, Basis, entries, factors, terms
@@ -83,15 +83,25 @@ def _ends(dataset: Dataset, settings: Running) -> Array:
             f"dataset {dataset.name!r} has the key {dataset.expressions[0]!r}, and only operators can be run. "
             "Remove the dataset, or [model.running]."
         )
+    ends = file_scales_of([dataset])
+    if np.isnan(ends).any():
+        raise InputError(
+            f"dataset {dataset.name!r} expands a formula of tables at different scales, which cannot then be run "
+            "to each one's own. Set `expand = false` for it."
+        )
+    own, others = f"a scale of dataset {dataset.name!r}", ends == 0
+    _check_scales(ends[~others] * settings.scale_factor, own)
+    if not others.any():
+        return ends * settings.scale_factor
     if settings.to_scale != "dynamic" and not dataset.own_scales:
-        ends, what = np.full(len(dataset.prediction), settings.to_scale), "model.running.to_scale"
+        ends[others], what = settings.to_scale, "model.running.to_scale"
     elif dataset.scales is None:
         raise InputError(
             f'dataset {dataset.name!r} has no scales, which to_scale = "dynamic" needs. '
             "Add `scales` to its theory table, or give to_scale in GeV."
         )
     else:
-        ends, what = dataset.scales, f"a scale of dataset {dataset.name!r}"
+        ends[others], what = dataset.scales[others], own
     _check_scales(ends * settings.scale_factor, what)
     return ends * settings.scale_factor
 
