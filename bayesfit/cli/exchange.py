@@ -50,7 +50,7 @@ def export(
     format: Annotated[
         str | None, typer.Option(help="csv, getdist, netcdf, smefit or wcxf. Default: by the output's suffix.")
     ] = None,
-    scale: Annotated[float | None, typer.Option(help="For WCxf: where the coefficients are defined, in GeV.")] = None,
+    scale: Annotated[float | None, typer.Option(help="For WCxf: the scale in GeV, if the fit has none.")] = None,
     basis: Annotated[str | None, typer.Option(help="For WCxf: the fit's basis, such as smefit or a file.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
