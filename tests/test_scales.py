@@ -158,6 +158,12 @@ def test_the_operators_of_dimension_5_are_those_of_wcxf(wilson):  # noqa: F811
             assert {name for name in formulas if dimension_in(eft, name) == 5} == dipoles
 
 
+def test_a_misspelt_eft_is_not_converted(project):
+    entry = popxf(project, "a", {"ugamma_12": 1e3}, 4.0, "wet JMS", units="GeV^-2")
+    with pytest.raises(InputError, match="EFT 'wet' are not known"):
+        build(project, [entry], {"ugamma_12": RANGE})
+
+
 def test_a_custom_basis_is_converted_by_the_configs_dimensions(project):
     terms = {"five": 1e3, "six": 1e6, "eight": 1e12}
     entry = popxf(project, "a", terms, 100.0, {"custom": ""}, units="GeV^-2", rename={"eight": "c8"})

@@ -19,6 +19,7 @@ from bayesfit.readers.measurement import distinct
 from bayesfit.readers.theory import Theory
 
 CONVERTED = "converted from GeV"  # in the note of a table whose units were changed
+_EFTS = ("SMEFT", "WET", "WET-4", "WET-3", "WET-2")
 _AS_GIVEN = re.compile(r"custom|WET(-\d)? (flavio|EOS|Bern)")  # these WET bases have no dimension
 _OF_KNOWN_DIMENSIONS = re.compile(r"SMEFT Warsaw.*|WET(-\d)? JMS")
 _PREFIXES = {"R": "", "I": "Im_"}
@@ -102,6 +103,11 @@ def _factors(
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
     basis, units = mapping(metadata, "basis"), dataset.units
     name, customised = _basis(metadata) if "wcxf" in basis else "custom", "custom" in basis
+    if "wcxf" in basis and units != "TeV^-2" and (eft := str(basis["wcxf"]["eft"])) not in _EFTS:
+        raise InputError(
+            f"the dimensions of the operators in the EFT {eft!r} are not known. {suggest(eft, _EFTS)} "
+            'Or set `units = "TeV^-2"` to take them as they are.'
+        )
     if units is None and name.startswith("SMEFT Warsaw") and not customised:
         units = "GeV^-2"
     elif units is None and not _AS_GIVEN.fullmatch(name):
