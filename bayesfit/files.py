@@ -20,6 +20,7 @@ from bayesfit.errors import InputError, located, suggest
 
 # In indentation, or after a dash or a key. There it may be valid YAML, but it makes text of what should be structure.
 _FALSE_SPACE = re.compile(r"^ *(\xa0[\xa0 ]*(- |\w+:)|-\xa0|(- )?\w+:\xa0)", re.MULTILINE)
+_FALSE_MINUS = re.compile(r"[\u02d7\u2010-\u2015\u2212\u2796\ufe63\uff0d](?=\.?\d|inf)")  # dashes before a number
 
 
 class Files:
@@ -91,12 +92,15 @@ def _reading(path: Path, kind: str, text: str = "") -> Iterator[None]:
 
 
 def _unseen_cause(text: str, message: str, kind: str) -> str:
-    """A sentence on a character that looks like a space, if there is one on a line that a parser's message names."""
+    """A sentence on a character that looks like a space or a minus, if a line that the parser names has one."""
     lines = text.split("\n")
     named = [int(number) for number in re.findall(r"line (\d+)", message)]
     # YAML notices a line that lacks its ": " or "- " only on the next.
     for number in [*named[::-1], *(number - 1 for number in named)]:
-        for character in lines[number - 1] if 0 < number <= len(lines) else "":
+        line = lines[number - 1] if 0 < number <= len(lines) else ""
+        if kind != "YAML" and number in named and (dash := _FALSE_MINUS.search(line)):
+            return f"line {number} has the Unicode {unicodedata.name(dash[0]).lower()}. Type a plain - instead.\n"
+        for character in line:
             if character == "\t" and kind == "YAML":
                 return f"line {number} has a tab, where YAML takes only spaces. Replace it.\n"
             if character != " " and unicodedata.category(character) in ("Zs", "Cf"):

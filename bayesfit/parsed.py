@@ -1,14 +1,29 @@
-"""Checked access to the keys and numbers of a parsed file."""
+"""Checked access to the keys, numbers and names of a parsed file."""
 
 import math
+import re
 import reprlib
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
+
+# What word processors and PDF files put in the place of a minus sign.
+_DASHES = (
+    "\N{MINUS SIGN}\N{HYPHEN}\N{NON-BREAKING HYPHEN}\N{FIGURE DASH}\N{EN DASH}\N{EM DASH}\N{HORIZONTAL BAR}"
+    "\N{MODIFIER LETTER MINUS SIGN}\N{HEAVY MINUS SIGN}\N{SMALL HYPHEN-MINUS}\N{FULLWIDTH HYPHEN-MINUS}"
+)
+_SIGNS = str.maketrans(dict.fromkeys(_DASHES, "-") | {"\N{FULLWIDTH PLUS SIGN}": "+"})
+_INFINITY = re.compile(r"(?<!\w)\.(inf|Inf|INF)\b|\N{INFINITY}")  # HEPData's downloads keep YAML's `.inf`
+
+
+def plain(text: str) -> str:
+    """With signs and infinity as Python writes them."""
+    return _INFINITY.sub("inf", text.translate(_SIGNS))
 
 
 def entry(content: Any, key: str) -> Any:
@@ -34,7 +49,7 @@ def items(content: Any, key: str, least: int = 1) -> list[Any]:
 def number(value: Any, key: str, infinite: bool = False) -> float:
     """A number, which may be written as text."""
     try:
-        result = float(value)
+        result = float(_plain_texts(value))
     except (ValueError, TypeError, OverflowError):
         raise InputError(f"{key} should be a number, but is {reprlib.repr(value)}.") from None
     if math.isnan(result) or (math.isinf(result) and not infinite):
@@ -45,7 +60,7 @@ def number(value: Any, key: str, infinite: bool = False) -> float:
 def numbers(value: Any, key: str, *shape: int) -> Array:
     """A finite array of this shape. Axes of length one may be left out, as when one point is a scalar."""
     try:
-        array = np.array(value, dtype=float)
+        array = _array(value)
     except (ValueError, TypeError, OverflowError):
         raise InputError(f"{key} should hold only numbers, in rows of one length: {reprlib.repr(value)}.") from None
     if [size for size in array.shape if size != 1] != [size for size in shape if size != 1]:
@@ -64,3 +79,35 @@ def columns(table: Mapping[str, Any], size: int) -> dict[str, Array]:
     except InputError:  # only now is it worth finding the key at fault
         return {key: numbers(column, key, size) for key, column in table.items()}
     return dict(zip(table, whole, strict=True))
+
+
+def folded(name: str) -> str:
+    """A name without its case and spacing, to compare with others. `eta_1_2` stays apart from `eta_12`."""
+    words = re.findall(r"[^-\s_.]+", plain(unicodedata.normalize("NFKC", name)).casefold())
+    sign = "-" if plain(name).rstrip().endswith("-") else ""  # as in `W-`, where it is no hyphen
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) + sign
+
+
+def require_one_spelling(systematics: Iterable[tuple[str, str]]) -> None:
+    """Each is a dataset's name and its systematic's. One spelled in two ways would be fitted as two sources."""
+    first: dict[str, tuple[str, str]] = {}
+    for dataset, name in systematics:
+        other_dataset, other = first.setdefault(folded(name), (dataset, name))
+        if other != name:
+            raise InputError(
+                f"the systematics {other!r} of dataset {other_dataset!r} and {name!r} of dataset {dataset!r} differ "
+                "only in case or spacing. If they are one source, spell them alike. If not, rename one."
+            )
+
+
+def _array(value: Any) -> Array:
+    try:
+        return np.array(value, dtype=float)
+    except ValueError:  # only now is it worth looking at each entry
+        return np.array(_plain_texts(value), dtype=float)
+
+
+def _plain_texts(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain_texts(item) for item in value]
+    return plain(value) if isinstance(value, str) else value

@@ -10,6 +10,7 @@ import numpy as np
 from bayesfit import limits
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
+from bayesfit.parsed import plain
 from bayesfit.readers.hepdata import Bin, independent_variables, read_column
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.matrices import Matrix
@@ -119,7 +120,7 @@ def _numbers(key: Bin) -> list[float]:
     """The numbers in a bin's description, such as `[150,200],[0,\\pi/6]`."""
     return [
         float(sign + (digits or "1")) * (np.pi / int(divisor or 1) if pi else 1)
-        for sign, digits, pi, divisor in _NUMBER.findall(", ".join(map(str, key)))
+        for sign, digits, pi, divisor in _NUMBER.findall(plain(", ".join(map(str, key))))
     ]
 
 
@@ -128,4 +129,4 @@ def _text(key: Bin) -> str:
 
 
 def _spelled(text: str) -> str:
-    return re.sub(r"(?<=\d)\.0\b", "", text)
+    return re.sub(r"(?<=\d)\.0\b", "", plain(text))

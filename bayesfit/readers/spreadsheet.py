@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfit.errors import InputError
+from bayesfit.parsed import plain
 
+NOTES = ("comment", "comments", "note", "notes", "remark", "remarks")  # headings of columns that are not read
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|\d)")  # not a spreadsheet's #DIV/0!, nor a bin named #1
 _LIMIT = re.compile(r"(?:<=?|\N{LESS-THAN OR EQUAL TO})\s*(\S.*)")
@@ -44,14 +46,14 @@ def read_rows(text: str, is_first: Callable[[list[str]], bool]) -> tuple[list[Ro
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain(cell)))
+    return bool(_NUMBER.fullmatch(plain(cell)))
 
 
 def decimal_mark(cells: Iterable[str], separator: str, stated: str | None) -> str:
     """One mark for the whole file. It is not guessed where it could be separating thousands."""
     if stated:
         return stated
-    numeric = [_plain(cell) for cell in cells if is_number(cell)]
+    numeric = [plain(cell) for cell in cells if is_number(cell)]
     marked = {mark: [cell for cell in numeric if mark in cell] for mark in ".,"}
     if all(marked.values()):
         raise InputError(
@@ -73,17 +75,13 @@ def upper_limit(cell: str) -> str | None:
 
 
 def number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
-    if infinite and _INFINITY.fullmatch(_plain(cell)):
-        return float(_plain(cell))
+    if infinite and _INFINITY.fullmatch(plain(cell)):
+        return float(plain(cell))
     if not cell:
         raise InputError(f"{place} is empty. Give a number, even if it is 0.")
-    plain, other = _plain(cell), "," if mark == "." else "."
-    if not is_number(cell) or other in plain or not np.isfinite(value := float(plain.replace(",", "."))):
+    other = "," if mark == "." else "."
+    if not is_number(cell) or other in cell or not np.isfinite(value := float(plain(cell).replace(",", "."))):
         raise InputError(
             f"{place} has {cell!r}. Write a plain number such as 1234{mark}5, with no unit, % or thousands separator."
         )
     return value
-
-
-def _plain(cell: str) -> str:
-    return cell.replace("\N{MINUS SIGN}", "-")
