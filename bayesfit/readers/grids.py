@@ -7,7 +7,10 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.readers.spreadsheet import Row, decimal_mark, is_number, number, read_rows
+from bayesfit.readers.spreadsheet import NOTES, Row, decimal_mark, is_number, number, read_rows
+
+_NEAR_BEST = 1.0  # a first row that is less than one sigma above the lowest may be the best fit
+_SAME_CHI2 = 0.01  # two fits at one point differ by less
 
 
 def read_curve(path: Path, files: Files) -> tuple[tuple[str, ...], list[Array], Array]:
@@ -18,7 +21,7 @@ def read_curve(path: Path, files: Files) -> tuple[tuple[str, ...], list[Array], 
         if not rows:
             raise InputError("needs a row of headings: one or two quantities, then `chi2`.")
         header, *rows = rows
-        used = [index for index, cell in enumerate(header.cells) if cell and cell.lower() != "comment"]
+        used = [index for index, cell in enumerate(header.cells) if not _holds_notes(cell, index, rows)]
         used.sort(key=lambda index: header.cells[index].lower() == "chi2")
         *names, _ = (header.cells[index] for index in used)
         if len(names) not in (1, 2) or len({name.lower() for name in names} - {"chi2"}) < len(names):
@@ -26,7 +29,10 @@ def read_curve(path: Path, files: Files) -> tuple[tuple[str, ...], list[Array], 
         beyond = [row.line for row in rows if any(row.cells[len(header.cells) :])]
         if beyond:
             raise InputError(f"line {beyond[0]} has more cells than there are headings.")
-        *points, chi2 = _numbers(rows, used, separator).T
+        table = _numbers(rows, used, separator)
+        keep = _without_best_fit(table)
+        rows = [row for row, kept in zip(rows, keep, strict=True) if kept]
+        *points, chi2 = table[keep].T
         axes, places = zip(*(np.unique(values, return_inverse=True) for values in points), strict=True)
         _require_grid(names, axes, places, rows)
         grid = np.empty([len(axis) for axis in axes])
@@ -46,6 +52,29 @@ def read_precision(path: Path, files: Files, size: int) -> Array:
         if len(rows) != size:
             raise InputError(f"has {len(rows)} rows, but there are {size} operators.")
         return _numbers(rows, list(range(size)), separator)
+
+
+def _holds_notes(heading: str, index: int, rows: list[Row]) -> bool:
+    """By its heading, or as it has text or nothing in most rows. A few such cells are faults, and are refused."""
+    mostly_text = sum(is_number(row.cell(index)) for row in rows) < len(rows) / 2
+    return heading.lower() != "chi2" and (not heading or heading.lower() in NOTES or mostly_text)
+
+
+def _without_best_fit(table: Array) -> Array:
+    """Which rows are nodes. Combine starts a scan, and each job of a scan, with the best fit, which is on no grid."""
+    points, chi2 = table[:, :-1], table[:, -1]
+    keep = np.ones(len(table), dtype=bool)
+    if not len(table):
+        return keep
+    # A scan may find a slightly lower point than the fit did.
+    best = 0 if chi2[0] < chi2.min() + _NEAR_BEST else chi2.argmin()
+    copies = (points == points[best]).all(axis=1)
+    if np.ptp(chi2[copies]) > _SAME_CHI2:
+        return keep
+    alone = (points[~copies] != points[best]).all(axis=0).any()  # on its line of the grid
+    keep[copies] = False
+    keep[best] = points.shape[1] == 1 or not alone
+    return keep
 
 
 def _numbers(rows: list[Row], columns: list[int], separator: str) -> Array:
