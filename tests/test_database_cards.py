@@ -16,6 +16,7 @@ from test_runcards import CLASS, RANGE, card, imported  # noqa: F401
 from test_running import triple_w
 
 from bayesfit import InputError, Problem, import_runcard
+from bayesfit.export import projection
 from bayesfit.runcard import known_classes
 from bayesfit.runcard.importing import import_runcards
 
@@ -67,6 +68,15 @@ def test_counts_take_their_own_options_and_none_of_the_cards(card, project, exte
     problem = imported(card(external_chi2=terms, use_quad=False, cutoff_scale=100, float64=True), external=external)
     assert problem.free == ["a"]
     assert problem.chi2([2.0]) == pytest.approx([4 + chi2])
+
+
+def test_counts_keep_smefits_floor_in_the_config_and_in_its_projection(card, external, tmp_path):
+    assert "negative_counts" not in tomllib.loads(imported(card()).source.config)["data"]
+    problem = imported(card(external_chi2={"CMS_DYMee_13TeV": DRELL_YAN}), external=external)
+    assert tomllib.loads(problem.source.config)["data"]["negative_counts"] == "floor"
+    projection.project(tmp_path / "configs/out.toml", tmp_path / "future")
+    counts = Problem.from_config(tmp_path / "future/projection.toml").datasets[-1]
+    assert (counts.likelihood, counts.negative_counts) == ("poisson", "floor")
 
 
 def test_a_form_runs_to_its_own_scale(card, project, external):

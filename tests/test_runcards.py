@@ -107,14 +107,14 @@ def test_an_external_class_is_carried_over(card, tmp_path):
 def test_every_obstacle_is_named_at_once_and_left_out_only_on_purpose(card, tmp_path):
     path = card(
         datasets=["toy", "gone_1", "gone_2"],
-        coefficients={"a": RANGE, "typo": RANGE, "b": {"constrain": [{"a": 2}, {"ghost": 1}]}},
+        coefficients={"a": RANGE, "typo": RANGE, "b": {"constrain": [{"a": 2}]}},
         external_chi2={"Flavour": {"path": "nowhere.py"}},
         new_feature=1,
     )
     done = command("import", path, "-o", "out.toml")
     names = done.stderr.rpartition("--leave-out ")[2].strip()
     assert (done.returncode, (tmp_path / "out.toml").exists()) == (2, False)
-    assert names == "new_feature,gone_1,gone_2,ghost,Flavour,typo"
+    assert names == "new_feature,gone_1,gone_2,Flavour,typo"
     assert command("import", path, "-o", "out.toml", "--leave-out", names).returncode == 0
     assert "# Left out on purpose: new_feature, gone_1, gone_2, " in (tmp_path / "out.toml").read_text()
     assert Problem.from_config(tmp_path / "out.toml").predict([1.0])[0] == pytest.approx([221])
@@ -128,7 +128,6 @@ def test_every_obstacle_is_named_at_once_and_left_out_only_on_purpose(card, tmp_
         ({"data_path": "/no/such/commondata"}, {}, "--database"),
         ({"coefficients": {"a": {"value": 1}}}, {}, "coefficients.a: a fixed coefficient needs both"),
         ({"coefficients": {"a": RANGE, "b": {"constrain": {"a": [1, 2, 3]}}}}, {}, "coefficients.b.constrain"),
-        ({"coefficients": {"a": RANGE, "b": {"constrain": {"m": [1, -2]}}}}, {"leave_out": "m"}, "divides by 'm'"),
         ({"result_IDs": []}, {}, "no fit runcard"),
         ({}, {"leave_out": ["tyo"]}, "matches nothing.*'toy'"),
         ({}, {"leave_out": ["t*"]}, "no dataset is left"),

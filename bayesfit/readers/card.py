@@ -1,11 +1,12 @@
-"""The keys of a SMEFiT fit runcard, with the defaults that SMEFiT 4.0.0 gives them."""
+"""The keys of a SMEFiT fit runcard, with the defaults that SMEFiT gives them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from bayesfit.config.fields import listed, named
+from bayesfit.readers.card_coefficient import NEWEST_KEYS, CardCoefficient, CardPart, Number
 
 # They steer SMEFiT's samplers and output, or are remarks. None of them enters the likelihood.
 HARMLESS = {
@@ -13,85 +14,23 @@ HARMLESS = {
     *("nlive", "lepsilon", "target_evidence_unc", "target_post_unc", "frac_remain", "cluster_num_live_points"),
     *("n_samples", "store_raw", "vectorized", "maxiter", "toll", "efr", "ceff", "has_posterior", "rg_matrix"),
     *("use_bounds", "mc_minimiser", "chi2_threshold", "restarts", "restart_temp_ratio", "initial_temp", "replica"),
-    "float64",
+    *("float64", "seed", "meta", "template_text", "ultranest_settings", "blackjax_settings", "hessian_settings"),
+    *("optimizer_settings", "gradient_descent_settings", "chi2_scan_settings", "pca_settings"),
 }
+# Where the newest SMEFiT's defaults are not those of 4.0.0.
+_NEWEST_DEFAULTS = {"use_quad": False, "use_theory_covmat": False}
+_NEWEST_RUNNING = {"obs_scale": "dynamic", "adm_QCD": False}
 
 
-class _Part(BaseModel):
-    """Unknown keys are kept, so that all of them can be named at once."""
-
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
-
-    @property
-    def others(self) -> dict[str, Any]:
-        return self.model_extra or {}
-
-
-def _factor(value: Any) -> Any:
-    return value if isinstance(value, list) else [value, 1]
-
-
-Product = dict[str, Annotated[tuple[float, float], BeforeValidator(_factor)]]  # name: (factor, power)
-
-
-class CardCoefficient(_Part):
-    min: float = -1.0
-    max: float = 1.0
-    value: float | None = None
-    fixed: bool = False
-    constrain: Annotated[list[Product], BeforeValidator(listed)] | None = None
-    is_mass: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _switch_or_sum(cls, content: Any) -> Any:
-        if not isinstance(content, dict):
-            return content
-        switch = content.get("constrain", False)
-        if not isinstance(switch, bool):
-            return content
-        if switch != (content.get("value") is not None):
-            raise ValueError("a fixed coefficient needs both `constrain: true` and a value. Give both, or neither.")
-        return content | {"constrain": None, "fixed": switch}
-
-    @property
-    def uses(self) -> set[str]:
-        return {name for product in self.constrain or () for name in product}
-
-    @property
-    def divisors(self) -> set[str]:
-        return {name for product in self.constrain or () for name, (_, power) in product.items() if power <= 0}
-
-    def definition(self, zero: Container[str] = ()) -> dict[str, Any]:
-        """As a config has it. Products with a name that is in `zero` are dropped."""
-        if self.constrain is None:
-            return {"value": self.value} if self.fixed else {"min": self.min, "max": self.max}
-        terms = [_term(product) for product in self.constrain if not any(name in zero for name in product)]
-        return {"expression": " + ".join(terms).replace("+ -", "- ")} if terms else {"value": 0.0}
-
-
-def _term(product: Product) -> str:
-    factor, powers = 1.0, []
-    for name, (number, power) in product.items():
-        factor *= number
-        if power != 0:
-            powers.append(name if power == 1 else f"{name}**{_number(power)}")
-    if factor == 1 and powers:
-        return " * ".join(powers)
-    return " * ".join([_number(factor), *powers])
-
-
-def _number(value: float) -> str:
-    return repr(value).removesuffix(".0")
-
-
-class CardDataset(_Part):
+class CardDataset(CardPart):
     name: str
     order: str | None = None
     theory_cov: str = "current"
+    group: str | None = None
+    max_scale: Number | None = None
 
 
-class CardRunning(_Part):
+class CardRunning(CardPart):
     init_scale: float = 1000.0
     obs_scale: float | Literal["dynamic"] = 91.1876
     smeft_accuracy: Literal["integrate", "leadinglog"] = "integrate"
@@ -104,11 +43,17 @@ class CardRunning(_Part):
         return self.scale_variation if self.obs_scale == "dynamic" else 1.0
 
 
-class CardExternal(_Part):
+class CardExternal(CardPart):
     path: str
+    group: str | None = None
 
 
-class CardCounts(_Part):
+def _with_path(term: Any) -> Any:
+    """Older cards give only the path."""
+    return {"path": term} if isinstance(term, str) else term
+
+
+class CardCounts(CardPart):
     """The options of the database's Drell-Yan classes. They take none from the card itself."""
 
     order: str = "LO"
@@ -116,9 +61,14 @@ class CardCounts(_Part):
     use_projection_L0: bool = False
 
 
-class Card(_Part):
-    """`poly_mode`, `external_coefficients` and `order` are keys of the database's kappa cards."""
+class Card(CardPart):
+    """`poly_mode`, `external_coefficients` and `order` are keys of the database's kappa cards.
 
+    A card is `newest` if it has `actions_`, or coefficients as only the newest SMEFiT writes them.
+    """
+
+    newest: bool
+    actions_: Annotated[list[Any], BeforeValidator(listed)] = Field(default_factory=list)
     data_path: str
     theory_path: str | None = None
     datasets: list[Annotated[CardDataset, BeforeValidator(named)]] = Field(min_length=1)
@@ -128,10 +78,11 @@ class Card(_Part):
     use_t0: bool = False
     use_multiplicative_prescription: bool = False
     default_order: str = Field("LO", validation_alias=AliasChoices("default_order", "order"))
-    cutoff_scale: float | None = None
+    cutoff_scale: Number | None = None
+    max_scale: Number | None = None
     rot_to_fit_basis: str | None = None
     rge: CardRunning | None = None
-    external_chi2: dict[str, CardExternal] | None = None
+    external_chi2: dict[str, Annotated[CardExternal, BeforeValidator(_with_path)]] | None = None
     single_parameter_fits: bool = False
     pairwise_fits: bool = False
     uv_couplings: bool = False
@@ -140,6 +91,23 @@ class Card(_Part):
         default_factory=dict
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, content: dict[str, Any]) -> dict[str, Any]:
+        given = content.get("coefficients")
+        entries = given.values() if isinstance(given, dict) else ()
+        keys = {key for entry in entries if isinstance(entry, dict) for key in entry}
+        if "actions_" not in content and not keys & NEWEST_KEYS:
+            return content | {"newest": False}
+        if isinstance(content.get("rge"), dict):
+            content = content | {"rge": _NEWEST_RUNNING | content["rge"]}
+        return _NEWEST_DEFAULTS | content | {"newest": True}
+
+    def asks_for(self, *words: str) -> list[str]:
+        """The actions that have one of these words, such as `run_individual_ultranest_fits`."""
+        return [str(action) for action in self.actions_ if any(word in str(action) for word in words)]
+
     def unknown_keys(self) -> Iterator[str]:
-        for part in filter(None, (self, self.rge, *self.datasets, *self.coefficients.values())):
+        """Apart from those of its coefficients."""
+        for part in filter(None, (self, self.rge, *self.datasets)):
             yield from (key for key in part.others if key not in HARMLESS)

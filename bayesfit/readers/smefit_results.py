@@ -12,7 +12,7 @@ from bayesfit.files import Files
 from bayesfit.model.memory import array_parameters
 from bayesfit.model.problem import Problem, Source
 from bayesfit.parsed import entry, numbers
-from bayesfit.readers.card import CardCoefficient
+from bayesfit.readers.card_coefficient import CardCoefficient
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
@@ -74,8 +74,10 @@ def _definition(name: str, card: CardCoefficient | None, samples: dict[str, Arra
     low, high = float(samples[name].min()), float(samples[name].max())
     if low == high:
         return {"value": low}
-    if card and card.constrain and card.uses <= samples.keys():
+    if card and card.expression and card.uses <= samples.keys():
         return card.definition()
-    if card and not card.fixed and card.min <= low and high <= card.max:  # an analytic fit ignores the limits
-        return {"min": card.min, "max": card.max}
+    if card and card.free:
+        prior = card.definition()
+        if prior.get("min", low) <= low and high <= prior.get("max", high):  # an analytic fit ignores the limits
+            return prior
     return {"min": low - (high - low), "max": high + (high - low)}

@@ -56,6 +56,10 @@ class Externals:
         if not file.is_file():
             self.obstacles.add(_MISSING, [name])
             return
+        if self.card.newest and not all(coefficient.free for coefficient in self.card.coefficients.values()):
+            # A config gives a class all the coefficients, so it would take the wrong ones for the free.
+            self.obstacles.add("External classes of the newest SMEFiT, which take only the free coefficients", [name])
+            return
         if _has_null(term.others):
             raise InputError("has a null option, which a config cannot hold. Remove it.")
         self.extra[name] = {"file": file, "smefit_class": name}
@@ -83,6 +87,8 @@ class Externals:
         # SMEFiT varies no fixed scale, whereas `scale_factor` multiplies every one.
         varied = rge.scale_factor if rge and self.obstacles.keeps("rge") else 1.0
         self.extra[name] = {"operators": list(known.operators), "precision": files, "scale": known.scale / varied}
+        if term.group:
+            self.extra[name]["group"] = term.group
         if known.factor != 1:
             self.extra[name]["factor"] = known.factor
 

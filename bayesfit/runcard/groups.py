@@ -1,4 +1,4 @@
-"""The groups of datasets and coefficients, from the database's summary or from a SMEFiT report card."""
+"""The groups of datasets and coefficients, from the database's summary, a runcard or a SMEFiT report card."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 from bayesfit.config.fields import listed
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
+from bayesfit.readers.card import Card
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class Groups:
                 if isinstance(member, dict) and "name" in member:
                     datasets[member["name"]] = str(group)
         return cls(datasets)
+
+    @classmethod
+    def of_card(cls, card: Card) -> "Groups":
+        groups = {dataset.name: dataset.group for dataset in card.datasets}
+        groups |= {name: term.group for name, term in (card.external_chi2 or {}).items()}
+        return cls({name: group for name, group in groups.items() if group})
 
     @classmethod
     def of_report(cls, path: Path) -> "Groups":

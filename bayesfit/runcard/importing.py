@@ -113,11 +113,12 @@ class Importer:
         return [pattern for pattern in self.leave_out if not any(matches(name, pattern) for name in left_out)]
 
     def _translate(self, content: dict[str, Any], alone: bool) -> tuple[dict[str, Any], list[str]]:
-        if "projections_path" in content or "result_IDs" in content:
+        if content.keys() & {"projections_path", "result_IDs", "pseudodata_settings", "fits"}:
             raise InputError("is no fit runcard. `bayesfit project` and `bayesfit report` do the work of such cards.")
         card = validate(Card, content)
         places, obstacles = Places.of(card, *self.paths), Obstacles(self.leave_out)
-        datasets = self._database_groups(places.measurements.parent).datasets | self.report_groups.datasets
+        datasets = self._database_groups(places.measurements.parent).datasets
+        datasets = datasets | Groups.of_card(card).datasets | self.report_groups.datasets
         groups = Groups(datasets, self.report_groups.coefficients)
         translation = Translation(card, places, groups, obstacles, self._theory_keys)
         tables = translation.tables(self.method)

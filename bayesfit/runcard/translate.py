@@ -1,5 +1,6 @@
 """From a runcard to the tables of a config, with what cannot be carried over set aside by name."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -7,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from bayesfit.errors import InputError
-from bayesfit.readers.card import Card, CardCoefficient, CardDataset, CardRunning
+from bayesfit.readers.card import Card, CardDataset, CardRunning
+from bayesfit.runcard.coefficients import definitions_of
 from bayesfit.runcard.external import Externals
 from bayesfit.runcard.groups import Groups
 from bayesfit.runcard.obstacles import Obstacles
 from bayesfit.runcard.places import Places
 
 _USUAL_RUNNING = {"electroweak": True, "leading_log": False, "scale_factor": 1.0}
-_KAPPA_FRAMEWORK = {"k": 1.0, "Br": 0.0}  # how its names start, with their SM values
 
 
 @dataclass
@@ -29,34 +30,41 @@ class Translation:
     remarks: list[str] = field(default_factory=list)
 
     def tables(self, method: str | None) -> dict[str, dict[str, Any]]:
-        self.obstacles.add("Keys that SMEFiT 4.0.0 does not have", self.card.unknown_keys())
+        self.obstacles.add("Keys that bayesfit does not know", self.card.unknown_keys())
         data, model, coefficients = self._data(), self._model(), self._coefficients()
         externals = Externals.of(self.card, self.places, self.obstacles)
         self.remarks += externals.remarks
+        if externals.datasets:  # these are counts
+            data["negative_counts"] = "floor"
         if externals.datasets and "cutoff" in data:  # SMEFiT does not cut its external likelihoods
             cutoff = data.pop("cutoff")
-            data["datasets"] = [entry | {"cutoff": cutoff} for entry in data["datasets"]]
-        entries = [
-            _grouped(entry, entry["name"], self.groups.datasets) for entry in data["datasets"] + externals.datasets
-        ]
+            data["datasets"] = [{**entry, "cutoff": entry.get("cutoff", cutoff)} for entry in data["datasets"]]
+        entries = data.pop("datasets") + externals.datasets
+        entries = [_grouped(entry, entry["name"], self.groups.datasets) for entry in entries]
         data["datasets"] = [entry["name"] if len(entry) == 1 else entry for entry in entries]
-        fit = self._fit(method)
+        fit = self._fit(method, coefficients)
         return {"data": data, "model": model, "coefficients": coefficients, "extra": externals.extra, "fit": fit}
 
     def _data(self) -> dict[str, Any]:
         card = self.card
         datasets = [dataset for dataset in card.datasets if self.obstacles.keeps(dataset.name) and self._has(dataset)]
-        orders = [dataset.order or card.default_order for dataset in datasets]
+        orders = [dataset.order or self._default_order(dataset) for dataset in datasets]
+        if any(order != card.default_order for own, order in zip(datasets, orders, strict=True) if not own.order):
+            self.remarks.append("A table that has no order NLO is taken at NLO_QCD, or without that at LO.")
         covariances = [self._theory_covariance(dataset) for dataset in datasets]
         usual = {
             "order": _commonest(orders, card.default_order),
             "theory_covariance": _commonest(covariances, card.use_theory_covmat),
         }
+        if card.use_theory_covmat and usual["theory_covariance"] is False:  # under [data], it would hold for all
+            usual["theory_covariance"] = True
         data = {"measurements": self.places.measurements, "theory": self.places.theory, "t0": card.use_t0} | usual
         if card.cutoff_scale is not None and self.obstacles.keeps("cutoff_scale"):
             data["cutoff"] = card.cutoff_scale
         data["datasets"] = [
-            {"name": dataset.name} | _changed({"order": order, "theory_covariance": covariance}, usual)
+            {"name": dataset.name}
+            | _changed({"order": order, "theory_covariance": covariance}, usual)
+            | self._cut(dataset)
             for dataset, order, covariance in zip(datasets, orders, covariances, strict=True)
         ]
         return data
@@ -68,7 +76,23 @@ class Translation:
                 return False
         return True
 
+    def _default_order(self, dataset: CardDataset) -> str:
+        """Older cards have one order for all datasets, and called NLO what the database now calls NLO_QCD."""
+        if self.card.default_order != "NLO":
+            return self.card.default_order
+        keys = self.theory_keys(self.places.theory / f"{dataset.name}.json")
+        return next((order for order in ("NLO", "NLO_QCD") if order in keys), "LO")
+
+    def _cut(self, dataset: CardDataset) -> dict[str, float]:
+        """`max_scale` keeps a point at that very scale, and a config's cutoff does not."""
+        scale = dataset.max_scale if "max_scale" in dataset.model_fields_set else self.card.max_scale
+        if scale is None or not self.obstacles.keeps("max_scale"):
+            return {}
+        return {"cutoff": math.nextafter(scale, math.inf)}
+
     def _theory_covariance(self, dataset: CardDataset) -> bool | str:
+        if dataset.theory_cov == "zero":
+            return False
         if not self.card.use_theory_covmat or dataset.theory_cov == "current":
             return self.card.use_theory_covmat
         keys = self.theory_keys(self.places.theory / f"{dataset.name}.json")
@@ -88,11 +112,8 @@ class Translation:
             else:
                 reason = f"The rotation {rotation} is missing (--rotation gives its path)"
                 self.obstacles.add(reason, ["rot_to_fit_basis"])
-        masses = [name for name, coefficient in card.coefficients.items() if coefficient.is_mass and keeps(name)]
-        if len(masses) > 1:
-            raise InputError(f"is_mass marks {' and '.join(masses)}, but a scan has one mass. Mark one.")
-        if masses:
-            model["mass"] = masses[0]
+        if mass := self._mass():
+            model["mass"] = mass
             self.remarks.append("This is a mass scan: run it with `bayesfit mass-scan` or `bayesfit study`.")
         if card.rge and keeps("rge"):
             model["running"] = self._running(card.rge, model.get("mass"))
@@ -117,44 +138,48 @@ class Translation:
         }
         return running | _changed(options, _USUAL_RUNNING)
 
+    def _mass(self) -> str | None:
+        """The newest cards do not mark it: it is their one free coefficient."""
+        coefficients = {name: own for name, own in self.card.coefficients.items() if self.obstacles.keeps(name)}
+        if self.card.asks_for("mass_scan"):
+            masses = [name for name, coefficient in coefficients.items() if coefficient.free]
+            if len(masses) != 1:
+                raise InputError(f"a mass scan needs one free coefficient, the mass, but there are {len(masses)}.")
+        else:
+            masses = [name for name, coefficient in coefficients.items() if coefficient.is_mass]
+            if len(masses) > 1:
+                raise InputError(f"is_mass marks {' and '.join(masses)}, but a scan has one mass. Mark one.")
+        return masses[0] if masses else None
+
     def _coefficients(self) -> dict[str, Any]:
-        card, keeps = self.card, self.obstacles.keeps
-        kept = {name: coefficient for name, coefficient in card.coefficients.items() if keeps(name)}
-        helpers = {name: text for name, text in card.external_coefficients.items() if keeps(name)}
-        if twice := sorted(kept.keys() & helpers.keys()):
-            raise InputError(f"{twice[0]!r} is under both coefficients and external_coefficients. Keep one.")
-        used = set().union(*(coefficient.uses for coefficient in kept.values()))
-        absent = sorted(used - kept.keys() - helpers.keys())
-        self.obstacles.add("Names that constraints use, and the card does not define", absent)
-        definitions = {}
-        for name, coefficient in kept.items():
-            if divisors := sorted(coefficient.divisors.intersection(absent)):
-                raise InputError(f"coefficients.{name} divides by {divisors[0]!r}, so that cannot be zero. Define it.")
-            definition = coefficient.definition(zero=absent) | self._meaning(name, coefficient)
-            definitions[name] = _grouped(definition, name, self.groups.coefficients)
+        definitions = definitions_of(self.card, self.obstacles)
         if ones := [name for name, definition in definitions.items() if definition.get("sm")]:
             self.remarks.append(f"These are taken for kappas, which are 1 in the SM: {', '.join(ones)}.")
-        return definitions | {name: {"expression": text, "helper": True} for name, text in helpers.items()}
+        if moved := [name for name, coefficient in self.card.coefficients.items() if coefficient.baseline_value]:
+            self.remarks.append(f"If a baseline_value is the value in the SM, give it as `sm`: {', '.join(moved)}.")
+        return {name: _grouped(definition, name, self.groups.coefficients) for name, definition in definitions.items()}
 
-    def _meaning(self, name: str, coefficient: CardCoefficient) -> dict[str, Any]:
-        """A card does not say that its parameters are no Wilson coefficients. The kappa framework's names do."""
-        for start, sm in _KAPPA_FRAMEWORK.items():
-            if self.card.poly_mode and name.startswith(start):
-                return {"dimension": 4} if coefficient.constrain else {"sm": sm, "dimension": 4}
-        return {}
+    def _fit(self, method: str | None, coefficients: dict[str, Any]) -> dict[str, Any]:
+        card = self.card
+        method = method or self._method()
+        flat = not any("sigma" in definition for definition in coefficients.values())
+        if (ignoring := card.asks_for("analytic", "hessian")) and not (method == "linear" and flat):
+            self.remarks.append(f"SMEFiT's {ignoring[0]} ignores the priors, whereas this config uses them.")
+        # As in SMEFiT's analytic fit.
+        return {"method": method, "ignore_limits": True} if method == "linear" else {"method": method}
 
-    def _fit(self, method: str | None) -> dict[str, Any]:
-        if method == "linear":  # as in `smefit A`
-            return {"method": method, "ignore_limits": True}
-        if method:
-            return {"method": method}
-        if self.card.single_parameter_fits:
-            return {"method": "individual"}
-        if self.card.pairwise_fits:
-            return {"method": "pairwise"}
-        if not (self.card.use_quad or self.card.poly_mode):
+    def _method(self) -> str:
+        card = self.card
+        fits = card.asks_for("fit")
+        if card.single_parameter_fits or (fits and fits == card.asks_for("individual")):
+            return "individual"
+        if card.pairwise_fits:
+            return "pairwise"
+        if fits and fits == card.asks_for("analytic") and not (card.use_quad or card.external_chi2):
+            return "linear"
+        if not (card.use_quad or card.poly_mode or card.newest):
             self.remarks.append("The method is nested, as in `smefit NS`. For `smefit A`, import with --method linear.")
-        return {"method": "nested"}
+        return "nested"
 
 
 def _grouped(entry: dict[str, Any], name: str, groups: dict[str, str]) -> dict[str, Any]:
