@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from published import FLAT, covariance, csv, error_of_c, load, matrix, measured, printed, real
 
-from bayesfit import InputError
+from bayesfit import InputError, Problem
+from bayesfit.export import projection
 
 
 def readings(refusal):
@@ -24,15 +25,15 @@ def readings(refusal):
         ({"Combined": 10, "stat": 6, "syst": 8}, [100]),
         ({"stat": 6, "syst": 8, "insgesamt": 10}, [100]),
         ({"stat": 6, "sys,jes": 6, "sys,jer": 8, "sys": 10}, [136]),
-        ({"stat": 1.1, "jes": 1.4, "jer": 1.8, "Syst.": 2.3, "TOTAL": 2.5}, [6.25]),
+        ({"stat": 1.1, "jes": 1.4, "jer": 1.8, "Syst.": 2.3, "TOTAL": 2.5}, [1.1**2 + 1.4**2 + 1.8**2]),
         ({"stat": [6, 6], "sys": [8, 8], "total": [10, None]}, [100, 100]),
         ({"stat": 6, "sys": 8, "total": 10, "lumi": 2}, [104]),
-        ({"stat": 6.1, "sys": 8.2, "total": 10.6, "lumi": 2.8}, [10.6**2]),
+        ({"stat": 6.1, "sys": 8.2, "total": 10.6, "lumi": 2.8}, [6.1**2 + 8.2**2 + 2.8**2]),
         ({"Total": 13, "Total syst.": 5, "stat": 12, "jes": 3, "jer": 4}, [169]),
         ({"Total": 13, "stat+syst": 5, "stat": 3, "syst": 4, "lumi": 12}, [169]),
         ({"tot": 1, "lumi": 7}, [50]),
         ({"stat": 2, "total syst": 9, "jes": 3}, [85]),
-        ({"a": [1.21, 3.05], "b": [2.17, 1.12], "c": [0.52, 0.77], "x": [2.54, 3.34]}, [2.54**2, 3.34**2]),
+        ({"a": [1.21, 3.05], "b": [2.17, 1.12], "c": [0.52, 0.77], "x": [2.54, 3.34]}, [6.4434, 11.1498]),
         # None of these is a total.
         ({"stat": [2.5, 1.5], "sys": [2.5, 1.5], "lumi": [0.1, 0.1]}, [12.51, 4.51]),
         ({"stat": 1, "SCALE_WTOTS1": 2, "photon": 4}, [21]),
@@ -60,6 +61,81 @@ def test_a_doubtful_total_is_refused_with_a_line_for_each_reading(project, error
     with pytest.raises(InputError, match="do not settle") as refusal:
         load(project, measured(errors))
     assert {covariance(project, measured(errors), **keys).item() for keys in readings(refusal)} == variances
+
+
+def test_the_total_is_offered_first_beside_another_estimate_of_it(project):
+    errors = {"hessian": [5.2, 1.21], "stat": [4.1, 1.2], "syst": [2.9, 0.5], "total": [5.02, 1.3]}
+    for more in ({}, {"hessian": [5.9, 1.21]}):
+        with pytest.raises(InputError, match="do not settle") as refusal:
+            load(project, measured(errors | more))
+        assert readings(refusal)[0] == {"errors": ["total"]}
+
+
+def test_every_column_of_a_real_table_is_first_offered_its_total(shared, project):
+    measurement = str(shared / "faults/published/HEPData-ins3094698-config_2_results.json")
+    for column in ("P5p", "P1", "S2s", "dBF/dq2"):
+        with pytest.raises(InputError) as refusal:
+            load(project, None, [1] * 10, measurement=measurement, column=column)
+        assert readings(refusal)[0] == {"errors": ["total"]}
+
+
+def test_rounded_parts_that_fall_short_of_their_total_are_found_among_others(project):
+    """In the first bin they give 10.47 at the most, which is below the total as printed, but within its rounding."""
+    parts = {"stat": [6.26, 3.14, 1.27], "jes": [8.38, 4.22, 2.51]}
+    with pytest.raises(InputError, match="is the total of some of the others") as refusal:
+        load(project, measured(parts | {"pdf": [5.11, 2.17, 1.33], "total": [10.5, 5.26, 2.81]}))
+    assert {"errors": ["pdf", "total"]} in readings(refusal)
+
+
+def with_errors(form, errors):
+    """One bin with a theory error of 1, and the keys that go with it."""
+    if form == "csv":
+        return csv(data=[9], **{name: [size] for name, size in errors.items()}, theory_error=[1], SM=[9], c=[1]), {}
+    return measured(errors, [9]), {"files": {"th.csv": csv(SM=[9], c=[1], theory_error=[1])}, "theory": "th.csv"}
+
+
+@pytest.mark.parametrize(
+    ("form", "errors"),
+    [
+        ("csv", {"stat": 3, "syst": 4}),
+        ("csv", {"stat": 3, "syst": 4, "total": 5}),
+        ("csv", {"stat": 3, "total": 5}),
+        ("csv", {"stat": 3, "syst:JES": 4, "total": 5}),
+        ("hepdata", {"Total": 5, "stat": 3, "sys": 4}),
+        ("hepdata", {"stat": 3, "jes": 2.4, "jer": 3.2, "Total syst.": 4, "stat+syst": 5}),
+    ],
+)
+def test_a_total_leaves_its_parts_to_be_left_out_or_scaled(project, form, errors):
+    content, keys = with_errors(form, errors)
+    problem = load(project, content, **keys)
+    assert error_of_c(problem.without_errors("systematic")) / error_of_c(problem) == pytest.approx((10 / 26) ** 0.5)
+    scaling = projection.Scaling(luminosity_factor=9, systematics=0.5)
+    projection.project(project.folder / "fit.toml", project.folder / "p", scaling=scaling)
+    assert error_of_c(Problem.from_config(project.folder / "p/projection.toml")) == pytest.approx((1 + 4 + 1) ** 0.5)
+
+
+def test_a_total_that_holds_the_theory_error_does_not_count_it_twice(project):
+    text = csv(data=[9], stat=[3.01], syst=[4.02], theory_error=[2.53], total=[5.62], SM=[9], c=[1])
+    assert covariance(project, text) == pytest.approx(3.01**2 + 4.02**2 + 2.53**2)
+
+
+@pytest.mark.parametrize(
+    ("errors", "statistical", "total"),
+    [
+        ({"stat": 0.3, "total": 0.34}, 0.3, 0.34),  # by their digits they could be equal
+        ({"stat": 0.3, "jes": 0.1, "total": 0.36}, 0.3, 0.36),
+        ({"stat": 3.01, "total": 5.02} | dict.fromkeys("abcde", 2.51), 3.01, 5.02),  # impacts
+    ],
+)
+def test_a_total_that_its_parts_do_not_make_up_keeps_its_size(project, errors, statistical, total):
+    problem = load(project, measured(errors))
+    assert error_of_c(problem) == pytest.approx(total)
+    assert error_of_c(problem.without_errors("systematic")) == pytest.approx(statistical)
+
+
+def test_a_correlated_total_moves_as_one(project):
+    content = measured({"stat": [1, 1], "sys,jes": [3, 4], "sys,jer": [4, 3], "sys": [5, 5]})
+    assert covariance(project, content, correlated="sys").tolist() == [[26, 25], [25, 26]]
 
 
 def test_a_total_gives_up_the_part_that_is_correlated(project):

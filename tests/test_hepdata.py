@@ -126,9 +126,52 @@ def test_an_upper_limit_needs_its_level(project):
     assert error_of_c(load(project, content, level=0.9)) == pytest.approx(2, rel=1e-3)
 
 
-def test_a_label_spelled_in_two_ways_is_one_error(project):
-    content = measured({"stat": [1, 1], "Lumi.": [2, None], "lumi": [None, 3]})
-    assert covariance(project, content, correlated="Lumi.").tolist() == [[5, 6], [6, 10]]
+@pytest.mark.parametrize(("first", "second"), [("Lumi.", "lumi"), ("jet scale", "Jet_Scale"), ("sys,pdf", "sys, PDF")])
+def test_a_label_spelled_in_two_ways_is_one_error(project, first, second):
+    content = measured({"stat": [1, 1], first: [2, None], second: [None, 3]})
+    assert covariance(project, content, correlated=first).tolist() == [[5, 6], [6, 10]]
+
+
+def test_two_spellings_in_one_bin_are_two_errors(project):
+    content = measured({"stat": [1, 1], "pt": [2, 4], "PT": [None, 7]})
+    assert covariance(project, content, correlated="pt").tolist() == [[5, 8], [8, 66]]
+
+
+def test_a_label_that_repeats_is_numbered_as_in_the_downloads(project):
+    content = measured({"stat": [1, 1], "sys": [2, 3], "other": [7, 11]})
+    repeated = json.loads(json.dumps(content).replace("other", "sys"))
+    download = "#: name: T\nx,y,stat +,stat -,sys_1 +,sys_1 -,sys_2 +,sys_2 -\n0,9,1,-1,2,-2,7,-7\n1,9,1,-1,3,-3,11,-11"
+    for own in (repeated, download):
+        found = covariance(project, own, [9, 9], errors=["stat", "sys_1", "sys_2"], correlated="sys_2")
+        assert found.tolist() == [[54, 77], [77, 131]]
+
+
+def test_correlations_in_per_cent_may_be_negative_and_lack_their_diagonal(project):
+    content = measured({"stat": [2, 3]})
+    assert covariance(project, content, correlation=matrix({(0, 1): -50})).tolist() == [[4, -3], [-3, 9]]
+
+
+def test_the_covariances_of_one_submission_are_added(project):
+    parts = {"Stat": [[4, 1], [1, 9]], "Syst": [[16, -5], [-5, 25]]}
+    submission = "\n---\n".join(json.dumps(matrix(entries) | {"name": name}) for name, entries in parts.items())
+    keys = {"files": {"all.yaml": submission}, "covariance": "all.yaml", "matrix_table": list(parts), "errors": []}
+    assert covariance(project, measured({"stat": [2, 3]}), **keys).tolist() == [[20, -4], [-4, 34]]
+
+
+def test_the_errors_of_an_sm_column_are_multiplied_by_the_widths(project):
+    content = measured({"stat": [1, 2]}, [10, 20], BINS)
+    [sm] = measured({"scale": [3, 4]}, [11, 19])["dependent_variables"]
+    content["dependent_variables"].append(sm | {"header": {"name": "theory"}})
+    files = {"scaling.json": {"terms": [[["c"], [0.1, 0.2], [0, 0]]]}}
+    overrides = ["data.datasets.d.sm=theory"]
+    found = covariance(project, content, files=files, theory="scaling.json", times_bin_width=True, overrides=overrides)
+    assert found.diagonal() == pytest.approx([(1 + 9) * 10**2, (4 + 16) * 20**2])
+
+
+def test_a_negative_factor_swaps_the_sides_of_an_error(project):
+    [part] = load(project, measured({"stat": [(3, -1), (5, -2)]})).datasets[0].uncertainties
+    scaled = part.scaled(np.array([2.0, -2.0]))
+    assert (scaled.up.tolist(), scaled.down.tolist()) == ([6, 4], [2, 10])
 
 
 def test_a_correlated_error_keeps_its_signs(project):
@@ -225,6 +268,14 @@ pT [GeV],pT [GeV] LOW,pT [GeV] HIGH,sigma [pb],stat +,stat -,"sys,lumi +","sys,l
 inf,10,inf,20,3,-3,10%,-10%
 
 """
+PACKED_CSV = """#: name: Table 1
+#: data_file: t.yaml
+#: keyword reactions: P P --> A, B, C, D
+#: SQRT(S) [GeV],,,13000,13000,,,,,13000
+pT [GeV],pT [GeV] LOW,pT [GeV] HIGH,other,sigma [pb],stat +,stat -,"sys,lumi +","sys,lumi -",last
+5.0,0,10,1,10,2,-2,10%,-10%,7
+inf,10,inf,2,20,3,-3,10%,-10%,8
+"""
 MATRIX_CSV = """#: name: Table 2
 #: data_file: m.yaml
 pT,pT LOW,pT HIGH,pT,pT LOW,pT HIGH,Covariance
@@ -264,6 +315,12 @@ DOWNLOADS = {
     "saved.csv": MATRIX_CSV.replace(",", ";").replace("\n", ";\r\n;;\r\n"),
     "down.json": TABLE_JSON,
     "matrix.json": MATRIX_JSON,
+    "unnamed.csv": MATRIX_CSV.replace("Covariance", ""),
+    "padded.csv": MATRIX_CSV.replace("Covariance", "").replace("\n", ",,\n"),
+    "numbered.csv": TABLE_CSV.replace("sigma [pb]", "sigma").replace("other", "2016"),
+    "packed.csv": PACKED_CSV,
+    "open.json": json.dumps(TABLE_JSON).replace('"inf"', '".inf"'),
+    "open_matrix.json": json.dumps(MATRIX_JSON).replace('"inf"', '".inf"'),
     "submission.yaml": "comment: x\n---\nname: Table 1\ndata_file: t.yaml\n---\nname: Table 2\ndata_file: m.yaml\n",
     "single.yaml": f"comment: x\n---\nname: Table 1{TABLE_YAML}---\nname: Table 2{MATRIX_YAML}",
 }
@@ -277,6 +334,10 @@ DOWNLOADS = {
         ("down.json", "matrix.json", {}),
         ("down.csv", "matrix.json", {}),
         ("down.json", "saved.csv", {}),
+        ("open.json", "open_matrix.json", {}),
+        ("t.yaml", "unnamed.csv", {}),
+        ("packed.csv", "padded.csv", {}),
+        ("numbered.csv", "m.yaml", {}),
         ("submission.yaml", "submission.yaml", {"table": "Table 1", "matrix_table": "Table 2"}),
         ("single.yaml", "single.yaml", {"table": "Table 1", "matrix_table": "Table 2"}),
     ],
@@ -286,6 +347,21 @@ def test_every_download_gives_the_same(project, measurement, given, keys):
     data = load(project, None, [10, 20], files=DOWNLOADS, **keys).data
     assert (data.values.tolist(), data.bins) == ([10, 20], ("0 to 10", "10 to inf"))
     assert data.covariance.toarray().tolist() == [[5, 5], [5, 13]]
+
+
+def test_a_packed_download_is_not_taken_for_its_last_column(project):
+    text = "#: name: T\n#: SQRT(S),13,13\njets,Data,Background,error +,error -\n1,7,5,1,-1\n2,4,3,1,-1\n"
+    with pytest.raises(InputError, match="0: Data; 1: Background"):
+        load(project, text, [5, 3])
+    assert load(project, text, [5, 3], column="Data", likelihood="poisson").data.values.tolist() == [7, 4]
+
+
+def test_a_real_packed_download(shared, project):
+    keys = {"measurement": str(shared / "faults/published/hepdata_packed_table_9.csv"), "likelihood": "poisson"}
+    with pytest.raises(InputError, match="leaves 4 columns"):
+        load(project, None, [1] * 12, **keys)
+    data = load(project, None, [1] * 12, column="Data", **keys).data
+    assert (data.values.sum(), data.bins[0]) == (16, "200 to 225")
 
 
 def test_edges_and_units_reach_the_dataset(project):

@@ -16,7 +16,9 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.data import Dataset, Provenance
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.parsed import require_one_spelling
 from bayesfit.readers.dataset import Reader
+from bayesfit.readers.printed.pairs import require_whole_pairs
 
 # What has been read, by all that the reading depended on. Many configs may share one.
 Cache = dict[str, Any]
@@ -73,6 +75,10 @@ def read_datasets(entries: Sequence[DatasetEntry], config: Config, files: Files,
                 f"theory_correlations links {label!r} of dataset {dataset.name!r} with dataset "
                 f"{correlated[label]!r}. Make them one dataset, with both files under `theory`."
             )
+    shared = [(dataset.name, part.name) for dataset in datasets for part in dataset.uncertainties if part.shared]
+    require_one_spelling(shared)
+    unpaired = {entry.name for entry in entries if entry.pairs is False}
+    require_whole_pairs((dataset, name) for dataset, name in shared if dataset not in unpaired)
     return datasets
 
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from bayesfit.config.fields import Location, Locations, Names
 from bayesfit.config.validation import Section
+from bayesfit.errors import suggest
 
 
 def _tables(value: Any) -> Any:
@@ -33,7 +34,9 @@ class Reading(Section):
     formula: str | None = None
     normalise: bool = False
     bins: Names = Field(default_factory=list)
+    table_bins: dict[str, Names] = Field(default_factory=dict)
     sm: list[float] | str | int | None = None
+    pairs: bool | None = None
     # HEPData and CSV
     errors: Names | None = None
     correlated: Names = Field(default_factory=list)
@@ -71,4 +74,7 @@ class Reading(Section):
                 "a formula goes with named tables. "
                 'Write both, as in theory = { a = "a.csv", b = "b.csv" }, formula = "a / b".'
             )
+        tables = list(self.theory) if isinstance(self.theory, dict) else []
+        if unknown := [name for name in self.table_bins if name not in tables]:
+            raise ValueError(f"table_bins: {unknown[0]!r} is not a table under `theory`. {suggest(unknown[0], tables)}")
         return self

@@ -18,7 +18,8 @@ from bayesfit.readers.printed.matrices import (
     described_by_covariance,
     require_agreement,
 )
-from bayesfit.readers.printed.totals import nested, opened
+from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.totals import itemised, nested, opened, without_overall_total
 
 KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
 # As in SMEFiT's files. A systematic of any other name is shared between datasets.
@@ -29,7 +30,8 @@ SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, 
 
 def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetEntry) -> Measurement:
     """Turn the measurement's `errors` into `uncertainties`. `matrix` is the entry's covariance or correlation."""
-    errors = _chosen(measurement.errors, entry.errors)
+    measurement, entry = _with_pairs_joined(measurement, entry)
+    errors = _chosen(measurement, entry.errors)
     known = names(measurement.errors if entry.errors is None else errors)
     require_names(entry.correlated, known, "correlated")
     require_names(entry.matrix_errors or [], known, "matrix_errors")
@@ -43,14 +45,16 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     others = [error for error in opened(errors, correlated | set(names(described))) if error.name not in inside]
     if counts and entry.errors is None:
         _require_statistical_apart(described, others)
+    others = itemised(others, correlated)
     if matrix is None and "correlated" not in entry.model_fields_set and not counts:
         _require_luminosity_settled(others, correlated, entry)
     notes = _notes(measurement, errors, entry)
     if others and _rests_on_correlated_sources(matrix, described, entry):
         correlated |= set(names(others))
         notes.append(f"the matrix is that of {described[0].name!r}, and each other error moves all bins together.")
-    parts = [_uncertainty(error, error.name in correlated) for error in others if error.size.any()]
+    parts = [part for error in others for part in uncertainties_of(error, error.name in correlated)]
     if matrix is not None:
+        described = itemised(described, entry.matrix_errors or ())
         matrix = matrix.times(quadrature(error.size for error in described)) if matrix.correlation else matrix
         parts.insert(0, _from_matrix(matrix, described))
     if not (matrix or known or counts or measurement.uncertainties):
@@ -75,13 +79,47 @@ def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
         )
 
 
-def _chosen(errors: Sequence[Error], listed: list[str] | None) -> list[Error]:
+def uncertainties_of(error: Error, correlated: bool) -> list[Uncertainty]:
+    """One, unless the error is zero, or is shared and has bins where both its sides go the same way."""
+    origin: Origin = "statistical" if error.label.statistical else "systematic"
+    name = error.name.removeprefix(SHIFT)
+    if not error.size.any():
+        return []
+    if not correlated:
+        return [Uncertainty(name, origin, sigmas=error.size, **_sides([error]))]
+    if not _is_shift(error.name) or name in WITHIN_DATASET:
+        return [Uncertainty(name, origin, shifts=error.shifts, **_sides([error]))]
+    odd, *even = error.shifts
+    if not even:
+        return [Uncertainty(name, origin, shifts=odd[None], shared=True, **_sides([error]))]
+    # What is shared has one row. The first has the sizes of both.
+    nothing = np.zeros(len(odd))
+    return [
+        Uncertainty(name, origin, shifts=odd[None], shared=True, up=error.up, down=error.down),
+        Uncertainty(f"{name}, common shift", origin, shifts=np.array(even), shared=True, up=nothing, down=nothing),
+    ]
+
+
+def _with_pairs_joined(measurement: Measurement, entry: DatasetEntry) -> tuple[Measurement, DatasetEntry]:
+    """The entry may name a source by its sides."""
+    errors, sources = paired(measurement.errors, entry.pairs, entry.errors)
+    lists = {key: getattr(entry, key) for key in ("errors", "correlated", "matrix_errors")}
+    renamed = {key: [sources.get(name, name) for name in listed] for key, listed in lists.items() if listed}
+    notes = (f"the sides of one source are joined: {', '.join(sources)}.",) if sources else ()
+    joined = replace(measurement, errors=tuple(errors), notes=measurement.notes + notes)
+    return joined, entry.model_copy(update=renamed)
+
+
+def _chosen(measurement: Measurement, listed: list[str] | None) -> list[Error]:
     """The errors to add in quadrature: those that the config lists, or else all that are in no total."""
+    errors = measurement.errors
     if listed is not None:
         require_names(listed, names(errors), "errors")
         return [error for error in errors if error.name in listed]
     shifts = [error for error in errors if _is_shift(error.name)]
-    return nested([error for error in errors if error not in shifts]) + shifts
+    theory = [measurement.theory_error] if measurement.theory_error else []
+    others = nested([error for error in errors if error not in shifts])
+    return without_overall_total(others, [shifts, theory, shifts + theory]) + shifts
 
 
 def _described(
@@ -118,15 +156,6 @@ def _rests_on_correlated_sources(matrix: Matrix | None, described: Sequence[Erro
         return False
     chosen_by_user = {"correlated", "matrix_errors"} & entry.model_fields_set
     return not chosen_by_user and len(described) == 1 and described[0].label.uncorrelated
-
-
-def _uncertainty(error: Error, correlated: bool) -> Uncertainty:
-    origin: Origin = "statistical" if error.label.statistical else "systematic"
-    name = error.name.removeprefix(SHIFT)
-    if correlated:
-        shared = _is_shift(error.name) and name not in WITHIN_DATASET
-        return Uncertainty(name, origin, shifts=error.shifts, shared=shared, **_sides([error]))
-    return Uncertainty(name, origin, sigmas=error.size, **_sides([error]))
 
 
 def _from_matrix(matrix: Matrix, described: Sequence[Error]) -> Uncertainty:

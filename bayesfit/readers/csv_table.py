@@ -11,19 +11,20 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.readers.budget import SHIFT
+from bayesfit.parsed import plain
+from bayesfit.readers.budget import SHIFT, UNCORRELATED, WITHIN_DATASET
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
 from bayesfit.readers.printed.errors import Error
 from bayesfit.readers.printed.labels import Label
-from bayesfit.readers.spreadsheet import Row, decimal_mark, number, read_rows, upper_limit
+from bayesfit.readers.spreadsheet import NOTES, Row, decimal_mark, number, read_rows, upper_limit
 from bayesfit.readers.theory import Theory
 
 _ERRORS = ("error", "stat", "syst", "total")
 _SIDES = {f"{error}_{side}" for error in _ERRORS for side in ("up", "down")}
 _SPELLINGS = {"errors": "error", "sm": "SM"}
 _SPELLINGS |= {f"sys{side}": f"syst{side}" for side in ("", "_up", "_down")}
-_SPELLINGS |= dict.fromkeys(("comments", "note", "notes", "remark", "remarks"), "comment")
+_SPELLINGS |= dict.fromkeys(NOTES, "comment")
 _RESERVED = {"bin", "low", "high", "data", "level", "scale", "SM", "theory_error", "comment", *_ERRORS, *_SIDES}
 _LEVEL = 0.95
 
@@ -46,11 +47,12 @@ class CsvTable:
         return [key for key in self.columns if key not in _RESERVED and not self._is_error(key)]
 
     def measurement(self, name: str, level: float | None) -> Measurement:
-        values = self._column("data")
+        values, theory = self._column("data"), self.columns.get("theory_error")
         measurement = Measurement(
             name,
             values,
             errors=tuple(self._errors()),
+            theory_error=None if theory is None else Error.printed(Label.of("theory_error"), theory, -theory),
             usual_matrix_errors=_ERRORS,
             keys=self.bins,
             edges=self._edges(),
@@ -162,7 +164,7 @@ def _is_error(key: str, named_errors: Collection[str]) -> bool:
 def _error(cell: str, place: str, limited: bool, mark: str) -> float:
     if not limited:
         return number(cell, mark, place)
-    if cell not in ("", "-") and number(cell, mark, place):
+    if plain(cell) not in ("", "-") and number(cell, mark, place):
         raise InputError(f"{place} gives an error to an upper limit, which holds its errors already. Leave it empty.")
     return 0.0
 
@@ -205,7 +207,7 @@ def _spelled(cell: str) -> str:
 def _heading(cell: str, named_errors: Collection[str]) -> str:
     kind, colon, name = (part.strip() for part in cell.partition(":"))
     if colon and name and _spelled(kind) == "syst":
-        return SHIFT + (name.upper() if name.upper() in ("CORR", "UNCORR") else name)
+        return SHIFT + (name.upper() if name.upper() in UNCORRELATED | WITHIN_DATASET else name)
     if (heading := _spelled(cell)) in _RESERVED or not heading or heading in named_errors:
         return heading
     if squared := re.fullmatch(r"(\w+)\s*(\^|\*\*)\s*2", cell):

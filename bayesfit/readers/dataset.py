@@ -9,7 +9,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.data import Dataset
@@ -126,6 +126,9 @@ class Reader:
         entry = self.entry
         if isinstance(entry.theory, dict):
             tables = {name: self._parser.theory(paths, None) for name, paths in entry.theory.items()}
+            for name, bins in entry.table_bins.items():
+                with located(f"table_bins.{name}"):
+                    tables[name] = _with_bins(tables[name], bins)
             theory = formulas.of_tables(str(entry.formula), tables, measurement)
         else:
             tables = {"": self._parser.theory(self.theory_paths, len(measurement.values))}
@@ -155,6 +158,13 @@ def read_prediction(
     entry = DatasetEntry.model_validate({"name": "", "units": units, "order": order})
     table = Parser(entry, config, files).theory(paths, None).table
     return table.select(places(distinct(bins, "bins"), table)) if bins else table
+
+
+def _with_bins(theory: Theory, bins: Sequence[str]) -> Theory:
+    """These bins of a table, which then meet the measured points by position."""
+    if not theory.table.bins:
+        raise InputError("this table does not name its bins. Remove it.")
+    return replace(theory, table=replace(theory.table.select(places(bins, theory.table)), bins=(), edges=()))
 
 
 def _moved(part: Uncertainty, measured: Array, sm: Array) -> Uncertainty:

@@ -1,6 +1,5 @@
 """HEPData tables of measurements, in the layout of its YAML files."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,12 +10,13 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.parsed import entry, items, mapping, number, numbers
+from bayesfit.parsed import entry, folded, items, mapping, number, numbers, plain
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import Error, quadrature
+from bayesfit.readers.printed.errors import Error, names, quadrature
 from bayesfit.readers.printed.labels import Label
-from bayesfit.readers.printed.totals import nested
+from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.totals import itemised, nested
 from bayesfit.readers.spreadsheet import upper_limit
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each
@@ -51,7 +51,9 @@ def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Meas
         rounding=rounding(column.values, least_digits=3),
     )
     if dataset.likelihood != "poisson" and not dataset.covariance:
-        used = [error for error in column.errors if dataset.errors is None or error.name in dataset.errors]
+        errors, sources = paired(column.errors, dataset.pairs, dataset.errors)
+        listed = names(errors) if dataset.errors is None else [sources.get(name, name) for name in dataset.errors]
+        used = [error for error in errors if error.name in listed]
         bare = np.isfinite(column.values) & (quadrature(error.size for error in used) == 0)
         measurement = replace(measurement, unusable=dict.fromkeys(np.flatnonzero(bare).tolist(), "has no errors"))
     if np.isfinite(column.upper_limits).any():
@@ -63,25 +65,26 @@ def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Meas
     sm = read_column(content, sm_key, "sm")
     values = np.where(np.isnan(measurement.values), 1.0, sm.values)  # such a bin must be dropped in any case
     with located("sm"):
-        errors = np.zeros(len(values)) + quadrature(error.size for error in nested(sm.errors))
-    return replace(measurement, sm=numbers(values, "sm", len(column.values)), sm_errors=errors)
+        errors, _ = paired(sm.errors, dataset.pairs)
+        sizes = np.zeros(len(values)) + quadrature(error.size for error in itemised(nested(errors)))
+    return replace(measurement, sm=numbers(values, "sm", len(column.values)), sm_errors=sizes)
 
 
 def read_column(content: Mapping[str, Any], choice: str | int | None, key: str, besides: Any = None) -> Column:
     """The dependent variable with this index, or this text in its name. With no choice there must be only one."""
     variables = items(content, "dependent_variables")
-    names = [str(entry(mapping(variable, "header"), "name")) for variable in variables]
+    headers = [str(entry(mapping(variable, "header"), "name")) for variable in variables]
 
     def matches(wanted: str | int) -> list[int]:
-        exact = [index for index, name in enumerate(names) if wanted in (index, name)]
-        return exact or [index for index, name in enumerate(names) if isinstance(wanted, str) and wanted in name]
+        exact = [index for index, name in enumerate(headers) if wanted in (index, name)]
+        return exact or [index for index, name in enumerate(headers) if isinstance(wanted, str) and wanted in name]
 
     if choice is None:
-        found = [index for index in range(len(names)) if besides is None or index not in matches(besides)]
+        found = [index for index in range(len(headers)) if besides is None or index not in matches(besides)]
     else:
         found = matches(choice)
     if len(found) != 1:
-        known = "; ".join(f"{index}: {name}" for index, name in enumerate(names))
+        known = "; ".join(f"{index}: {name}" for index, name in enumerate(headers))
         given = "is not set" if choice is None else f"= {choice!r}"
         raise InputError(f"`{key}` {given}, which leaves {len(found)} columns. Choose one by number or name: {known}.")
     with located(f"dependent_variables[{found[0]}]"):
@@ -117,7 +120,6 @@ def _column(variable: Mapping[str, Any]) -> Column:
     rows = items(variable, "values")
     values, upper_limits = np.full((2, len(rows)), np.nan)
     printed: dict[str, Array] = {}  # for each label: its two sides as printed, then the unit of each
-    spellings: dict[str, str] = {}
     for index, row in enumerate(rows):
         with located(f"values[{index}]"):
             if _missing(value := entry(row, "value")):
@@ -128,23 +130,42 @@ def _column(variable: Mapping[str, Any]) -> Column:
                     raise InputError(f"the upper limit {value} should be positive.")
                 continue
             values[index] = number(value, "value")
-            seen: Counter[str] = Counter()
-            for error in items(row, "errors") if row.get("errors") else ():
-                sides = _sides(error, values[index])
-                label = str(error.get("label") or "error").strip()
-                # Tables typed by hand spell a label in several ways. Within one bin, those are different errors.
-                usual = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-                label = label if label in printed or usual in seen else usual
-                seen[label] += 1
-                if seen[label] > 1:
-                    label = f"{label} {seen[label]}"
-                if label not in printed:
-                    printed[label] = np.zeros((4, len(rows)))
-                printed[label][:, index] = sides
-    errors = tuple(_error(Label.of(label), own) for label, own in printed.items())
+            given = items(row, "errors") if row.get("errors") else []
+            sides = [_sides(error, values[index]) for error in given]
+            for label, own in zip(_labels(given), sides, strict=True):
+                printed.setdefault(label, np.zeros((4, len(rows))))[:, index] = own
+    errors = tuple(_error(Label.of(label), own) for label, own in _respelled(printed).items())
     header = variable["header"]
     qualifiers = str(variable.get("qualifiers") or "")
     return Column(str(header["name"]), str(header.get("units") or ""), qualifiers, values, upper_limits, errors)
+
+
+def _labels(errors: list[Mapping[str, Any]]) -> list[str]:
+    """Those of one bin. A label that repeats is numbered as in HEPData's downloads: `sys_1`, `sys_2`."""
+    labels = [str(error.get("label") or "error").strip() for error in errors]
+    counts = Counter(labels)
+    seen: Counter[str] = Counter()
+    numbered = []
+    for label in labels:
+        seen[label] += 1
+        numbered.append(f"{label}_{seen[label]}" if counts[label] > 1 else label)
+    if len(set(numbered)) < len(numbered):
+        raise InputError(f"its errors cannot be told apart: {', '.join(numbered)}. Give each its own label.")
+    return numbered
+
+
+def _respelled(printed: dict[str, Array]) -> dict[str, Array]:
+    """Tables typed by hand spell a label in several ways. Two spellings within one bin are different errors."""
+    merged: dict[str, Array] = {}
+    spellings: dict[str, str] = {}
+    for label, own in printed.items():
+        usual = spellings.setdefault(folded(label), label)
+        given = own[:2].any(axis=0)
+        if usual in merged and not merged[usual][:2, given].any():
+            merged[usual][:, given] = own[:, given]
+        else:
+            merged[label] = own
+    return merged
 
 
 def _error(label: Label, printed: Array) -> Error:
@@ -176,7 +197,7 @@ def _side(given: Any, key: str, value: float) -> tuple[float, float]:
 
 
 def _missing(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value.strip() in ("", "-"))
+    return value is None or (isinstance(value, str) and plain(value).strip() in ("", "-"))
 
 
 def _text(value: Any) -> str:

@@ -20,7 +20,8 @@ class Measurement(Observation):
 
     `keys` are names to look up in the theory, while `bins` only describe. `sm` serves relative theories. `errors`
     are a table's, as printed, and the budget makes `uncertainties` of them. By the format's definition, a
-    correlation matrix describes the `usual_matrix_errors`. `unusable` says why some bins must be dropped.
+    correlation matrix describes the `usual_matrix_errors`. `theory_error` is that of the table's own prediction,
+    which a total may hold. `unusable` says why some bins must be dropped.
     `rounding` is that of the values and `matrix_rounding` that of their covariance, if they were printed for people.
     """
 
@@ -28,6 +29,7 @@ class Measurement(Observation):
     sm: Array | None = None
     sm_errors: Array | None = None
     errors: tuple[Error, ...] = ()
+    theory_error: Error | None = None
     usual_matrix_errors: tuple[str, ...] = ()
     unusable: dict[int, str] = field(default_factory=dict)
     rounding: Array | None = None

@@ -9,7 +9,18 @@ from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files, as_mapping
 from bayesfit.parsed import entry as required
-from bayesfit.readers import budget, csv_matrix, eft2obs, hepdata, hepdata_downloads, hepdata_matrix, popxf, smefit
+from bayesfit.readers import (
+    budget,
+    csv_matrix,
+    eft2obs,
+    hepdata,
+    hepdata_csv,
+    hepdata_downloads,
+    hepdata_matrix,
+    popxf,
+    scaling_equations,
+    smefit,
+)
 from bayesfit.readers.csv_table import CsvTable, parse_table
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.operators import require_operators
@@ -22,7 +33,8 @@ CSV = {".csv", ".tsv", ".txt"}
 # Keys of a dataset entry that only some formats take.
 _HEPDATA_KEYS = {"table", "column", "times_bin_width", "level", "matrix_table", "matrix_column", "matrix_bins"}
 MEASUREMENT_KEYS = {"ratios", *_HEPDATA_KEYS, *budget.KEYS}
-FORMAT_KEYS = {"order", "units", "basis", "theory_correlations", "decimal", "ignore_columns", "sm", *MEASUREMENT_KEYS}
+_THEORY_KEYS = {"order", "units", "basis", "theory_correlations"}
+FORMAT_KEYS = {"decimal", "ignore_columns", "sm", "pairs", *_THEORY_KEYS, *MEASUREMENT_KEYS}
 
 
 class Parser:
@@ -56,11 +68,11 @@ class Parser:
                     self.used |= {"ratios", "errors"}
                     return eft2obs.parse_measurement(content, entry)
                 if "dependent_variables" not in content:
-                    self.used.add("errors")
-                    return smefit.parse_measurement(content, entry.name, entry.errors)
+                    self.used |= {"errors", "pairs"}
+                    return smefit.parse_measurement(content, entry)
                 self.used |= {"column", "times_bin_width", "level", "sm"}
                 measurement = hepdata.parse_measurement(content, entry)
-        self.used |= budget.KEYS
+        self.used |= {"pairs", *budget.KEYS}
         matrix = self._matrix(measurement, content)
         with located(path):
             return budget.with_budget(measurement, matrix, entry)
@@ -84,6 +96,8 @@ class Parser:
                     of_popxf[path] = content
                 elif "best_sm" not in content and content.keys() & {"terms", "bins"}:
                     theories.append(eft2obs.parse_theory(content))
+                elif "best_sm" not in content and scaling_equations.has_equations(content):
+                    theories.append(scaling_equations.parse_theory(content))
                 else:
                     self.used.add("order")
                     options = entry.order or config.data.order, self.theory_errors, config.model.multiplicative
@@ -118,7 +132,7 @@ class Parser:
 
     def _is_table(self, path: Path) -> bool:
         """Whether it is CSV of our own form, and not HEPData's."""
-        return path.suffix.lower() in CSV and not hepdata_downloads.is_csv(self.files.text(path))
+        return path.suffix.lower() in CSV and not hepdata_csv.is_csv(self.files.text(path))
 
     def _table(self, path: Path) -> CsvTable:
         entry = self.entry
@@ -140,7 +154,7 @@ class Parser:
         if suffix in CSV:
             text = self.files.text(path)
             with located(path):
-                return hepdata_downloads.from_csv(text)
+                return hepdata_csv.parse_csv(text)
         if suffix == ".json":
             content = self.files.json(path)
             with located(path):

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayesfit import limits
 from bayesfit.arrays import Array
+from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.expression import Expression
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.parsed import columns, entry, numbers
-from bayesfit.readers.budget import UNCORRELATED, WITHIN_DATASET, require_names
+from bayesfit.parsed import columns, entry, folded, numbers
+from bayesfit.readers.budget import SHIFT, UNCORRELATED, WITHIN_DATASET, require_names, uncertainties_of
 from bayesfit.readers.measurement import Measurement
+from bayesfit.readers.printed.errors import Error
+from bayesfit.readers.printed.labels import Label
+from bayesfit.readers.printed.pairs import paired
 from bayesfit.readers.theory import Theory
 
 STATISTICAL = "stat"
@@ -22,19 +27,20 @@ STATISTICAL = "stat"
 _EXPRESSION = re.compile(r"[-+/(]|\*.*\*|(^|\*)\s*[\d.]+(e\d+)?\s*($|\*)")
 
 
-def parse_measurement(content: Mapping[str, Any], name: str, chosen: list[str] | None = None) -> Measurement:
-    """`chosen` are the errors to use, from `stat` and the systematics' names."""
+def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
+    """The dataset's `errors` chooses among `stat` and the systematics' names."""
     size = _count(content, "num_data", 1)
     values, statistical = (numbers(entry(content, key), key, size) for key in ("data_central", "statistical_error"))
     parts = [Uncertainty(STATISTICAL, "statistical", sigmas=np.abs(statistical)), *_systematics(content, size)]
-    if chosen is not None:
-        require_names(chosen, list(dict.fromkeys(part.name for part in parts)), "errors")
-        parts = [part for part in parts if part.name in chosen]
+    if dataset.errors is not None:
+        require_names(dataset.errors, list(dict.fromkeys(part.name for part in parts)), "errors")
+        parts = [part for part in parts if part.name in dataset.errors]
+    parts = _with_pairs_joined([part for part in parts if part.variances.any()], dataset.pairs)
     given = content.get("luminosity")  # only projections use it, and files of colliders without one vary
     return Measurement(
-        name,
+        dataset.name,
         values,
-        uncertainties=tuple(part for part in parts if part.variances.any()),
+        uncertainties=tuple(parts),
         units=content["units"] if isinstance(content.get("units"), str) else "",
         luminosity=float(given) if isinstance(given, int | float) and 0 < given < np.inf else None,
     )
@@ -88,12 +94,27 @@ def _systematics(content: Mapping[str, Any], size: int) -> list[Uncertainty]:
 def _systematic(name: str, kind: str, shifts: Array) -> Uncertainty:
     if kind not in ("ADD", "MULT"):
         raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")
-    if name != name.upper() and name.upper() in UNCORRELATED | WITHIN_DATASET:
-        raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {name.upper()}.")
+    if (usual := folded(name).upper()) != name and usual in UNCORRELATED | WITHIN_DATASET:
+        raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {usual}.")
     origin: Origin = "theory" if name.startswith("THEORY") else "systematic"
     if name in UNCORRELATED:
         return Uncertainty(name, origin, sigmas=np.linalg.norm(shifts, axis=0), multiplicative=kind == "MULT")
     return Uncertainty(name, origin, shifts=shifts, shared=name not in WITHIN_DATASET, multiplicative=kind == "MULT")
+
+
+def _with_pairs_joined(parts: list[Uncertainty], choice: bool | None) -> list[Uncertainty]:
+    """To SMEFiT each row is a source, and a file's author may have divided both sides by sqrt(2) for that."""
+    rows = {part.name: part.sources()[0] for part in parts if part.shared}
+    errors = [Error.printed(Label(name), row, -row) for name, row in rows.items()]
+    errors, sources = paired(errors, choice, doubted=True)
+    result = [part for part in parts if part.name not in sources]
+    for error in (error for error in errors if error.name in sources.values()):
+        up, down = (part for part in parts if sources.get(part.name) == error.name)
+        if up.multiplicative != down.multiplicative:
+            raise InputError(f"{up.name!r} and {down.name!r} are one source, so they need the same sys_type.")
+        joined = uncertainties_of(replace(error, label=Label(SHIFT + error.name)), correlated=True)
+        result += [replace(part, origin=up.origin, multiplicative=up.multiplicative) for part in joined]
+    return result
 
 
 def _count(content: Mapping[str, Any], key: str, least: int) -> int:

@@ -14,7 +14,8 @@ from bayesfit.readers.printed.sums import Sum, exceeds, subsets_that_hold
 _SUGGESTED, _UNSUGGESTED = 0.1, 1e-3
 _CLOSE = 0.05  # errors with a single digit add up to almost anything, so a sum must be this close to raise a doubt
 _ITEMISED = 5  # a list of sources this long is taken for a fit's impacts, which need not add up
-_STAT_AND_SYST = [("statistical", True), ("systematic", True)]
+# Errors between these shares of a total may be a second estimate of it, as from a Hessian beside a profile.
+_ANOTHER_ESTIMATE, _NO_ESTIMATE = 0.75, 2.0
 
 
 def nested(errors: Sequence[Error]) -> list[Error]:
@@ -59,6 +60,45 @@ def opened(errors: Sequence[Error], wanted: Collection[str]) -> list[Error]:
     return result
 
 
+def itemised(errors: Sequence[Error], whole: Collection[str] = ()) -> list[Error]:
+    """The same budget in its parts, so that each can be scaled or left out. Totals named in `whole` stay."""
+    result = []
+    for error in errors:
+        own = Sum(error, error.parts)
+        if not error.parts or error.name in whole:
+            result.append(error)
+        elif _is_redundant(own):
+            result += itemised(error.parts, whole)
+        elif (own.excess <= own.slack).all():  # not all its parts are listed
+            result += [*itemised(error.parts, whole), _rest(error, error.parts)]
+        else:  # a fit's impacts, which do not add up
+            result += opened([error], [part.name for part in with_parts(error.parts) if part.label.statistical])
+    return result
+
+
+def without_overall_total(errors: Sequence[Error], beside: Sequence[Sequence[Error]]) -> list[Error]:
+    """Without a total that also holds one of these groups of errors, which are added to it in any case."""
+    result: list[Error] = []
+    for error in errors:
+        overall = False
+        if error.label.grand_total and not _is_redundant(Sum(error, error.parts)):
+            sums = [Sum(error, [*error.parts, *group]) for group in beside if group]
+            overall = any(own.holds and own.distinct and own.mismatch < _CLOSE for own in sums)
+        result += error.parts if overall else [error]
+    return result
+
+
+def _is_redundant(own: Sum) -> bool:
+    """Whether the parts say all that their total does. Rounding alone could hide a part that is not listed."""
+    complete = len(own.parts) > 1 and (_stat_and_syst(own.parts) or own.rounds_to_total or own.mismatch < _CLOSE)
+    return own.holds and (complete or own.exact)
+
+
+def _stat_and_syst(errors: Sequence[Error]) -> bool:
+    labels = sorted((error.label.scope, error.label.bare) for error in errors)
+    return labels == [("statistical", True), ("systematic", True)]
+
+
 def _parts_of_total(total: Error, pool: list[Error], outer: list[Error]) -> Sequence[Error]:
     """For an error that is plainly labelled as a total. The numbers must bear that out."""
     pool = [error for error in pool if not (error.label.apart and exceeds(error, total))]
@@ -98,7 +138,7 @@ def _parts_by_arithmetic(error: Error, pool: list[Error], outer: list[Error]) ->
         own = Sum(error, group)
         if not own.holds:
             continue
-        usual = sorted((part.label.scope, part.label.bare) for part in group) == _STAT_AND_SYST
+        usual = _stat_and_syst(group)
         suggested = label.bare or label.total or (usual and own.exact)
         if own.distinct and own.chance < (_SUGGESTED if suggested else _UNSUGGESTED):
             return group
@@ -151,8 +191,18 @@ def _rest(total: Error, parts: Sequence[Error]) -> Error:
 def _unsettled(
     total: Error, parts: Sequence[Error], outer: Sequence[Error], doubt: str, more: Sequence[Error] = ()
 ) -> InputError:
+    held = [parts, more, ()]
+    choices = [[error for error in outer if error not in own] for own in held]
+    meanings = [f"if it holds {', '.join(names(own))}" if own else "if it holds none of the others" for own in held]
+    for grand in (error for error in outer if error.label.grand_total):
+        added = [error for error in choices[0] if error is not grand and not error.label.apart]
+        if added and (ratio := 1 + np.median(Sum(grand, added).excess)) < _NO_ESTIMATE:
+            # What is as large as the total is most likely another estimate of it, and would count twice.
+            place = 0 if ratio > _ANOTHER_ESTIMATE else 1
+            choices.insert(place, [error for error in outer if error is grand or error.label.apart])
+            meanings.insert(place, f"if {grand.name} stands for all that this leaves out")
     readings: dict[str, dict[str, object]] = {}
-    for held in (parts, more, ()):
-        reading = f"if it holds {', '.join(names(held))}" if held else "if it holds none of the others"
-        readings[reading] = {"errors": names(error for error in outer if error not in held)}
+    for meaning, choice in zip(meanings, choices, strict=True):
+        if {"errors": names(choice)} not in readings.values():
+            readings[meaning] = {"errors": names(choice)}
     return unsettled(f"the error {total.name!r} {doubt}, and the numbers do not settle what to add.", readings)
