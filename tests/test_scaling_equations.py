@@ -28,6 +28,18 @@ def test_each_layout(project):
     assert predicted(project, {"hgg": EQUATIONS}, ["hgg/high"], point) == pytest.approx([HIGH])
 
 
+def test_the_order_of_a_files_keys_joins_nothing(project):
+    text, keys = (
+        csv(data=[1, 1, 1], error=[1, 1, 1], SM=[1, 1, 1]),
+        {"files": {"e.json": EQUATIONS}, "theory": "e.json"},
+    )
+    keys["coefficients"] = {"a": FLAT, "b": FLAT}
+    with pytest.raises(InputError, match=r"no order.*low, empty, high"):
+        load(project, text, **keys)
+    problem = load(project, text, bins=["empty", "high", "low"], **keys)
+    assert problem.predict([[2, 3]])[0] == pytest.approx([1, HIGH, LOW])
+
+
 def test_names_with_underscores(project):
     equation = {"A_c_1": 1, "A_c_2": 10, "B_c_1_2": 100, "B_c_2_2": 1000, "B_c_1_c_2": 10_000}
     assert predicted(project, equation, ["any"], {"c_1": 2, "c_2": 3}) == pytest.approx(

@@ -37,7 +37,8 @@ def parse_theory(content: Mapping[str, Any]) -> Theory:
                     # Combine adds B_x_y and B_y_x, if a file has both.
                     terms[_term(str(key), names)][index] += number(value, key)
     bins = () if _is_equation(content) else distinct(list(equations), "the file")
-    return replace(Theory.of(Polynomial.from_terms({(): np.ones(len(equations))} | terms), bins=bins), relative=True)
+    theory = Theory.of(Polynomial.from_terms({(): np.ones(len(equations))} | terms), bins=bins)
+    return replace(theory, relative=True, only_named=True)
 
 
 def _is_equation(content: Mapping[str, Any]) -> bool:

@@ -25,12 +25,13 @@ class Theory:
     """`table` is a dataset that has the SM for its values, and the theory's own errors.
 
     A `relative` table predicts ratios to the SM. `correlated` names observables of other tables that this one's
-    errors are correlated with.
+    errors are correlated with. The order of bins that are `only_named` means nothing.
     """
 
     table: Dataset
     relative: bool = False
     correlated: frozenset[str] = frozenset()
+    only_named: bool = False
 
     @classmethod
     def of(cls, prediction: Polynomial, covariance: Any = None, **details: Any) -> "Theory":
@@ -61,6 +62,7 @@ class Theory:
             table,
             relative=all(other.relative for other in others),
             correlated=frozenset().union(*(other.correlated for other in others)),
+            only_named=any(other.only_named for other in others),
         )
 
 
@@ -99,6 +101,11 @@ def aligned(theory: Theory, measurement: Measurement) -> Theory:
     table, size = theory.table, len(measurement.values)
     if measurement.keys and table.bins:
         return replace(theory, table=table.select(places(measurement.keys, table)))
+    if theory.only_named and len(table.bins) > 1:
+        raise InputError(
+            "the theory's bins have names, but no order. Name the one for each point with `bins`. "
+            f"{suggest('', table.bins)}"
+        )
     if len(table.values) != size:
         remedy = " Name the theory's bin for each point with `bins`." if table.bins else ""
         raise InputError(f"the measurement has {size} points, and the theory {len(table.values)}.{remedy}")
