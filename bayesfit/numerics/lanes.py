@@ -1,7 +1,6 @@
 """A numba type for one number of each of `LANES` walkers, which LLVM keeps in vector registers.
 
 Plain loops over walkers vectorise too, but store each partial sum to memory, and are half as fast.
-numba renews a function's cache only when its own file changes: after editing inlined code, delete `__pycache__`.
 """
 
 import operator
@@ -16,17 +15,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from bayesfit.arrays import Array
+from bayesfit.numerics.compile_cache import with_cache
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the home folder can hold the cache
-        return numba.njit(**options)(function)
+    return with_cache(numba.njit(nogil=True, error_model="numpy")(function))
 
 
 # For the parts of compiled functions. Only these can take or return lanes.
