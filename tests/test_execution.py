@@ -245,3 +245,30 @@ for _ in range(4):
 def test_an_interruption_does_not_wait_for_half_a_result():
     done = subprocess.run([sys.executable, "-c", INTERRUPTED_WHILE_SENDING], capture_output=True, text=True, timeout=60)
     assert done.stdout.split() == ["stopped"] * 4
+
+
+WAITING_WORKERS = """
+import os, sys, time
+from bayesfit.execution import executor
+
+def task(index, report):
+    os.write(1, f"{os.getpid()}\\n".encode())
+    time.sleep(600)
+
+executor._FORK = sys.argv[1] == "fork"
+executor.Executor(2).map("waiting", task, range(2))
+"""
+
+
+@pytest.mark.parametrize("pool", ["fork", "loky"])
+def test_workers_end_when_their_parent_is_killed(pool):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", WAITING_WORKERS, pool], **pipes) as parent:
+        workers = [int(parent.stdout.readline()) for _ in range(2)]
+        parent.kill()
+        try:
+            assert parent.communicate(timeout=60)[0] == b""  # the pipe ends only once every worker has
+        except subprocess.TimeoutExpired:
+            for worker in workers:
+                os.kill(worker, signal.SIGKILL)
+            raise

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -23,6 +24,7 @@ Report = Callable[[float], None]  # takes the fraction done
 Task = Callable[[int, Report], Arrays]
 
 _FORK = sys.platform == "linux"  # a fork starts at once, with all loaded, but elsewhere it is not safe
+_WATCH = 0.2  # seconds between a worker's looks at its parent: soon enough for a person, and it costs nothing
 _inherited: Any = None  # in a forked worker: the task, and the fractions done
 
 
@@ -96,11 +98,12 @@ def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int]
     """Neither kind of worker imports the user's script, so it needs no `__main__` guard."""
     others = set(multiprocessing.active_children())
     if _FORK:
-        pool = futures.ProcessPoolExecutor(size, multiprocessing.get_context("fork"), _adopt, (task, fractions))
+        context = multiprocessing.get_context("fork")
+        pool = futures.ProcessPoolExecutor(size, context, _adopt, (task, fractions, os.getpid()))
     else:
         import loky
 
-        pool = loky.ProcessPoolExecutor(size, initializer=_adopt, initargs=(task, list(fractions)))
+        pool = loky.ProcessPoolExecutor(size, initializer=_adopt, initargs=(task, list(fractions), os.getpid()))
     with pool, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
         try:
@@ -114,19 +117,20 @@ def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int]
             raise
 
 
-def _adopt(task: Task, fractions: Any) -> None:
+def _adopt(task: Task, fractions: Any, parent: int) -> None:
     global _inherited
     _inherited = task, fractions
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides, and sends SIGTERM
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    threading.Thread(target=_leave_with_parent, args=(parent,), daemon=True).start()
 
 
-def _leave_with_parent() -> None:
-    if (parent := multiprocessing.parent_process()) and parent.sentinel is not None:
-        parent.join()
-        os._exit(1)
+def _leave_with_parent(parent: int) -> None:
+    """An orphan gets another parent. There is no other sign of it in a worker of loky's."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH)
+    os._exit(1)
 
 
 def _work(slot: int, index: int) -> Arrays:
