@@ -14,6 +14,7 @@ from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.forecast import Forecast, forecast
 from bayesfit.analysis.pca import PCA
+from bayesfit.analysis.quoted import Quoted, quoted
 from bayesfit.analysis.scan import Scan
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
@@ -46,8 +47,13 @@ class Posterior(Result):
             return self.samples[:, self.names.index(name)]
         return parameters.values(points, [name])[:, 0]
 
+    def quoted(self, level: float = 0.95) -> dict[str, Quoted]:
+        """Each coefficient's bound as tables and figures give it, with its disjoint parts, marks and verdict."""
+        found = quoted(self, level)
+        return {name: found[name] for name in self.distribution.names}
+
     def bounds(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Each coefficient's central interval. `verdict.marks` says which of them a prior sets."""
+        """Each coefficient's central interval, whatever its marks. For the bound to quote, use `quoted`."""
         return bounds.bounds(self, level)
 
     def intervals(self, level: float = 0.95) -> dict[str, list[Interval]]:
@@ -147,7 +153,7 @@ class Posterior(Result):
         return self._exported("arviz")
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
-        with claimed(Path(path), overwrite):
+        with claimed(Path(path), overwrite, self.problem.source.hashes):
             write_result(self, Path(path))
 
     def __str__(self) -> str:

@@ -67,7 +67,8 @@ def test_every_table_says_so_in_every_format(view, folder):
     view = [*view, "-j", "1", "-c", "OtG"] if view[0] == "scan" else view
     done = {format: invoke(*view, file, "--format", format) for format in ("table", "csv", "json", "latex")}
     assert FAILED in done["table"].stdout
-    assert FAILED in done["csv"].stderr and FAILED not in done["csv"].stdout
+    assert FAILED in done["csv"].stderr
+    assert (FAILED in done["csv"].stdout) == (view[0] == "bounds" and view[-1] != "minima")
     assert FAILED in json.loads(done["json"].stdout)["caveats"][0]
     captions = re.findall(r"^\\caption.*", done["latex"].stdout, re.MULTILINE)
     assert captions and all(FAILED in caption for caption in captions)

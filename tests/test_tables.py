@@ -27,7 +27,7 @@ AWKWARD = Table.of(
     "A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"], about=None
 )
 COMMANDS = [
-    *(f"bounds --show {view}" for view in ("central", "intervals", "pairs", "minima")),
+    *(f"bounds --show {view}" for view in ("quoted", "central", "intervals", "pairs", "minima")),
     *(f"fisher --show {view} --by group" for view in ("diagonal", "matrix", "cramer-rao")),
     *(f"pca --show {view}" for view in ("summary", "summary --centred", "coefficients", "observables")),
     *(f"scan -j 1 -c OtW --show {view}" for view in ("intervals", "curves")),
@@ -149,6 +149,14 @@ def test_people_get_the_digits_that_the_width_needs_and_programs_get_all():
         "pull",
         "reach (TeV)",
         "marks",
+        "68% intervals",
+        "95% intervals",
+        "68% central low",
+        "68% central high",
+        "95% central low",
+        "95% central high",
+        "trusted",
+        "caveats",
     ]
 
 
@@ -164,7 +172,8 @@ def test_a_posterior_that_peaks_at_its_edge_is_read_as_a_limit():
     assert all("1.96" in text and "[0." not in text for text in (table.text(), table.latex(), table.html()))
     assert "< 1.96" in table.text()
     [row] = json.loads(table.json())["rows"]
-    assert (row["95% limit"], row["95% high"]) == pytest.approx((1.960, 2.241), abs=2e-3)
+    assert (row["95% high"], row["95% central high"]) == pytest.approx((1.960, 2.241), abs=2e-3)
+    assert row["95% limit"] == row["95% high"]
 
 
 def test_several_fits_go_side_by_side_and_csv_keeps_its_columns(tmp_path):
@@ -228,7 +237,8 @@ def test_marks_stand_beside_bounds_and_the_unconstrained_have_none():
     for table in (bounds_table(result), intervals_table(result)):
         rows = {row["coefficient"]: row for row in json.loads(table.json())["rows"]}
         assert rows["<c>"]["marks"] == "cut by prior" and rows["d"]["marks"] == "unconstrained"
-        assert {value for key, value in rows["d"].items() if key not in ("coefficient", "level", "marks")} == {None}
+        no_bounds = ("coefficient", "level", "marks", "trusted", "caveats")
+        assert {value for key, value in rows["d"].items() if key not in no_bounds} == {None}
     assert "9.5" not in repr(result) and "Verdict" in str(result)
     assert "&lt;c&gt;" in result._repr_html_() and "<c>" not in result._repr_html_()
 

@@ -1,4 +1,4 @@
-"""Bounds on each coefficient, for every fit method."""
+"""Each coefficient's central interval, moments and highest-density region. The bound to quote is in `quoted`."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,10 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
+from bayesfit.analysis.quoted import nuisance_names, quoted_of, reach
 from bayesfit.analysis.scope import checked_level
-from bayesfit.model.parameters import Parameters
 from bayesfit.result.distribution import Distribution
-from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import Interval
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED, UPPER_LIMIT
@@ -17,10 +16,10 @@ from bayesfit.result.verdict import UNCONSTRAINED, UPPER_LIMIT
 
 @dataclass(frozen=True)
 class Bound:
-    """All that is quoted of one coefficient. Where it is unconstrained, the limits are infinite and the rest NaN.
+    """All that is known of one coefficient. Where it is unconstrained, the limits are infinite and the rest NaN.
 
-    `low` and `high` are the central interval, and `intervals` the highest-density region. Where the density peaks at
-    an edge, `one_sided` is the interval from that edge, and `limit` its other end. `sm` is the value in the SM.
+    `low` and `high` are the central interval, and `intervals` the highest-density region. Where a limit is to be
+    quoted, `one_sided` is the interval from the edge, and `limit` its other end. `sm` is the value in the SM.
     """
 
     level: float
@@ -63,7 +62,7 @@ def bounds(result: Result, level: float = 0.95) -> dict[str, tuple[float, float]
 
 
 def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
-    """Each coefficient's bounds, with pull = (mean - SM) / std, and the reach of its 95% interval."""
+    """Each coefficient's bounds, with pull = (mean - SM) / std, and the reach of its quoted 95% bound."""
     checked_level(level)
     return {name: _bound(result, name, level) for name in result.distribution.names}
 
@@ -71,23 +70,25 @@ def summary(result: Result, level: float = 0.95) -> dict[str, Bound]:
 def nuisances(result: Result, level: float = 0.95) -> dict[str, Bound]:
     """The nuisance parameters, in sigmas of their priors. Individual and pairwise fits integrate them out."""
     checked_level(level)
-    known = [name for name in result.problem.parameters.nuisances if name in result.distribution.marginals]
-    return {name: _bound(result, name, level) for name in known}
+    return {name: _bound(result, name, level) for name in nuisance_names(result)}
+
+
+def all_bounds(result: Result, level: float = 0.95) -> dict[str, Bound]:
+    """Of the coefficients, and of the nuisance parameters too."""
+    return summary(result, level) | nuisances(result, level)
+
+
+def central(result: Result, name: str, level: float) -> tuple[float, float]:
+    """The central interval as files give it: NaN if it is only the prior's, or if there is no distribution."""
+    marginal = result.distribution.marginals.get(name)
+    if marginal is None or UNCONSTRAINED in result.verdict.marks.get(name, ()):
+        return np.nan, np.nan
+    return marginal.central(level)
 
 
 def best_values(result: Result) -> dict[str, float]:
     """The best fit of each coefficient: the joint one, or that of its own individual or widest pairwise fit."""
     return result.distribution.separate_best_values or best_fit(result).values
-
-
-def reach(parameters: Parameters, name: str, low: float, high: float) -> float:
-    """The scale in TeV that an interval probes, for a coupling of one: ((high - low) / 2)^(-1 / (dimension - 4)).
-
-    It is NaN for a parameter that is no Wilson coefficient.
-    """
-    if not parameters.is_wilson(name) or not high > low:
-        return np.nan
-    return ((high - low) / 2) ** (-1 / (parameters.dimension(name) - 4))
 
 
 def _ends(distribution: Distribution, name: str, level: float) -> tuple[float, float]:
@@ -99,14 +100,15 @@ def _ends(distribution: Distribution, name: str, level: float) -> tuple[float, f
 
 
 def _bound(result: Result, name: str, level: float) -> Bound:
-    parameters, marks = result.problem.parameters, tuple(result.verdict.marks.get(name, ()))
-    allowed = result.distribution.allowed(name, level)
-    if allowed is not None:
-        intervals = tuple(Interval(low, high, np.nan) for low, high in allowed)
-        return Bound(level, *_ends(result.distribution, name, level), intervals, marks=marks)
-    marginal, sm = result.distribution.marginals.get(name), parameters.sm[name]
-    if marginal is None or UNCONSTRAINED in marks:
-        return Bound(level, -np.inf, np.inf, marks=marks, sm=sm)
+    quote, sm = quoted_of(result, name, level), result.problem.parameters.sm[name]
+    if quote.all_excluded:
+        return Bound(level, np.nan, np.nan, marks=quote.marks, sm=sm)
+    if not quote.intervals:
+        return Bound(level, -np.inf, np.inf, marks=quote.marks, sm=sm)
+    marginal = result.distribution.marginals.get(name)
+    if marginal is None:  # a scan has allowed ranges in its place
+        intervals = tuple(Interval(low, high, np.nan) for low, high in quote.intervals)
+        return Bound(level, quote.low, quote.high, intervals, marks=quote.marks, sm=sm)
     mean, std = marginal.moments()
     mean, median = _without_rounding(mean, sm, std), _without_rounding(float(marginal.quantile(0.5)), sm, std)
     return Bound(
@@ -117,10 +119,10 @@ def _bound(result: Result, name: str, level: float) -> Bound:
         mean=mean,
         std=std,
         pull=(mean - sm) / std if std else np.nan,
-        reach=reach(parameters, name, *marginal.central(0.95)),
-        marks=marks,
+        reach=reach(result, name),
+        marks=quote.marks,
         sm=sm,
-        one_sided=one_sided(parameters, name, marginal, marks, level),
+        one_sided=quote.intervals[0] if quote.limit else None,
     )
 
 

@@ -42,7 +42,7 @@ def bounds(
     files: ResultFiles,
     coefficients: Names = None,
     level: Levels = None,
-    show: Annotated[Literal["central", "intervals", "pairs", "minima", "nuisances"], _SHOW] = "central",
+    show: Annotated[Literal["quoted", "central", "intervals", "pairs", "minima", "nuisances"], _SHOW] = "quoted",
     label: Labels = None,
     format: Format = "table",
 ) -> None:
@@ -54,7 +54,7 @@ def bounds(
     if show == "pairs" and level:
         raise InputError("each pair's bounds are stored at 68% and 95% only. Leave out --level.")
     fits, names = loaded(files, label), split_names(coefficients)
-    if len(fits) > 1 and show == "central":
+    if len(fits) > 1 and show == "quoted":
         print_table(side_by_side(fits, level, names), format)
         return
     chosen(fits.values(), names)  # which refuses a name that no fit has
@@ -72,6 +72,8 @@ def _bounds_table(result: "Result", show: str, levels: list[float], names: list[
     from bayesfit.tables import bounds as tables
 
     match show:
+        case "central":
+            return tables.central_table(result, levels, names)
         case "intervals":
             return tables.intervals_table(result, levels, names)
         case "pairs":

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from bayesfit.analysis.quoted import all_bounds, in_percent, reaches
+from bayesfit.analysis import quoted
+from bayesfit.analysis.bounds import all_bounds
 from bayesfit.arrays import Array
 from bayesfit.plots import marks
 from bayesfit.plots.axes import lanes
@@ -34,7 +35,7 @@ def widths(
     texts = [name.text for name in names]
     values = np.array([[fit.bound(name, level).width for name in texts] for fit in fits])
     if percent:
-        values *= [in_percent(sm_of(fits, name)) for name in texts]
+        values *= [quoted.in_percent(sm_of(fits, name)) for name in texts]
     title = plain(f"width of the {cells.percent(level)} interval") + (plain(" [%]") if percent else unit(fits, texts))
     return _bars(ax, fits, names, values, title, level, running_off(fits, texts, level), _positive_scale)
 
@@ -44,7 +45,7 @@ def reach(fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, a
     """Bars of the reach in TeV: at dimension six, 1 / sqrt(half the interval). A bound of a coupling has none."""
     names = chosen(fits, coefficients)
     texts = [name.text for name in names]
-    values = np.array([[own.get(name, np.nan) for name in texts] for own in (reaches(f.result, level) for f in fits)])
+    values = np.array([[quoted.reach(fit.result, name, level) for name in texts] for fit in fits])
     if np.isnan(values).all() and any(fit.bound(name).intervals for fit in fits for name in texts):
         raise NoMeaning("only Wilson coefficients have a reach, and none is bounded here.")
     formula = r" $\Lambda / \sqrt{c}$" if "-2" in unit(fits, texts) else ""

@@ -51,7 +51,7 @@ def _bounds(fits: Sequence[Fit]) -> Iterator[Part]:
     distributions = [fit.result.distribution for fit in fits]
     reading = "Read the marks before quoting a bound. Where there are several solutions, each has its own interval."
     yield Part("summary", "Bounds", reading, lambda fits: bounds.side_by_side(results_of(fits)), joint=True)
-    reading = "An interval with two ends leaves equal shares of the distribution on either side."
+    reading = "A single interval with two ends leaves equal shares of the distribution on either side."
     title = "Best fits, pulls and reach"
     yield Part("bounds", title, reading, lambda f: bounds.bounds_table(f.result), folded=True)
     reading = "Thick bars hold 68% and thin ones 95%. A coefficient with several solutions has a bar for each."

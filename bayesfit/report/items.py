@@ -41,7 +41,7 @@ def written(part: Part, fits: Sequence[Fit], folder: Path, parsed: Parsed) -> It
         else:
             if isinstance(made, Table):
                 item.table = made.reading or made
-                for suffix, text in (("csv", made.csv()), ("tex", made.latex())):
+                for suffix, text in (("csv", made.with_caveats_in_rows().csv()), ("tex", made.latex())):
                     write_text(folder / "tables" / f"{item.stem}.{suffix}", text)
             else:
                 item.size = [round(PIXELS * inches) for inches in made.get_size_inches()]

@@ -1,4 +1,4 @@
-"""Tables of bounds. Each shows the marks, and none quotes a limit for an unconstrained coefficient."""
+"""Tables of bounds. Each shows the marks, and in CSV and JSON each row has its fit's verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,17 +7,32 @@ from typing import Any
 import numpy as np
 
 from bayesfit.analysis import bounds
-from bayesfit.analysis.bounds import Bound
+from bayesfit.analysis.bounds import Bound, all_bounds
 from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.contents import imported
-from bayesfit.analysis.quoted import Quoted, all_bounds, pair_quoted, quoted
+from bayesfit.analysis.quoted import nuisance_names, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
-from bayesfit.tables.cells import Name, Rounded, percent, plain, rounded
+from bayesfit.tables.bound_columns import (
+    Columns,
+    central_columns,
+    central_ends,
+    centre_columns,
+    end_columns,
+    ends,
+    filled,
+    interval_cells,
+    interval_columns,
+    mark_column,
+    rows_of,
+    shape_columns,
+    spread_columns,
+)
+from bayesfit.tables.cells import Name, Rounded, percent
 from bayesfit.tables.names import Names, by_group, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
 
@@ -31,45 +46,30 @@ def checked_levels(levels: Sequence[float]) -> list[float]:
     return sorted(set(map(checked_level, levels)))
 
 
-def ends(level: float, prefix: str = "") -> list[str]:
-    return [f"{prefix}{percent(level)} low", f"{prefix}{percent(level)} high"]
-
-
 def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool = False, names: Names = None) -> Table:
-    """The intervals at each level. `brief` leaves out the best fit, the pull and the reach."""
+    """The bounds to quote at each level. `brief` leaves out the best fit, the pull and the reach."""
     brief = brief or imported(result)
     levels = checked_levels(levels)
-    summaries = {level: all_bounds(result, level) for level in levels}
-    last = summaries[levels[-1]]
+    quotes, summary = {level: quoted(result, level) for level in levels}, all_bounds(result, levels[-1])
     wanted = chosen([result], names, grouped=False)
-    shown = [name for name in wanted if name.text in last]
-    centres, spreads = _centres(result, last, brief), _spreads(result, last, brief)
+    shown = [name for name in wanted if name.text in summary]
+    centres, spreads = centre_columns(result, summary, brief), spread_columns(result, summary, brief)
 
-    columns = dict(centres)
-    for level, summary in summaries.items():
-        low, high = ends(level)
-        columns[low] = {name: bound.low for name, bound in summary.items()}
-        columns[high] = {name: bound.high for name, bound in summary.items()}
-    columns |= spreads
-    columns["marks"] = {name: _marks(bound) for name, bound in last.items()}
-    if any(len(last[name.text].intervals) > 1 for name in shown):
-        heading = f"{percent(levels[-1])} disjoint intervals (mass)"
-        columns[heading] = {name: _disjoint(bound) for name, bound in last.items()}
-    if any(last[name.text].one_sided for name in shown):
-        for level, summary in summaries.items():
-            columns[f"{percent(level)} limit"] = {name: bound.limit for name, bound in summary.items()}
+    columns = centres | end_columns(quotes) | spreads | mark_column(summary) | shape_columns(quotes, summary, shown)
+    columns |= central_columns(result, shown, levels)
 
     title = f"Bounds from {result.kind.title}"
-    notes = [*_explanations(_filled(spreads, shown)), *_left_out(result, wanted, names)]
+    notes = [*_explanations(filled(spreads, shown)), *_left_out(result, wanted, names)]
     if result.distribution.joint and not brief:
         notes += bounds.best_fit(result).notes
     remarks = [] if brief else _remarks(result, shown)
-    table = Table.of(title, ["coefficient", *columns], _rows(shown, columns), notes + remarks, about=result)
+    table = Table.of(title, ["coefficient", *columns], rows_of(shown, columns), notes + remarks, about=result)
 
-    columns = _filled(centres | spreads, shown) | _interval_columns(result, levels)
-    rows = _rows(shown if names else by_group(shown), columns)
+    columns = filled(centres | spreads, shown) | interval_columns(quotes)
+    rows = rows_of(shown if names else by_group(shown), columns)
     reading = Table.of(title, ["coefficient", *columns], rows, notes, about=result)
-    return table.read_as(reading, _masses(last, shown) + remarks, spare=["median", "sigma", "sigma alone"])
+    advice = _masses(summary, shown) + remarks
+    return with_verdict(table, result).read_as(reading, advice, spare=["median", "sigma", "sigma alone"])
 
 
 def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names = None) -> Table:
@@ -88,7 +88,7 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
         varied = [name for name in shown if name.text in own and name.text not in result.problem.parameters.fixed]
         notes[fit] = [f"From {result.kind.title}.", *_left_out(result, varied, names)]
         fixed = {name: f"fixed at {value:g}" for name, value in result.problem.parameters.fixed.items()}
-        for heading, column in _interval_columns(result, read).items():
+        for heading, column in interval_columns({level: quoted(result, level) for level in read}).items():
             spans.append(fit_name(fit))
             headings.append(heading if len(read) > 1 else fit_name(fit))
             cells.append(fixed | column)
@@ -99,10 +99,20 @@ def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names
 
 
 def nuisances_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
-    known = list(bounds.nuisances(result))
+    known = nuisance_names(result)
     if not known:
         raise NoMeaning(f"this {result.method} fit has no bounds on nuisance parameters.")
     return bounds_table(result, levels, brief=True, names=names or known)
+
+
+def central_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
+    """The central intervals, also where a limit or separate solutions are to be quoted."""
+    summary = all_bounds(result)
+    shown = [name for name in chosen([result], names, grouped=False) if name.text in summary]
+    columns = central_columns(result, shown, checked_levels(levels)) | mark_column(summary)
+    title, notes = f"Central intervals of {result.kind.title}", _remarks(result, shown)
+    table = Table.of(title, ["coefficient", *columns], rows_of(shown, columns), notes, about=result)
+    return with_verdict(table, result).read_as(table)
 
 
 def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
@@ -119,7 +129,8 @@ def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Nam
                 rows.append((name, bound.level, None, None, None, marks))
     title = f"Highest-density intervals of {result.kind.title}"
     notes = _remarks(result, shown)
-    return Table.of(title, ["coefficient", "level", "low", "high", "mass", "marks"], rows, notes, about=result)
+    table = Table.of(title, ["coefficient", "level", "low", "high", "mass", "marks"], rows, notes, about=result)
+    return with_verdict(table, result).read_as(table)
 
 
 def pairs_table(result: Result, names: Names = None) -> Table:
@@ -130,13 +141,16 @@ def pairs_table(result: Result, names: Names = None) -> Table:
     known, rows, read = labelled([result.problem]), [], []
     for name in chosen([result], names, grouped=False):
         for pair in (pair for pair in pair_bounds if pair.name == name.text):
-            limits = [None] * 4 if UNCONSTRAINED in pair.marks else pair.limits.ravel()
-            rows.append((name, known[pair.partner], *limits, ", ".join(pair.marks)))
-            narrow, wide = pair_quoted(pair)
-            read.append((name, known[pair.partner], replace(narrow, marks=()), wide))
+            narrow, wide = pair_quoted(result, pair)
+            row = [name, known[pair.partner], narrow.low, narrow.high, wide.low, wide.high, ", ".join(wide.marks)]
+            centrals = [None] * 4 if UNCONSTRAINED in wide.marks else pair.limits.ravel()
+            rows.append([*row, narrow.listed(), wide.listed(), *centrals])
+            read.append((name, known[pair.partner], narrow.unmarked(), wide))
     title, columns = "Bounds from each pairwise fit", ["coefficient", "fitted with"]
     reading = Table.of(title, [*columns, "68%", "95%"], read, about=result)
-    return Table.of(title, [*columns, *ends(0.68), *ends(0.95), "marks"], rows, about=result).read_as(reading)
+    columns += [*ends(0.68), *ends(0.95), "marks", "68% intervals", "95% intervals"]
+    columns += [*central_ends(0.68), *central_ends(0.95)]
+    return with_verdict(Table.of(title, columns, rows, about=result), result).read_as(reading)
 
 
 def minima_table(result: Result, names: Names = None) -> Table:
@@ -163,58 +177,11 @@ def contours_table(result: Result, x: str, y: str, contours: dict[float, list[Ar
     return Table.of(f"Contours with x = {x} and y = {y}", ["level", "path", "x", "y"], rows, notes, about=result)
 
 
-def interval_cells(low: float, high: float) -> tuple[Rounded, Rounded]:
-    return Rounded(low, high - low), Rounded(high, high - low)
-
-
-Columns = dict[str, dict[str, Any]]  # by heading, then by coefficient
-
-
-def _rows(names: Sequence[Name], columns: Columns) -> list[list[Any]]:
-    return [[name, *(column.get(name.text) for column in columns.values())] for name in names]
-
-
-def _filled(columns: Columns, names: Sequence[Name]) -> Columns:
-    """Without the columns that are empty, such as the reach of kappas."""
-    return {
-        heading: column
-        for heading, column in columns.items()
-        if any(plain(column.get(name.text)) is not None for name in names)
-    }
-
-
-def _centres(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
-    widths = {name: bound.finest for name, bound in quoted(result).items() if bound.intervals}
-    medians = {name: Rounded(summary[name].median, width) for name, width in widths.items()}
-    if brief:
-        return {"median": medians}
-    best = bounds.best_values(result)
-    return {
-        "best fit": {name: Rounded(best.get(name, np.nan), width) for name, width in widths.items()},
-        "median": medians,
-    }
-
-
-def _spreads(result: Result, summary: dict[str, Bound], brief: bool) -> Columns:
-    columns: Columns = {}
-    if (alone := result.distribution.sigma_alone) is not None:
-        columns["sigma"] = {name: Rounded(bound.std, bound.std) for name, bound in summary.items()}
-        columns["sigma alone"] = {name: Rounded(s, s) for name, s in zip(result.problem.free, alone, strict=False)}
-    if (partners := result.distribution.partners) is not None:
-        known = labelled([result.problem])
-        columns["fitted with"] = {name: known[partners[name]] if name in partners else "" for name in summary}
-    if not brief:
-        columns["pull"] = {name: Rounded(bound.pull, 1) for name, bound in summary.items()}
-        columns["reach (TeV)"] = {name: Rounded(bound.reach, bound.reach) for name, bound in summary.items()}
-    return columns
-
-
-def _interval_columns(result: Result, levels: Sequence[float]) -> Columns:
-    """The marks stand beside the widest intervals."""
-    columns: dict[str, dict[str, Quoted]] = {}
-    for level in levels[:-1]:
-        columns[percent(level)] = {name: replace(bound, marks=()) for name, bound in quoted(result, level).items()}
-    return columns | {percent(levels[-1]): quoted(result, levels[-1])}
+def with_verdict(table: Table, result: Result) -> Table:
+    """With the verdict in each row. That of a fit which was made elsewhere, and not checked, is empty."""
+    trusted = result.verdict.trusted if result.verdict.checks else None
+    rows = tuple((*row, trusted, " ".join(result.caveats)) for row in table.rows)
+    return replace(table, columns=(*table.columns, "trusted", "caveats"), rows=rows)
 
 
 def _explanations(columns: Columns) -> list[str]:
@@ -227,7 +194,7 @@ def _explanations(columns: Columns) -> list[str]:
 
 
 def _left_out(result: Result, wanted: Sequence[Name], asked: Names) -> list[str]:
-    notes, bounded, parameters = [], all_bounds(result), result.problem.parameters
+    notes, bounded, parameters = [], {*result.distribution.names, *nuisance_names(result)}, result.problem.parameters
     absent = [name.text for name in wanted if name.text not in bounded and name.text not in parameters.fixed]
     if helpers := [name for name in absent if name in parameters.helpers]:
         notes.append(f"These are helpers, and so have no bounds: {', '.join(helpers)}.")
@@ -250,17 +217,8 @@ def _remarks(result: Result, names: Sequence[Name]) -> list[str]:
 def _masses(summary: dict[str, Bound], names: Sequence[Name]) -> list[str]:
     notes = []
     for name in names:
-        if name.text in summary and len(intervals := summary[name.text].intervals) > 1:
+        intervals = summary[name.text].intervals if name.text in summary else ()
+        if len(intervals) > 1 and np.isfinite(intervals[0].mass):  # a scan's ranges hold no mass
             shares = " and ".join(f"{interval.mass:.1%}" for interval in intervals)
             notes.append(f"The highest-density intervals of {name.text} hold {shares}.")
     return notes
-
-
-def _marks(bound: Bound) -> str:
-    return ", ".join([*bound.marks, "spans a gap"] if bound.spans_gap else bound.marks)
-
-
-def _disjoint(bound: Bound) -> str:
-    if len(bound.intervals) < 2:
-        return ""
-    return " ".join(f"[{rounded(a, b - a)}, {rounded(b, b - a)}] ({mass:.1%})" for a, b, mass in bound.intervals)

@@ -27,7 +27,7 @@ class Numbers(str):
     """Text of our own that is made of numbers, such as "0 +- 1 in [0, inf]". LaTeX sets it as mathematics."""
 
 
-Plain = str | int | float | None
+Plain = str | int | float | list | None  # a list is for CSV and JSON alone
 Cell = Plain | Name | Rounded | Quoted
 
 

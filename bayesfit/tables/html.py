@@ -1,5 +1,6 @@
 """A table as HTML, for notebooks and the report."""
 
+import math
 from collections.abc import Callable, Sequence
 from html import escape
 from itertools import groupby
@@ -55,5 +56,5 @@ def _bound(quoted: Quoted) -> str:
     """Bounds sort by their width."""
     intervals = " &cup; ".join(f"<span>{escape(text)}</span>" for text in interval_texts(quoted))
     marks = f" <small>{escape(', '.join(quoted.marks))}</small>" if quoted.marks else ""
-    value = f' data-value="{quoted.width}"' if quoted.intervals else ""
+    value = f' data-value="{quoted.width}"' if math.isfinite(quoted.width) else ""
     return f'<td class="bound"{value}>{intervals}{marks}</td>'

@@ -14,7 +14,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import spelled
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
-from bayesfit.tables.bounds import ends, interval_cells
+from bayesfit.tables.bound_columns import ends, interval_cells
 from bayesfit.tables.cells import Name, Rounded
 from bayesfit.tables.contents import split
 from bayesfit.tables.names import labelled
@@ -94,6 +94,8 @@ def pca_table(source: Result | Problem, pca: PCA, level: float = 0.95) -> Table:
         direction = spelled(weights, names, len(names)) if flat else spelled(weights.round(3), names, 4)
         rows.append([*row, ", ".join(filter(None, marks)), dataset, direction])
     notes = ["The best fit and sigma come from the linear terms, with no prior.", *pca.notes]
+    if fitted:
+        notes.append("The fit's own interval along a component is the central one.")
     return Table.of("Principal components", [*headings, "marks", "mostly from", "direction"], rows, notes, about=result)
 
 

@@ -64,6 +64,13 @@ class Table:
     def read_as(self, reading: "Table", advice: Iterable[str] = (), spare: Iterable[str] = ()) -> "Table":
         return replace(self, reading=replace(reading, advice=tuple(advice), spare=tuple(spare)))
 
+    def with_caveats_in_rows(self) -> "Table":
+        """For a CSV file, which has no other place for them."""
+        if not self.caveats or "caveats" in self.columns:
+            return self
+        rows = tuple((*row, " ".join(self.caveats)) for row in self.rows)
+        return replace(self, columns=(*self.columns, "caveats"), rows=rows)
+
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds no text."""
@@ -119,7 +126,12 @@ def stacked(tables: Mapping[str, Table], title: str, fits: Fits) -> Table:
             cells = dict(zip(table.columns, row, strict=True))
             rows.append([fit, *map(cells.get, columns)])
     notes = shared_notes({fit: table.notes for fit, table in tables.items()})
-    return Table.of(title, ["fit", *columns], rows, notes, about=fits)
+    whole = Table.of(title, ["fit", *columns], rows, notes, about=fits)
+    readings = {fit: table.reading for fit, table in tables.items() if table.reading}
+    if not readings:
+        return whole
+    advice = shared_notes({fit: reading.advice for fit, reading in readings.items()})
+    return whole.read_as(stacked(readings, title, fits), advice)
 
 
 def shared_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
@@ -140,7 +152,9 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Plain]]) -> str:
 
 
 def _inert(cell: Plain) -> Plain:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    """An apostrophe keeps a spreadsheet from running text as a formula. A list is written as JSON."""
+    if isinstance(cell, list):
+        return json.dumps(cell)
     if isinstance(cell, str):
         cell = cell.replace("\r", "\n")  # the writer quotes only its own line ending
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
