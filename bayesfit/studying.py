@@ -2,9 +2,10 @@
 
 import gc
 import logging
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +15,23 @@ from bayesfit import api
 from bayesfit.arrays import Arrays
 from bayesfit.building.datasets import Cache
 from bayesfit.building.problem import Inputs
-from bayesfit.config.load import Overrides, config_text
+from bayesfit.config.load import Overrides
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.execution.executor import Executor, Report, silent, usable_cores
 from bayesfit.execution.mpi import on_first_rank
 from bayesfit.execution.output import digest
 from bayesfit.files import Files, atomic
+from bayesfit.model.problem import Problem
 from bayesfit.posterior import Posterior
-from bayesfit.result.verdict import UNCONSTRAINED
+from bayesfit.studies.current import what_changed
 from bayesfit.studies.mass_scan import mass_grid, scan, scanned_mass
-from bayesfit.studies.records import Records, Row, identity
+from bayesfit.studies.records import Records
+from bayesfit.studies.summary_file import COLUMNS, LEVEL, SUMMARY, Row, refuse_foreign_summary, rows_of
 from bayesfit.studies.variations import Fit, fits_of
+from bayesfit.tables.study import summary_table
 from bayesfit.tables.table import Table
 
 _log = logging.getLogger("bayesfit")
-_COLUMNS = ("fit", "name", "low", "high", "marks", "trusted", "method", "caveats")
-_LEVEL = 0.95
-_ANY_START = 1000.0  # GeV
 _SEED = 0  # unless the config or the caller gives one: a study is the same each time
 
 
@@ -83,14 +84,15 @@ def study(
 ) -> Study:
     """Fit each config, or each combination under its `[vary]`, into `folder/<name>.h5`, unless it is there already.
 
-    A result whose inputs have changed is replaced only with `overwrite`. One bad config does not stop the others.
+    A result of other inputs, or of another bayesfit, is replaced only with `overwrite`. A bad config stops no other.
     `part = (k, n)` takes every nth fit from the kth on, and writes no summary. `comm` is an MPI communicator.
     """
-    fits = fits_of([configs] if isinstance(configs, str | Path) else configs)
-    fits = fits[part[0] :: part[1]] if part else fits
+    every = fits_of([configs] if isinstance(configs, str | Path) else configs)
+    fits = every[part[0] :: part[1]] if part else every
     if seed is not None and seed < 0:
         raise InputError(f"the seed is {seed}, but must not be negative.")
-    worker = _Worker(Path(folder), seed, overrides, overwrite)
+    refuse_foreign_summary(Path(folder))
+    worker = _Worker(Path(folder), every, seed, overrides, overwrite)
     # One rank decides, as the others' results would soon change the answer.
     left = on_first_rank(comm, lambda: [index for index, fit in enumerate(fits) if worker.rows(fit) is None])
     cores = jobs or (1 if comm else usable_cores())
@@ -109,6 +111,7 @@ class _Worker:
     """Makes one fit after another, and reads each file of their data once."""
 
     folder: Path
+    every_fit: list[Fit]  # of all the parts
     seed: int | None
     overrides: Overrides
     overwrite: bool
@@ -140,24 +143,21 @@ class _Worker:
 
     def sum_up(self, fits: list[Fit], outcomes: dict[str, Arrays], write: bool) -> Study:
         failures = {name: str(outcome["failure"]) for name, outcome in outcomes.items() if "failure" in outcome}
-        axes = list(dict.fromkeys(axis for fit in fits for axis in fit.options))
         self.records = Records(self.folder)  # the inputs are looked at afresh
-        names, lines, untrusted = [], [], []
+        finished: list[tuple[Fit, list[Row]]] = []
         for fit in fits:
             if fit.name in failures:
                 continue
             if (rows := self.rows(fit)) is None:
                 failures[fit.name] = "its inputs or its result changed while the study ran. Run the study again."
-                continue
-            names.append(fit.name)
-            if not all(row["trusted"] for row in rows):
-                untrusted.append(fit.name)
-            options = [fit.options.get(axis) for axis in axes]
-            lines += [[fit.name, *(row.get(column) for column in _COLUMNS[1:]), *options] for row in rows]
-        columns = [*_COLUMNS, *(f"vary.{axis}" for axis in axes)]
-        summary = Table.of("95% bounds of every fit", columns, lines, about=None)  # each row has its verdict
+            else:
+                finished.append((fit, rows))
+        summary = summary_table(finished, list(dict.fromkeys(axis for fit in fits for axis in fit.options)))
         if write:
-            _write_if_changed(self.folder / "summary.csv", summary.render("csv"))
+            refuse_foreign_summary(self.folder)  # one may have come while the fits ran
+            _write_if_changed(self.folder / SUMMARY, summary.csv())
+        names = [fit.name for fit, _ in finished]
+        untrusted = [fit.name for fit, rows in finished if not all(row["trusted"] for row in rows)]
         made = [name for name, outcome in outcomes.items() if outcome.get("made")]
         return Study(self.folder, names, summary, made, untrusted, failures)
 
@@ -169,56 +169,66 @@ class _Worker:
         with located(fit.path):
             inputs = Inputs.of(config, files, self.read)
             inputs.check()
-        result = self._finished(output, inputs, seed)
+        result = self._current(fit, inputs, seed) if output.exists() else None
         made = result is None
         if result is None:
             with located(fit.path):
                 result = self._make(inputs, output, seed or _SEED, jobs)
-        self.records.write(output, self._request(fit), files.hashes, _rows(result))
+        self.records.write(output, self._request(fit), files.hashes, rows_of(result))
         return made
 
     def _make(self, inputs: Inputs, output: Path, seed: int, jobs: int) -> Posterior:
         if mass := scanned_mass(inputs):
-            found = scan(inputs, mass, mass_grid(inputs, mass), _LEVEL, seed, Executor(jobs), output, self.overwrite)
+            found = scan(inputs, mass, mass_grid(inputs, mass), LEVEL, seed, Executor(jobs), output, self.overwrite)
             return Posterior.of(found.result)
-        return api.run(inputs.problem(inputs.parameters), output, jobs=jobs, overwrite=self.overwrite, seed=seed)
+        return api.run(_problem(inputs), output, jobs=jobs, overwrite=self.overwrite, seed=seed)
 
-    def _finished(self, output: Path, inputs: Inputs, seed: int | None) -> Posterior | None:
-        """The stored result, if it is that of these inputs."""
-        if not output.exists():
-            return None
+    def _current(self, fit: Fit, inputs: Inputs, seed: int | None) -> Posterior | None:
+        """The stored result if it is current, or `None` if it is to be replaced. Anything else is refused."""
+        output = self._output(fit)
+        ours = self.records.knows(output)
         try:
             stored = api.load(output)
-        except InputError:
-            if self.overwrite:
-                return None
-            raise
-        if any(term.file for term in inputs.config.extra.values()):
-            inputs.problem(inputs.parameters, _ANY_START)  # only running a Python term shows which files it needs
-        old = identity(stored.problem.source.config, stored.problem.source.hashes)
-        if old == identity(config_text(inputs.config), inputs.files.hashes) and seed in (None, stored.seed):
+        except InputError as error:
+            if not ours:
+                raise InputError(f"{error} This study did not make it, and never replaces it: move it away.") from None
+            if not self.overwrite:
+                raise InputError(f"{error} To make it again, add --overwrite.") from None
+            return None
+        with located(fit.path):
+            change = what_changed(stored, _problem(inputs), seed, scan=bool(scanned_mass(inputs)))
+        if not change:
             return stored
+        if not ours and output.resolve() in self._earlier_fits:
+            raise InputError(f"{output} is an input of this study, and would be lost. Choose another folder.")
         if not self.overwrite:
-            raise InputError(f"{output} was made from another config, other files or another seed. Add --overwrite.")
+            raise InputError(f"{output} {change}. Add --overwrite.")
         return None
+
+    @cached_property
+    def _earlier_fits(self) -> set[Path]:
+        """The results that any of the configs takes as data."""
+        found = set()
+        for fit in self.every_fit:
+            with suppress(InputError):  # that fit will fail with the message
+                entries = fit.config(self.overrides, Files()).data.datasets
+                found |= {entry.result.resolve() for entry in entries if entry.result}
+        return found
 
     def _output(self, fit: Fit) -> Path:
         return self.folder / f"{fit.name}.h5"
 
     def _request(self, fit: Fit) -> str:
         folder = Path.cwd() if self.overrides else None  # their paths start there
-        return digest(fit.path.absolute(), fit.options, self.overrides, folder, self.seed)
+        return digest(fit.path.absolute(), fit.options, self.overrides, folder, self.seed, COLUMNS)
 
 
-def _rows(result: Posterior) -> list[Row]:
-    rows = []
-    caveats = " ".join(caveat for caveat in result.caveats if caveat != result.verdict.headline)
-    for name, interval in result.bounds(_LEVEL).items():
-        marks = result.verdict.marks.get(name, [])
-        low, high = (float(end) if math.isfinite(end) and UNCONSTRAINED not in marks else None for end in interval)
-        own = {"name": name, "low": low, "high": high, "marks": "; ".join(marks)}
-        rows.append(own | {"trusted": result.verdict.trusted, "method": result.method, "caveats": caveats})
-    return rows
+def _problem(inputs: Inputs) -> Problem:
+    """A mass scan has one for each mass, and that of the heaviest stands for them."""
+    if mass := scanned_mass(inputs):
+        values = inputs.parameters.fixed | {mass: float(mass_grid(inputs, mass)[-1])}
+        return inputs.problem(inputs.parameters, inputs.start(values))
+    return inputs.problem(inputs.parameters)
 
 
 def _write_if_changed(path: Path, text: str) -> None:

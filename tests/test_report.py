@@ -12,7 +12,7 @@ from conftest import command, toy
 import bayesfit
 from bayesfit.config.methods import METHODS
 from bayesfit.plots.fits import gathered
-from bayesfit.report import contents, write_report
+from bayesfit.report import contents, write_report, write_study_report
 from bayesfit.result.verdict import Check
 from bayesfit.sampling.nested.plan import Plan
 
@@ -260,6 +260,21 @@ def test_the_page_loads_with_no_error_and_no_network(browser, index):
     assert len(asked) > 10 and all(url.startswith((index.parent.as_uri(), "data:")) for url in asked)
     assert browser.execute_script("return [...document.images].every((image) => image.naturalWidth > 0)")
     assert browser.get_log("browser") == []
+
+
+def test_a_studys_overview_shows_limits_and_unions_and_sorts_them(chromium, project):
+    project.dataset(data=[4.0, 0.0], table={"a*a": [1.0, 0.0], "<b>": [0.0, 1.0]})
+    coefficients = {"a": {"min": -9.0, "max": 9.0}, "<b>": {"min": 0.0, "max": 9.0}}
+    vary = {"sign": {"positive": {"coefficients": {"a": {"min": 0.0}}}, "either": {}}}
+    config = project.config(coefficients=coefficients, fit={"method": "individual"}, vary=vary)
+    study = bayesfit.study(config, project.folder / "study", jobs=1)
+    browser = opened(chromium, write_study_report(study, project.folder / "overview"))
+    select(browser, "#fits th")[1].click()
+    both, one = (cell.text for cell in select(browser, "td.bound"))
+    assert re.fullmatch(r"\[-2\S+ -1\S+\] \u222a \[1\S+ 2\S+\]", both) and re.fullmatch(r"\[1\S+ 2\S+\]", one)
+    select(browser, "#coefficient option")[1].click()
+    assert [cell.text for cell in select(browser, "td.bound")] == ["< 1.96"] * 2
+    assert not browser.get_log("browser")
 
 
 def test_a_second_report_needs_overwrite_and_replaces_only_the_first(index, project):

@@ -2,6 +2,7 @@ import csv
 import gc
 import shutil
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from conftest import command
 
 import bayesfit
 from bayesfit import InputError
+from bayesfit.batch.jobs import plan_jobs
 from bayesfit.files import Files
 from bayesfit.methods import registry
 from bayesfit.studies.variations import fits_of
@@ -97,6 +99,42 @@ def test_only_what_is_missing_or_changed_is_done_again(config, project, tmp_path
     project.dataset(data=[1.0, 2.0], table={"c": [1.0, 2.0]}, theory={"scales": [1000.0, 2000.0]})
     assert (again(), again(overwrite=True)) == (([], ["a", "b"]), (["a", "b"], []))
     assert float(summary(out)["b"]["high"]) == pytest.approx(1 + Z)
+
+
+def of_another_version(problem):
+    result = bayesfit.run(problem)
+    return replace(result, versions=result.versions | {"bayesfit": "0.0.1"})
+
+
+@pytest.mark.parametrize(
+    ("made", "cause"),
+    [
+        (of_another_version, "by bayesfit 0.0.1"),
+        (lambda problem: bayesfit.run(problem, method="individual"), "another method"),
+        (lambda problem: bayesfit.run(problem, ignore_limits=True), "other settings"),
+        (lambda problem: bayesfit.run(problem.without("more")), "other data"),
+    ],
+)
+def test_study_and_submit_agree_on_what_is_out_of_date(config, project, tmp_path, monkeypatch, made, cause):
+    monkeypatch.chdir(tmp_path)
+    project.dataset("more")
+    configs = [config("a.toml"), config("b.toml")]
+    bayesfit.study(configs, tmp_path, jobs=1)
+    assert not plan_jobs(configs, None, [], overwrite=False, dry_run=True).stages
+    made(bayesfit.Problem.from_config(configs[0])).save("a.h5", overwrite=True)
+    with pytest.raises(InputError, match=r"a\.h5 exists"):
+        plan_jobs(configs, None, [], overwrite=False, dry_run=True)
+    done = bayesfit.study(configs, tmp_path, jobs=1)
+    assert cause in done.failures["a"] and list(summary(tmp_path)) == ["b"]
+    assert bayesfit.study(configs, tmp_path, jobs=1, overwrite=True).made == ["a"]
+
+
+def test_after_an_upgrade_the_records_keep_no_result(config, tmp_path, monkeypatch):
+    bayesfit.study(config(), tmp_path / "out", jobs=1)
+    for module in ("execution.output", "methods.registry", "studies.current"):
+        monkeypatch.setattr(f"bayesfit.{module}.__version__", "99.0")
+    assert "this is 99.0" in bayesfit.study(config(), tmp_path / "out", jobs=1).failures["fit"]
+    assert [bayesfit.study(config(), tmp_path / "out", jobs=1, overwrite=True).made for _ in "12"] == [["fit"], []]
 
 
 def test_a_python_term_and_its_helper_count_as_inputs(config, tmp_path):

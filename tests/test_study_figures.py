@@ -84,9 +84,15 @@ def test_the_commands(paper):
     assert "summary.csv" in str(run(app, ["plot", "trend", str(paper / "page")]).exception)
 
 
+def test_names_lose_the_apostrophe_that_guards_them_in_a_spreadsheet(tmp_path):
+    [member] = read_summary(summary(tmp_path, [("'=fit", "'-c", -1, 1, "", True, "linear")]))
+    assert (member.name, list(member.bounds)) == ("=fit", ["-c"])
+
+
 def test_names_stay_text_on_the_page(tmp_path):
     name = "</script><b>$x"
     summary(tmp_path, [(name, name, -1, 1, "", True, "linear")])
     page = write_study_report(tmp_path, tmp_path / "page").read_text()
     assert name not in page
-    assert json.loads(re.search(r'id="bounds">(.*?)</script>', page)[1]) == {name: {"0": ["-1.00", "1.00", "2.00", ""]}}
+    cells = {"parts": ["[-1.00, 1.00]"], "low": -1, "width": "2.00", "marks": ""}
+    assert json.loads(re.search(r'id="bounds">(.*?)</script>', page)[1]) == {name: {"0": cells}}

@@ -12,6 +12,8 @@ from bayesfit.execution.output import default_output, digest, drawn_seed, refuse
 from bayesfit.problem import Problem
 from bayesfit.result.hdf5 import read_result
 from bayesfit.sampling.nested.plan import Plan
+from bayesfit.studies.current import what_changed
+from bayesfit.studies.summary_file import refuse_foreign_summary
 from bayesfit.studies.variations import fits_of
 
 _STUDY_JOBS = 50  # by default; a study's fits take seconds each, so a job takes several
@@ -53,18 +55,21 @@ def plan_jobs(
             "--output names one file, but there are several configs. Set `output` in each, or use --study."
         )
     fits: dict[Path, Path] = {}
+    read: set[str] = set()  # one config's output may be another's input
     inputs, finished = [], []
     for config in configs:
         problem = Problem.from_config(config, overrides)
         path = (output or default_output(config, problem.source.output)).absolute()
         if path in fits:
             raise InputError(f"{fits[path]} and {config} would both write {path}. Set `output` in one.")
-        if len(configs) > 1 and not overwrite and _is_result_of(path, problem):
+        if len(configs) > 1 and not overwrite and _is_current(path, problem):
             finished.append(path)
-        else:
-            refuse_existing(path, overwrite, problem.source.hashes)
         fits[path] = config.absolute()
         inputs.append((problem.fingerprint, problem.settings))
+        read.update(problem.source.hashes)
+    for own in fits:
+        if own not in finished:
+            refuse_existing(own, overwrite, read)
     # Named by its inputs: the same submission finds its finished parts, and another never does.
     folder = path.parent / "bayesfit-jobs" / digest(fits, inputs, overwrite)
     if len(configs) > 1 or problem.settings.method != "nested":
@@ -90,6 +95,7 @@ def plan_study(
     overwrite: bool,
 ) -> Jobs:
     """Share a study's fits among `parts` jobs. A last one fits what they have left, and writes the summary."""
+    refuse_foreign_summary(output)
     count = min(parts or _STUDY_JOBS, len(fits_of(configs)))
     arguments = ["study", *(config.absolute() for config in configs), "-o", output.absolute()]
     arguments += _options(overrides, overwrite)
@@ -100,17 +106,11 @@ def plan_study(
     return Jobs(folder, {"fit": commands, "summary": [_command(*arguments)]})
 
 
-def _is_result_of(path: Path, problem: Problem) -> bool:
-    """Whether the file is the fit of this problem with its settings."""
-    if not path.is_file():
-        return False
+def _is_current(path: Path, problem: Problem) -> bool:
     try:
-        result = read_result(path)
+        return not what_changed(read_result(path), problem, problem.settings.seed)
     except InputError:
         return False
-    wanted, stored = (own.settings.model_dump(exclude={"seed"}) for own in (problem, result.problem))
-    same_seed = problem.settings.seed in (None, result.seed)
-    return result.problem.fingerprint == problem.fingerprint and wanted == stored and same_seed
 
 
 def _options(overrides: Sequence[str], overwrite: bool) -> list[str]:

@@ -21,7 +21,7 @@ def study(
     seed: Annotated[int | None, typer.Option(min=0, help="The seed of every fit. Default: its config's, or 0.")] = None,
     jobs: Jobs = None,
     overrides: Overrides = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results whose inputs have changed.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results that are out of date.")] = False,
     part: Annotated[str | None, typer.Option(metavar="K/N", help="Only every Nth fit, from number K.")] = None,
 ) -> None:
     """Run many configs, or every combination under [vary]. Run again, it does only what is missing."""

@@ -9,11 +9,12 @@ from bayesfit.plots.distributions import contours, posteriors
 from bayesfit.plots.heatmaps import correlations, fisher, pca
 from bayesfit.plots.impacts import impact
 from bayesfit.plots.intervals import bounds
+from bayesfit.plots.mass_reach import masses
 from bayesfit.plots.ratios import spider
 from bayesfit.plots.runs import convergence
 from bayesfit.plots.scans import profiles
 from bayesfit.plots.spectra import data
-from bayesfit.plots.studies import masses, trend
+from bayesfit.plots.studies import trend
 from bayesfit.plots.triangle import corner
 
 __all__ = [

@@ -18,7 +18,7 @@ from bayesfit.plots.legends import fit_entries, line
 from bayesfit.plots.panels import row_panels, unit
 from bayesfit.plots.scales import around, running_off, signed_logarithmic
 from bayesfit.plots.style import SM_LINE, enlargement, text_width, whole
-from bayesfit.result.verdict import LOWER_LIMIT, SEVERAL_SOLUTIONS, UPPER_LIMIT
+from bayesfit.result.verdict import SEVERAL_SOLUTIONS
 from bayesfit.tables import cells
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.names import Names
@@ -103,18 +103,8 @@ def _draw_ends(ax: Axes, rows: dict[float, tuple[Quoted, Array]], colour: str, c
         ends = intervals.ravel().tolist()
         caps += [(x, y) for x in ends]
         for mark in bound.marks:
-            marked += [(mark, np.clip(x, left, right), y) for x in _marked_ends(bound, mark, ends)]
+            marked += [(mark, np.clip(x, left, right), y) for x in marks.marked_ends(bound, mark, ends)]
     ax.plot(*np.reshape(caps, (-1, 2)).T, "|", color=colour, ms=cap, mew=0.7)
     marks.draw_marks(ax, marked, colour)
     marks.draw_arrows(ax, [y for x, y in caps if x < left], 0, colour)
     marks.draw_arrows(ax, [y for x, y in caps if x > right], 1, colour)
-
-
-def _marked_ends(bound: Quoted, mark: str, ends: list[float]) -> list[float]:
-    """Separate bars need no sign. A one-sided limit has its own at the limit, and all others at the prior's edge."""
-    if mark == SEVERAL_SOLUTIONS or not ends:
-        return []
-    if not bound.limit:
-        return [ends[0], ends[-1]]
-    edge, limit = ends if bound.limit == "upper" else ends[::-1]
-    return [limit if mark in (UPPER_LIMIT, LOWER_LIMIT) else edge]

@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.markers import CARETLEFTBASE, CARETRIGHTBASE
 
+from bayesfit.analysis.quoted import Quoted
 from bayesfit.plots.fits import Fit
+from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import Entries, line
 from bayesfit.plots.style import Style
 from bayesfit.result import verdict
@@ -37,15 +39,48 @@ def marker(mark: str) -> Style:
     return next((style for known, style in _MARKERS.items() if mark.startswith(known)), _OTHER)
 
 
+def is_endless(bound: Quoted) -> bool:
+    """Whether a dotted line stands for it. One that allows nothing gets words, as a line would say the opposite."""
+    return bool(bound.marks) and not bound.intervals and not bound.all_excluded
+
+
+def write_across(ax: Axes, bound: Quoted, y: float, colour: str) -> None:
+    """Its marks, in the middle of its row."""
+    style: Style = {"ha": "center", "va": "center", "fontsize": "small", "color": colour}
+    ax.text(0.5, y, plain(", ".join(bound.marks)), transform=ax.get_yaxis_transform(), **style)
+
+
 def mark_entries(
     fits: Sequence[Fit], names: Sequence[Name], without: Sequence[str] = (), bounded_only: bool = False
 ) -> Entries:
+    bounds = [fit.bound(name.text) for fit in fits for name in names]
+    return entries_of([bound for bound in bounds if bound.intervals or not bounded_only], without)
+
+
+def entries_of(bounds: Iterable[Quoted], without: Sequence[str] = ()) -> Entries:
+    """The legend has the sign of each mark. Where there is no bound, the marks together explain its dotted line."""
     entries: Entries = {}
-    for bound in (fit.bound(name.text) for fit in fits for name in names):
-        for mark in bound.marks:
-            if mark not in without and (bound.intervals or not bounded_only):
-                entries.setdefault(kind_of(mark), line(**marker(mark) if bound.intervals else ENDLESS))
-    return entries
+    endless: dict[str, None] = {}
+    for bound in bounds:
+        marks = [mark for mark in bound.marks if mark not in without]
+        if bound.intervals:
+            entries |= {plain(kind_of(mark)): line(**marker(mark)) for mark in marks}
+        elif is_endless(bound):
+            endless[plain(", ".join(map(kind_of, marks)))] = None
+    return entries | {text: line(**ENDLESS) for text in endless}
+
+
+def marked_ends(bound: Quoted, mark: str, ends: Sequence[float]) -> list[float]:
+    """Where a mark's sign goes, of the `ends` at which a bound's intervals are drawn.
+
+    Separate bars need no sign. A one-sided limit has its own at the limit, and all others at the prior's edge.
+    """
+    if mark == verdict.SEVERAL_SOLUTIONS or not ends:
+        return []
+    if not bound.limit:
+        return [end for end in (ends[0], ends[-1]) if np.isfinite(end)]
+    edge, limit = ends if bound.limit == "upper" else ends[::-1]
+    return [limit if mark in (verdict.UPPER_LIMIT, verdict.LOWER_LIMIT) else edge]
 
 
 def draw_marks(ax: Axes, places: Iterable[tuple[str, float, float]], colour: str) -> None:

@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from bayesfit.analysis.quoted import Quoted
+from bayesfit.plots.mass_reach import masses_of
 from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.saving import save
-from bayesfit.plots.studies import MOST_SERIES, known_names, masses_of, trend_of
+from bayesfit.plots.studies import MOST_SERIES, known_names, trend_of
 from bayesfit.plots.style import styled
+from bayesfit.report.folder import INDEX, drafted
 from bayesfit.report.items import PIXELS, write_text
-from bayesfit.report.writing import fresh_index, templates
+from bayesfit.report.writing import templates
 from bayesfit.result.verdict import rests_on_prior
-from bayesfit.studies.summary import Entry, Member, Studied, axes_of, read_summary
-from bayesfit.tables.cells import rounded
+from bayesfit.studies.summary import Member, Studied, axes_of, read_summary
+from bayesfit.tables.cells import interval_texts, rounded
 from bayesfit.tables.names import Names
 from bayesfit.version import __version__
 
@@ -41,16 +44,16 @@ def write_study_report(
     members, folder = read_summary(study), Path(folder)
     drawn = list(_figures(members, coefficients))
     parsed: Parsed = {}
-    with fresh_index(folder, overwrite) as index:
+    with drafted(folder, overwrite) as draft:
         figures = []
         for number, (title, note, figure) in enumerate(drawn, 1):
             size = [round(PIXELS * inches) for inches in figure.get_size_inches()]
             figures.append(_Shown(f"study-{number}", title, note, size))
-            save(figure, *(folder / "figures" / f"study-{number}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
+            save(figure, *(draft / "figures" / f"study-{number}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
         page = templates().get_template("study.html")
         title = (Path(study) if isinstance(study, str | Path) else study.folder).resolve().name
-        write_text(index, page.render(title=title, figures=figures, version=__version__, **_content(members)))
-    return index
+        write_text(draft / INDEX, page.render(title=title, figures=figures, version=__version__, **_content(members)))
+    return folder / INDEX
 
 
 def _figures(members: Sequence[Member], coefficients: Names) -> Iterator[tuple[str, str, Figure]]:
@@ -99,8 +102,8 @@ def _few_series(members: list[Member], axis: str) -> tuple[list[Member], list[st
 
 def _most_moved(members: Sequence[Member], names: list[str]) -> list[str]:
     def spread(name: str) -> float:
-        entries = [member.bounds[name] for member in members if name in member.bounds]
-        widths = [own.high - own.low for own in entries if own.high > own.low and not rests_on_prior(own.marks)]
+        bounds = [member.bounds[name] for member in members if name in member.bounds]
+        widths = [own.width for own in bounds if own.width > 0 and not rests_on_prior(own.marks)]
         return float(np.std(np.log(widths))) if widths else -1.0
 
     leading = sorted(names, key=spread, reverse=True)[:_PANELS]
@@ -109,10 +112,10 @@ def _most_moved(members: Sequence[Member], names: list[str]) -> list[str]:
 
 def _content(members: Sequence[Member]) -> dict[str, Any]:
     """The bounds are data for the page's script, which shows those of one coefficient at a time."""
-    bounds: dict[str, dict[int, list[Any]]] = {}
+    bounds: dict[str, dict[int, dict[str, Any]]] = {}
     for row, member in enumerate(members):
-        for name, entry in member.bounds.items():
-            bounds.setdefault(name, {})[row] = _cells(entry)
+        for name, bound in member.bounds.items():
+            bounds.setdefault(name, {})[row] = _cells(bound)
     return {
         "members": members,
         "failed": [member for member in members if not member.trusted],
@@ -121,7 +124,11 @@ def _content(members: Sequence[Member]) -> dict[str, Any]:
     }
 
 
-def _cells(entry: Entry) -> list[Any]:
-    width = entry.high - entry.low
-    numbers = [rounded(value, width) if np.isfinite(value) else "" for value in (entry.low, entry.high, width)]
-    return [*numbers, "; ".join(entry.marks)]
+def _cells(bound: Quoted) -> dict[str, Any]:
+    """A bound sorts by its lower end, which for a mass scan is the limit."""
+    return {
+        "parts": interval_texts(bound),
+        "low": bound.low if np.isfinite(bound.low) else None,
+        "width": rounded(bound.width, bound.width) if np.isfinite(bound.width) else None,
+        "marks": "; ".join(bound.marks),
+    }

@@ -1,8 +1,6 @@
 """Write the report's files and its page."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayesfit.analysis.contents import kind_of_prediction, settings_used
 from bayesfit.arrays import Arrays
-from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, silent
-from bayesfit.execution.output import claimed
 from bayesfit.plots.fits import Fit, Fits, chosen, gathered
 from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.style import styled
 from bayesfit.report.contents import sections
+from bayesfit.report.folder import INDEX, drafted
 from bayesfit.report.items import write_text, written
 from bayesfit.report.pairs import picker
 from bayesfit.report.symbols import Symbols
@@ -46,38 +43,15 @@ def write_report(
     """
     fits, folder = gathered(fits), Path(folder)
     names = [name.text for name in chosen(fits, coefficients)] if coefficients else None
-    with fresh_index(folder, overwrite) as index:
-        write_text(index, _page(fits, names, folder, Executor(jobs, progress)))
-    return index
+    inputs = [path for fit in fits for path in fit.result.problem.source.hashes]
+    with drafted(folder, overwrite, inputs) as draft:
+        write_text(draft / INDEX, _page(fits, names, draft, Executor(jobs, progress)))
+    return folder / INDEX
 
 
 def templates() -> Environment:
     loader = PackageLoader("bayesfit.report", "page")
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-
-
-@contextmanager
-def fresh_index(folder: Path, overwrite: bool) -> Iterator[Path]:
-    """Claim the folder's page, and clear an earlier report away."""
-    index = folder / "index.html"
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, and a report is a folder. Choose another output.")
-    if not overwrite and folder.is_dir() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Choose another folder, or write into it with --overwrite.")
-    with claimed(index, overwrite):
-        _clear(index)
-        yield index
-
-
-def _clear(index: Path) -> None:
-    """Remove an earlier report, so that none of its files is taken for part of this one. Other files stay."""
-    with suppress(FileNotFoundError):
-        if b'<meta name="generator" content="bayesfit' in (page := index.read_bytes()):
-            for path in re.findall(rb'(?:href|src)="((?:figures|tables)/[\w-]+\.\w+)"', page):
-                (index.parent / path.decode()).unlink(missing_ok=True)
-        index.unlink()
-    for name in ("figures", "tables"):
-        (index.parent / name).mkdir(exist_ok=True)
 
 
 def _page(fits: Sequence[Fit], names: Sequence[str] | None, folder: Path, executor: Executor) -> str:

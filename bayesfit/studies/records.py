@@ -1,18 +1,15 @@
 """What a study remembers of each finished fit, so that it can skip the fit without reading its config or result.
 
-A record only saves time. Without one, the result file itself shows what it was made from.
+A record decides nothing: it says that nothing was touched since `current.what_changed` found the result current.
 """
 
 import hashlib
 import json
-import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from bayesfit.files import atomic
-
-Row = dict[str, Any]  # of the summary
+from bayesfit.studies.summary_file import Row
 
 
 class Records:
@@ -31,6 +28,10 @@ class Records:
                 return record["rows"]
         return None
 
+    def knows(self, output: Path) -> bool:
+        """Whether the study has had a result of this name."""
+        return self._path(output).is_file()
+
     def write(self, output: Path, request: str, hashes: dict[str, str], rows: list[Row]) -> None:
         hashes = {str(Path(path).absolute()): known for path, known in hashes.items()}
         record = {"request": request, "result": _stamp(output), "hashes": hashes, "rows": rows}
@@ -45,26 +46,6 @@ class Records:
         if path not in self._hashes:
             self._hashes[path] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
         return self._hashes[path]
-
-
-def identity(config: str, hashes: dict[str, str]) -> Any:
-    """What a fit is made from, but for its seed. Comments, and where the files lie, are no part of it."""
-    content = _without_folders(tomllib.loads(config), hashes)
-    content.pop("output", None)
-    content["fit"] = {key: value for key, value in content.get("fit", {}).items() if key != "seed"}
-    inputs = {(Path(path).name, known) for path, known in hashes.items() if not path.endswith(".toml")}
-    return content, inputs
-
-
-def _without_folders(value: Any, hashes: dict[str, str]) -> Any:
-    """A file is known by its hash, and a folder by the files that were read from it."""
-    if isinstance(value, dict):
-        return {key: _without_folders(item, hashes) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(item, hashes) for item in value]
-    if isinstance(value, str) and Path(value).is_absolute():
-        return hashes.get(value, "")
-    return value
 
 
 def _stamp(output: Path) -> list[int]:

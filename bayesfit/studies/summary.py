@@ -1,21 +1,20 @@
 """A study's summary.csv, read back, and the axes along which its fits differ."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from bayesfit.analysis.quoted import Quoted
 from bayesfit.config.methods import METHODS
 from bayesfit.errors import InputError, suggest
-from bayesfit.files import Files
+from bayesfit.studies.summary_file import SUMMARY, read_rows
 
 
 class HasFolder(Protocol):
@@ -23,14 +22,6 @@ class HasFolder(Protocol):
 
 
 Studied = str | Path | HasFolder  # a study's folder, or what `bayesfit.study` returned
-
-
-class Entry(NamedTuple):
-    """A 95% interval. An end that the data do not give is NaN."""
-
-    low: float
-    high: float
-    marks: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -43,7 +34,7 @@ class Member:
     caveats: str
     options: dict[str, str]
     family: str = ""
-    bounds: dict[str, Entry] = field(default_factory=dict)
+    bounds: dict[str, Quoted] = field(default_factory=dict)
 
     @property
     def is_mass_scan(self) -> bool:
@@ -51,20 +42,14 @@ class Member:
 
 
 def read_summary(study: Studied) -> list[Member]:
-    path = (Path(study) if isinstance(study, str | Path) else study.folder) / "summary.csv"
+    path = (Path(study) if isinstance(study, str | Path) else study.folder) / SUMMARY
     if not path.is_file():
         raise InputError(f"there is no {path}. Give the folder of a finished `bayesfit study`.")
     members: dict[str, Member] = {}
-    try:
-        for row in csv.DictReader(io.StringIO(Files().text(path)), restval=""):
-            if row["fit"] not in members:
-                members[row["fit"]] = _member(row)
-            marks = tuple(filter(None, row["marks"].split("; ")))
-            members[row["fit"]].bounds[row["name"]] = Entry(
-                float(row["low"] or "nan"), float(row["high"] or "nan"), marks
-            )
-    except (KeyError, ValueError, csv.Error) as error:
-        raise InputError(f"{path} is not a study's summary ({error!r}). Run the study again to write it.") from None
+    for row, bound in read_rows(path):
+        if row["fit"] not in members:
+            members[row["fit"]] = _member(row)
+        members[row["fit"]].bounds[row["name"]] = bound
     if not members:
         raise InputError(f"{path} lists no finished fit.")
     _name_the_axes([member for member in members.values() if not member.options])

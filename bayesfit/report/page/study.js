@@ -5,14 +5,24 @@ const choice = document.getElementById("coefficient");
 const fits = document.getElementById("fits");
 const everyRow = [...fits.tBodies[0].rows];
 
+function fill(cell, content, sortValue) {
+  cell.replaceChildren(...content);
+  if (sortValue === null) delete cell.dataset.value;
+  else cell.dataset.value = sortValue;
+}
+
+// A line may break between intervals, but not within one.
+function union(parts) {
+  const spans = parts.map((text) => Object.assign(document.createElement("span"), { textContent: text }));
+  return spans.flatMap((span) => [" \u222a ", span]).slice(1);
+}
+
 function showCoefficient() {
-  const rows = Object.entries(bounds[choice.value]).map(([index, texts]) => {
-    texts.forEach((text, column) => {
-      const cell = everyRow[index].cells[column + 1];
-      cell.textContent = text;
-      if (text && column < 3) cell.dataset.value = text;
-      else delete cell.dataset.value;
-    });
+  const rows = Object.entries(bounds[choice.value]).map(([index, bound]) => {
+    const [, intervals, width, marks] = everyRow[index].cells;
+    fill(intervals, union(bound.parts), bound.low);
+    fill(width, [bound.width ?? ""], bound.width);
+    fill(marks, [bound.marks], null);
     everyRow[index].hidden = false;
     return everyRow[index];
   });
