@@ -1,6 +1,7 @@
 """One writer for each output, on filesystems that have no locks."""
 
 import os
+import re
 import socket
 import threading
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from bayesfit.errors import InputError
 
+_HOLDER = re.compile(r"(\S* \d+)?\s*")  # a host and a process, or nothing if it has yet to be written
 _BEAT = 0.5  # seconds between the holder's signs of life
 _PATIENCE = 15.0  # seconds without one, after which the holder is taken to be dead
 
@@ -47,13 +49,15 @@ def _create(lock: Path) -> bool:
 
 
 def _look(lock: Path) -> tuple[str, int] | None:
-    with suppress(FileNotFoundError), lock.open() as file:  # opening makes NFS refresh the time
+    with suppress(FileNotFoundError), lock.open(errors="replace") as file:  # opening makes NFS refresh the time
         return file.read(), os.fstat(file.fileno()).st_mtime_ns
     return None
 
 
 def _clear_if_stale(lock: Path, output: Path) -> None:
     first, deadline = _look(lock), time.monotonic() + _PATIENCE
+    if first and not _HOLDER.fullmatch(first[0]):
+        raise InputError(f"{lock} is no lock of bayesfit's, and would be lost. Move it, or choose another output.")
     while first and (now := _look(lock)):
         if now != first:
             raise InputError(

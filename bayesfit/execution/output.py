@@ -13,6 +13,8 @@ from bayesfit.execution.lock import exclusive
 from bayesfit.files import atomic
 from bayesfit.version import __version__
 
+_DIGITS = 16  # of a digest: short enough for a folder's name, and two never collide
+
 
 @contextmanager
 def claimed(output: Path, overwrite: bool, inputs: Iterable[str | Path] = ()) -> Iterator[None]:
@@ -28,7 +30,7 @@ def claimed(output: Path, overwrite: bool, inputs: Iterable[str | Path] = ()) ->
         for leftover in output.parent.glob(f".{glob.escape(output.name)}.????????.tmp"):
             leftover.unlink()
         yield
-        shutil.rmtree(_checkpoints(output), ignore_errors=True)
+        _remove_checkpoints(output)
 
 
 def default_output(config: Path, configured: Path | None) -> Path:
@@ -45,7 +47,7 @@ def refuse_existing(output: Path, overwrite: bool, inputs: Iterable[str | Path] 
 
 
 def digest(*inputs: object) -> str:
-    return hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((__version__, inputs)).encode()).hexdigest()[:_DIGITS]
 
 
 def checkpoint_folder(output: Path, *inputs: object) -> Path:
@@ -67,3 +69,11 @@ def drawn_seed(folder: Path | None) -> int:
 
 def _checkpoints(output: Path) -> Path:
     return output.with_name(f"{output.name}.checkpoint")
+
+
+def _remove_checkpoints(output: Path) -> None:
+    """Ours are named by digests. Anything else there is the user's, and keeps the folder."""
+    for folder in _checkpoints(output).glob("[0-9a-f]" * _DIGITS):
+        shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        _checkpoints(output).rmdir()
