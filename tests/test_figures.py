@@ -17,6 +17,7 @@ from matplotlib.text import Text
 
 import bayesfit
 from bayesfit import plots
+from bayesfit.analysis.highlights import main_shares
 from bayesfit.cli.figures import Kind
 from bayesfit.plots.labels import label
 from bayesfit.plots.saving import save
@@ -144,6 +145,11 @@ def test_heat_maps_put_each_number_in_its_cell():
     result = fitted({"a": [1.0, 0], "b": [1.0, 1]}, {"a": (-9, 9), "b": (-9, 9)}, [0, 0], [1, 1], method="linear")
     cells = {text.get_position(): text.get_text() for text in plots.correlations(result).axes[0].texts}
     assert cells == {(0, 0): "1.00", (1, 1): "1.00"} | dict.fromkeys([(0, 1), (1, 0)], "\N{MINUS SIGN}0.71")
+
+
+def test_minor_shares_are_added_up():
+    labels, shares = main_shares(["a", "b", "c"], np.array([[3.0, 93.0, 4.0], [1.0, 97.0, 2.0]]), least=5)
+    assert (labels, shares.tolist()) == (["b", "the other 2 together"], [[93, 7], [97, 3]])
 
 
 def test_the_ratio_panel_divides_by_the_sm():

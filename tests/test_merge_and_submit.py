@@ -118,3 +118,4 @@ def test_a_study_is_shared_among_jobs(project):
     assert sorted(path.stem for path in (project.folder / "it's").glob("*.h5")) == ["a", "c"]
     subprocess.run(["sh", "-s", "0"], input=jobs.script("summary"), text=True, check=True)
     assert len((project.folder / "it's/summary.csv").read_text().splitlines()) == 4
+    assert [bayesfit.load(project.folder / f"it's/{name}.h5").seed for name in axis] == [1, 1, 1]

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from typer.testing import CliRunner
 
 import bayesfit
 from bayesfit.analysis.quoted import Quoted
+from bayesfit.analysis.ranking import ranking
 from bayesfit.cli.main import app
 from bayesfit.tables.bounds import bounds_table, intervals_table
 from bayesfit.tables.cells import Name, Rounded, rounded
@@ -207,6 +209,26 @@ def test_models_of_the_same_data_are_ranked_and_those_of_other_data_refused(tmp_
     for other in saved(tmp_path, moved=model(1.0, 10, data=3.1), blurred=model(1.0, 10, errors=1.1)):
         with pytest.raises(bayesfit.InputError, match=f"wide and {other.stem} are fits of different data"):
             printed("evidence", files[0], other)
+
+
+def test_the_difference_of_two_evidences_has_the_errors_of_both():
+    fit = bayesfit.run(toy(), method="linear")
+    fits = {name: replace(fit, log_evidence=-error, log_evidence_error=error) for name, error in [("a", 3), ("b", 4)]}
+    ranked = ranking(fits)
+    assert ranked.against_best(ranked.models[1]) == (-1, 5)
+
+
+def test_the_pull_of_a_skewed_posterior_is_that_of_its_mean():
+    [row] = json.loads(bounds_table(exact(coefficients={"c": (0, 10)})).json())["rows"]  # half a unit Gaussian
+    assert row["pull"] == pytest.approx((2 / (np.pi - 2)) ** 0.5, rel=1e-3)
+
+
+def test_a_lower_level_of_two_solutions_may_lie_within_the_heavier():
+    """c^2 = 4 +- 0.1, and a second datum leaves 20% of the mass to c = -2. The central interval would reach there."""
+    result = exact({"c*c": [10.0, 0], "c": [0, 1.0]}, data=[40.0, np.log(4) / 4], errors=[1.0, 1.0])
+    [(low, high)] = result.quoted(0.62)["c"].intervals
+    assert len(result.quoted()["c"].intervals) == 2 and result.bounds(0.62)["c"][0] < -1.9
+    assert 1.9 < low < 2 < high < 2.1
 
 
 def test_datasets_and_coefficients_are_listed_and_a_coefficient_chooses_its_datasets(project):
