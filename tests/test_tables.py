@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from typer.testing import CliRunner
 
 import bayesfit
 from bayesfit.analysis.quoted import Quoted
+from bayesfit.analysis.ranking import ranking
 from bayesfit.cli.main import app
 from bayesfit.tables.bounds import bounds_table, intervals_table
 from bayesfit.tables.cells import Name, Rounded, rounded
@@ -27,7 +29,7 @@ AWKWARD = Table.of(
     "A_title\nwith %", ["name", "=value"], [(name, -1e-7 / 3) for name in NAMES], ["50% <i>"], about=None
 )
 COMMANDS = [
-    *(f"bounds --show {view}" for view in ("central", "intervals", "pairs", "minima")),
+    *(f"bounds --show {view}" for view in ("quoted", "central", "intervals", "pairs", "minima")),
     *(f"fisher --show {view} --by group" for view in ("diagonal", "matrix", "cramer-rao")),
     *(f"pca --show {view}" for view in ("summary", "summary --centred", "coefficients", "observables")),
     *(f"scan -j 1 -c OtW --show {view}" for view in ("intervals", "curves")),
@@ -149,6 +151,14 @@ def test_people_get_the_digits_that_the_width_needs_and_programs_get_all():
         "pull",
         "reach (TeV)",
         "marks",
+        "68% intervals",
+        "95% intervals",
+        "68% central low",
+        "68% central high",
+        "95% central low",
+        "95% central high",
+        "trusted",
+        "caveats",
     ]
 
 
@@ -164,7 +174,8 @@ def test_a_posterior_that_peaks_at_its_edge_is_read_as_a_limit():
     assert all("1.96" in text and "[0." not in text for text in (table.text(), table.latex(), table.html()))
     assert "< 1.96" in table.text()
     [row] = json.loads(table.json())["rows"]
-    assert (row["95% limit"], row["95% high"]) == pytest.approx((1.960, 2.241), abs=2e-3)
+    assert (row["95% high"], row["95% central high"]) == pytest.approx((1.960, 2.241), abs=2e-3)
+    assert row["95% limit"] == row["95% high"]
 
 
 def test_several_fits_go_side_by_side_and_csv_keeps_its_columns(tmp_path):
@@ -200,6 +211,26 @@ def test_models_of_the_same_data_are_ranked_and_those_of_other_data_refused(tmp_
             printed("evidence", files[0], other)
 
 
+def test_the_difference_of_two_evidences_has_the_errors_of_both():
+    fit = bayesfit.run(toy(), method="linear")
+    fits = {name: replace(fit, log_evidence=-error, log_evidence_error=error) for name, error in [("a", 3), ("b", 4)]}
+    ranked = ranking(fits)
+    assert ranked.against_best(ranked.models[1]) == (-1, 5)
+
+
+def test_the_pull_of_a_skewed_posterior_is_that_of_its_mean():
+    [row] = json.loads(bounds_table(exact(coefficients={"c": (0, 10)})).json())["rows"]  # half a unit Gaussian
+    assert row["pull"] == pytest.approx((2 / (np.pi - 2)) ** 0.5, rel=1e-3)
+
+
+def test_a_lower_level_of_two_solutions_may_lie_within_the_heavier():
+    """c^2 = 4 +- 0.1, and a second datum leaves 20% of the mass to c = -2. The central interval would reach there."""
+    result = exact({"c*c": [10.0, 0], "c": [0, 1.0]}, data=[40.0, np.log(4) / 4], errors=[1.0, 1.0])
+    [(low, high)] = result.quoted(0.62)["c"].intervals
+    assert len(result.quoted()["c"].intervals) == 2 and result.bounds(0.62)["c"][0] < -1.9
+    assert 1.9 < low < 2 < high < 2.1
+
+
 def test_datasets_and_coefficients_are_listed_and_a_coefficient_chooses_its_datasets(project):
     project.dataset("top", [0.0, 1.0], {"a": [1.0, 2.0]}).dataset("higgs", [2.0], {"d": [1.0], "a*a": [0.0]})
     coefficients = {
@@ -228,7 +259,8 @@ def test_marks_stand_beside_bounds_and_the_unconstrained_have_none():
     for table in (bounds_table(result), intervals_table(result)):
         rows = {row["coefficient"]: row for row in json.loads(table.json())["rows"]}
         assert rows["<c>"]["marks"] == "cut by prior" and rows["d"]["marks"] == "unconstrained"
-        assert {value for key, value in rows["d"].items() if key not in ("coefficient", "level", "marks")} == {None}
+        no_bounds = ("coefficient", "level", "marks", "trusted", "caveats")
+        assert {value for key, value in rows["d"].items() if key not in no_bounds} == {None}
     assert "9.5" not in repr(result) and "Verdict" in str(result)
     assert "&lt;c&gt;" in result._repr_html_() and "<c>" not in result._repr_html_()
 
