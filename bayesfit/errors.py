@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad input. The message names the place, the cause and the remedy."""
 
 
+class NoMeaning(InputError):
+    """The analysis has no meaning for this kind of result. The message says why."""
+
+
 class ZeroLikelihood(InputError):
     """No point was found at which the likelihood is above zero."""
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 from trial.judges import JUDGES
-from trial.predictions import PREDICTIONS
 from trial.outcomes import CRASHED, CROSSINGS, HONEST, REFUSED, RIGHT, WRONG, tried
+from trial.predictions import PREDICTIONS
 from trial.terms import TERMS
 
 
@@ -27,7 +27,9 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder for the files of the last case")
     options = parser.parse_args()
     chosen, outcomes = (options.prediction, options.term, options.method), Counter()
-    crossings = [each for each in CROSSINGS if all(own in (only or [own]) for own, only in zip(each, chosen, strict=True))]
+    crossings = [
+        each for each in CROSSINGS if all(own in (only or [own]) for own, only in zip(each, chosen, strict=True))
+    ]
     for seed in options.seeds:
         for crossing in crossings:
             start = time.process_time()

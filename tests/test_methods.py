@@ -14,9 +14,9 @@ import bayesfit
 from bayesfit import InputError
 from bayesfit.analysis.scan import scan
 from bayesfit.methods import replicas
+from bayesfit.methods.separate_fits import separate_fits
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.numerics.minimise import descend
-from bayesfit.numerics.subspace import pair_points
 
 Z95 = stats.norm.ppf(0.975)
 BOX = {"a": (-10, 10), "b": (-10, 10)}
@@ -197,7 +197,7 @@ def test_pairs_follow_a_thin_valley_and_a_ring():
     ring = toy({"a*a": 1, "b*b": 1}, BOX, 1.0, 0.002)
     evidence = np.log(np.pi * 0.002 * np.sqrt(2 * np.pi) / 400)
     assert fit(ring, "pairwise").arrays["pairwise/log_evidence"] == pytest.approx(evidence, abs=1e-4)
-    a, b = pair_points(ring, 0, 1, 4000).T
+    a, b = separate_fits(ring, np.array([[0, 1]]), 0).points(0, 4000).T
     assert stats.kstest((a * a + b * b - 1) / 0.002, "norm").statistic < 0.02
     assert stats.kstest(np.arctan2(a, b), stats.uniform(-np.pi, 2 * np.pi).cdf).statistic < 0.02
 

@@ -18,7 +18,6 @@ import bayesfit
 from bayesfit import InputError, plots
 from bayesfit.cli.main import app
 from bayesfit.report import write_report, write_study_report
-from bayesfit.result.mass_profile import MassProfile
 from bayesfit.studies.summary import read_summary
 from bayesfit.tables.bounds import bounds_table, pairs_table
 from bayesfit.tables.cells import interval_texts
@@ -212,19 +211,6 @@ def test_a_mark_that_no_table_or_figure_knows_is_shown_by_all(study, tmp_path):
     figures = [*(getattr(plots, kind)(fits) for kind in kinds), plots.trend(again), plots.masses(again)]
     assert all(mark in words(figure) for figure in figures)
     assert all(any(line.get_marker() == "*" for line in figure.axes[0].lines) for figure in figures[-2:])
-
-
-def test_a_scan_that_allows_no_mass_does_not_look_like_one_that_allows_all(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(MassProfile, "allowed", lambda *_: [])
-    again = restudied(study, tmp_path / "study", lambda result: result)
-    table = bounds_table(scan := again["scan_limit"])
-    assert all("all excluded" in text for text in (str(scan), table.latex(), table.html()))
-    [row] = json.loads(table.json())["rows"]
-    assert (row["95% intervals"], row["95% low"], row["marks"]) == ([], None, "all excluded")
-    assert "all excluded" in words(plots.masses(again, where=["limit"]))
-    assert "no limit" not in words(plots.masses(again, where=["limit"]))
-    [ax] = plots.bounds(scan).axes
-    assert "all excluded" in words(ax) and not any(each.get_segments() for each in ax.findobj(LineCollection))
 
 
 def test_the_bounds_of_pairs_are_quoted_alike(tmp_path):

@@ -41,14 +41,14 @@ def test_a_result_survives_the_file(tmp_path, synthetic):
     assert loaded.problem.source == synthetic.problem.source
     with h5py.File(tmp_path / "fit.h5") as file:
         assert list(file["names"].asstr()) == synthetic.names
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
         weights = np.exp(file["nested/log_weights"])
         assert weights @ file["nested/points"][:, 1] == pytest.approx(synthetic["OtG"].mean(), abs=0.01)
 
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
 
 
 def flipped(path):
@@ -62,7 +62,7 @@ def flipped(path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (newer, "format 3.*Upgrade"),
+        (newer, "format 4.*Upgrade"),
         (flipped, "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-1000]), "truncated"),
         (lambda path: h5py.File(path, "w").close(), "not a bayesfit result"),

@@ -11,7 +11,6 @@ from test_running import FIXED, RANGE, triple_w, wilson  # noqa: F401
 
 import bayesfit
 from bayesfit import InputError, Problem
-from bayesfit.analysis.bounds import reach
 from bayesfit.building.prediction import new_table
 from bayesfit.building.problem import Inputs
 from bayesfit.export.wcxf import wcxf_point
@@ -144,7 +143,8 @@ def test_units_and_reach_follow_the_operators_dimension(project, basis, name, di
     entry = popxf(project, "a", {name: 7 * 1e3 ** (dimension - 4)}, 4.0, basis, units="GeV^-2")
     problem = build(project, [entry], {name: RANGE})
     assert problem.predict([1.0])[0] == pytest.approx([8])
-    assert reach(problem.parameters, name, -0.01, 0.01) == pytest.approx({5: 100, 6: 10}[dimension])
+    bound = bayesfit.run(problem, method="linear").summary()[name]
+    assert bound.reach == pytest.approx(((bound.high - bound.low) / 2) ** {5: -1, 6: -0.5}[dimension])
 
 
 def test_the_operators_of_dimension_5_are_those_of_wcxf(wilson):  # noqa: F811

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -39,10 +40,13 @@ def test_pseudo_experiments_of_a_linear_model_have_the_exact_distribution(gaussi
     problem = shifted(experiment(synthetic("linear"), 1), "B", 5.0)
     if gaussian_prior:
         problem = replace(problem, parameters=Parameters({name: Coefficient(mean=0.5, sigma=0.1) for name in "ab"}))
-    observed, simulated = Experiments(problem, 1).rises("dataset", "B", 400)
+    experiments, rest = Experiments(problem, 1), problem.without("B")
+    solutions = experiments.solutions_of(rest)
+    observed = experiments.solutions.values.min() - solutions.values.min()
+    simulated = np.concatenate(list(islice(experiments.rises(rest, solutions), 3)))
     exact = tension(problem, parts=["B"])
     assert observed == pytest.approx(exact.delta_chi2[0], abs=1e-3) and exact.expected[0] == 3
-    assert len(simulated) == 400 and kstest(simulated, chi2(3).cdf).pvalue > 0.01
+    assert len(simulated) == 512 and kstest(simulated, chi2(3).cdf).pvalue > 0.01
 
 
 def test_a_low_count_has_its_poisson_probability():
@@ -55,8 +59,12 @@ def test_a_low_count_has_its_poisson_probability():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_shifted_dataset_is_found(kind):
-    found = tension(shifted(experiment(synthetic(kind), 0), "B", 6.0), experiments=100)
-    assert found.labels[found.p_value.argmin()] == "B" and found.significance[1] > 4
+    found = tension(shifted(experiment(synthetic(kind), 0), "B", 6.0), experiments=2000)
+    assert found.labels[found.delta_chi2.argmax()] == "B" and found.p_value[1] == found.p_value.min()
+    if kind == "linear":
+        assert found.how[1] == "exact" and found.significance[1] > 4
+    else:  # 2000 experiments with none larger allow p = 3 / 2000
+        assert found.how[1] == "more than" and found.significance[1] == pytest.approx(3.17, abs=0.01)
 
 
 def test_cores_change_nothing():

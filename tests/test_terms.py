@@ -14,6 +14,7 @@ import bayesfit
 from bayesfit import InputError
 from bayesfit.analysis.overview import overview
 from bayesfit.analysis.pca import pca
+from bayesfit.analysis.standard_model import StandardModel
 from bayesfit.graph.nodes import variables
 from bayesfit.graph.walks import evaluate
 from bayesfit.likelihood import terms
@@ -120,7 +121,7 @@ def test_pseudo_data_follow_the_likelihood(kind):
 
 
 def test_counts_follow_their_formula(project):
-    problem = tables(project, n=counts("data,stat,SM,c\n4.5,99,3,1\n0,99,2,-1\n"))
+    problem = tables(project, n=counts("data,stat,SM,c\n4.5,99,3,1\n0,99,2,-1\n", negative_counts="floor"))
     assert problem.chi2([[1.0]]) == pytest.approx(2 * (4 - 4.5 + 4.5 * np.log(4.5 / 4)) + 2 * 1)
     assert problem.chi2([[2.5]]) == pytest.approx(2 * (5.5 - 4.5 + 4.5 * np.log(4.5 / 5.5)) + 2e-6, rel=1e-12)
     assert problem.chi2([[-4.0]]) == pytest.approx(2 * (1e-6 - 4.5 + 4.5 * np.log(4.5e6)) + 12)
@@ -143,7 +144,7 @@ def test_the_posterior_of_one_bin(project, error):
     assert fit.log_evidence == pytest.approx(
         np.log(cdf[-1] / 30 / stats.poisson.pmf(9, 9)), abs=4 * fit.log_evidence_error
     )
-    assert problem.standard_model.log_evidence[0] == pytest.approx(
+    assert StandardModel(problem).log_evidence[0] == pytest.approx(
         np.log(density[0] / stats.poisson.pmf(9, 9)), abs=0.01
     )
     assert len(problem.free) == 1 + bool(error)
@@ -164,7 +165,7 @@ def test_a_systematic_of_counts_and_gaussian_data_is_one_parameter(project):
 
 def test_the_errors_of_counts_become_few_parameters_with_the_same_covariance(project):
     text = "data,syst,theory_error,syst:CORR,SM,c\n5,1,2,1,5,1\n7,0.5,1,-2,7,1\n"
-    shifts = tables(project, n=counts(text)).standard_model.shifts
+    shifts = tables(project, n=counts(text)).shifts
     assert shifts.shape == (3, 2)
     assert shifts.T @ shifts == pytest.approx(np.array([[6, -2], [-2, 5.25]]))
     assert tables(project, n=counts(text, errors=[])).free == ["c"]
@@ -188,7 +189,7 @@ def test_the_drell_yan_intervals(project, shared, operator, interval):
     problem, grid = project.problem(coefficients={operator: FLAT}, data=data), np.arange(-0.05, 0.05, 5e-6)
     chi2 = problem.chi2(grid[:, None])
     assert grid[chi2 < chi2.min() + 3.84][[0, -1]] == pytest.approx(interval, abs=6e-5)
-    assert problem.standard_model.chi2 == pytest.approx(83.7232, abs=1e-4)
+    assert StandardModel(problem).chi2 == pytest.approx(83.7232, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -374,7 +375,7 @@ def test_the_sm_point_need_not_be_zero(project):
     problem = project.problem(coefficients=coefficients)
     assert problem.parameters.names == ("kb", "kW")
     assert problem.predict([1.2, 0.9])[0] == pytest.approx([1.44 * 0.81 / (0.6 * 1.44 + 0.4 * 0.81), 0.81])
-    assert (problem.parameters.sm["width"], problem.standard_model.chi2) == pytest.approx((1, 0))
+    assert (problem.parameters.sm["width"], StandardModel(problem).chi2) == pytest.approx((1, 0))
     assert not problem.parameters.is_wilson("kb")
     assert pca(problem).best_fit @ pca(problem).components == pytest.approx([1, 1])
     linear = tables(project, {"k": kappa}, model={"quadratic": False}, x="data,error,SM,k*k\n1,1,0,1\n")

@@ -97,7 +97,7 @@ def test_solutions_fails_if_a_known_one_has_no_samples(monkeypatch):
     terms |= {"b": [0, 1, 0, 0, 0], "c": [0, 0, 1, 0, 0], "a*b": [0, 0, 0, 1, 0], "a*c": [0, 0, 0, 0, 1]}
     problem = toy(terms, dict.fromkeys("abc", (-9, 9)), [0, 0, 0, 0.3, 0.3], [0.04, 1, 1, 0.05, 0.05])
     near_zero = np.random.default_rng(0).normal([0.03, 3, 3], [0.003, 0.3, 0.3], (256, 3))
-    monkeypatch.setattr(pilot, "_anneal", lambda *_: near_zero)
+    monkeypatch.setattr(pilot, "anneal", lambda *_: near_zero)
     monkeypatch.setattr(pilot, "separate", lambda found: [s for s in found.found if abs(s.point[0]) < 1])
     monkeypatch.setattr(pilot, "_jumps", lambda *_: [])
     assert "solutions" in failed(fit(problem, samples=1000, sweeps=1, live_points=128))

@@ -94,15 +94,13 @@ def best_values(result: Result) -> dict[str, float]:
 def _ends(distribution: Distribution, name: str, level: float) -> tuple[float, float]:
     allowed = distribution.allowed(name, level)
     if allowed is not None:
-        return (allowed[0][0], allowed[-1][1]) if allowed else (np.nan, np.nan)
+        return allowed[0][0], allowed[-1][1]
     marginal = distribution.marginals.get(name)
     return (-np.inf, np.inf) if marginal is None else marginal.central(level)
 
 
 def _bound(result: Result, name: str, level: float) -> Bound:
     quote, sm = quoted_of(result, name, level), result.problem.parameters.sm[name]
-    if quote.all_excluded:
-        return Bound(level, np.nan, np.nan, marks=quote.marks, sm=sm)
     if not quote.intervals:
         return Bound(level, -np.inf, np.inf, marks=quote.marks, sm=sm)
     marginal = result.distribution.marginals.get(name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.result.distribution import NoMeaning
+from bayesfit.errors import NoMeaning
 from bayesfit.result.result import Result
 
 

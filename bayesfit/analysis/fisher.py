@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike
 from bayesfit.analysis.information import information, marginalised, tangent_problem
 from bayesfit.analysis.scope import left_out
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError, NoMeaning, suggest
 from bayesfit.likelihood.partition import By
 from bayesfit.model.problem import Problem
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 
 Part = Literal["total", "linear", "quadratic"]

@@ -9,16 +9,13 @@ import numpy as np
 
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
+from bayesfit.methods.separate_fits import separate_fits
 from bayesfit.result.curves import PAIR_MARKS
 from bayesfit.result.distribution import PairBound
 from bayesfit.result.edges import one_sided
-from bayesfit.result.marginal import Marginal
+from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED, UPPER_LIMIT
-
-# These marks say how a bound is quoted, and so are in no verdict.
-ALL_EXCLUDED = "all excluded"
-ONLY_CENTRAL = "central interval across them"
 
 _MARKED_LEVEL = 0.95  # at which a verdict gives its marks
 
@@ -58,20 +55,15 @@ class Quoted:
         """The width of its narrowest interval."""
         return min((high - low for low, high in self.intervals), default=np.nan)
 
-    @property
-    def all_excluded(self) -> bool:
-        """Whether it has no interval because no value is allowed, and not because all are."""
-        return ALL_EXCLUDED in self.marks
-
     def listed(self) -> list[list[float | None]] | None:
         """The intervals as CSV and JSON have them, with `None` for an open end, or in place of all if it has none."""
-        if not self.intervals and not self.all_excluded:
+        if not self.intervals:
             return None
         return [[end if math.isfinite(end) else None for end in interval] for interval in self.intervals]
 
     def unmarked(self) -> "Quoted":
         """To stand beside a wider bound that shows the marks."""
-        return replace(self, marks=(ALL_EXCLUDED,) if self.all_excluded else ())
+        return replace(self, marks=())
 
 
 def quoted(result: Result, level: float = 0.95) -> dict[str, Quoted]:
@@ -90,14 +82,14 @@ def quoted_of(result: Result, name: str, level: float) -> Quoted:
     if marginal is None or UNCONSTRAINED in marks:
         return unbounded
     if len(marginal.highest_density(max(level, _MARKED_LEVEL))) > 1:
-        return replace(unbounded, intervals=tuple((low, high) for low, high, _ in marginal.highest_density(level)))
+        return replace(unbounded, intervals=_apart(marginal, level))
     if from_edge := one_sided(result.problem.parameters, name, marginal, marks, level):
         return replace(unbounded, intervals=(from_edge,), limit=_side(marks))
     return replace(unbounded, intervals=(marginal.central(level),))
 
 
 def pair_quoted(result: Result, pair: PairBound) -> list[Quoted]:
-    """At 68% and at 95%. Separate solutions are stored only for a coefficient's widest pair."""
+    """At 68% and at 95%. Separate solutions are not stored, so such a pair's fit is made again."""
     if (result.distribution.partners or {}).get(pair.name) == pair.partner:
         return [quoted_of(result, pair.name, level) for level in (0.68, 0.95)]
     # A mark that is not judged pair by pair may hold for any pair.
@@ -106,8 +98,10 @@ def pair_quoted(result: Result, pair: PairBound) -> list[Quoted]:
     if UNCONSTRAINED in marks:
         return [unbounded] * len(pair.limits)
     if SEVERAL_SOLUTIONS in marks:
-        unbounded = replace(unbounded, marks=(*marks, ONLY_CENTRAL))
-    elif np.isfinite(pair.one_sided).all():
+        members = np.array([[result.problem.free.index(name) for name in (pair.name, pair.partner)]])
+        marginal = GridMarginal(*separate_fits(result.problem, members, result.seed).curves[0])
+        return [replace(unbounded, intervals=_apart(marginal, level)) for level in (0.68, 0.95)]
+    if np.isfinite(pair.one_sided).all():
         return [replace(unbounded, intervals=((a, b),), limit=_side(marks)) for a, b in pair.one_sided.tolist()]
     return [replace(unbounded, intervals=((low, high),)) for low, high in pair.limits.tolist()]
 
@@ -150,12 +144,14 @@ def marginal_chi2(marginal: Marginal) -> tuple[Array, Array]:
     return grid, -2 * np.log(np.maximum(density / density.max(), 1e-30))
 
 
+def _apart(marginal: Marginal, level: float) -> tuple[tuple[float, float], ...]:
+    return tuple((low, high) for low, high, _ in marginal.highest_density(level))
+
+
 def _of_scan(unbounded: Quoted, allowed: list[tuple[float, float]], level: float) -> Quoted:
     """A scan that has no limit at 95% may have one at a lower level."""
     if allowed == [(-np.inf, np.inf)] or (UNCONSTRAINED in unbounded.marks and level >= _MARKED_LEVEL):
         return unbounded
-    if not allowed:
-        return replace(unbounded, marks=(ALL_EXCLUDED, *unbounded.marks))
     return replace(unbounded, intervals=tuple(allowed))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.goodness import bayes_factor
-from bayesfit.result.distribution import Evidences, NoMeaning
+from bayesfit.errors import NoMeaning
+from bayesfit.result.distribution import Evidences
 from bayesfit.result.result import Result
 
 

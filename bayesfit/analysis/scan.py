@@ -9,7 +9,6 @@ from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.reaches import reach_checks
-from bayesfit.methods.separate import coefficient_count
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import LIMITS_IGNORED, NOT_CONVERGED, Check, Verdict
@@ -60,7 +59,7 @@ def scan(
         individual, reaches = [], []
         notes.append(f"There are no individual curves: {reason}")
     profile = individual
-    if coefficient_count(problem) > 1 or not individual or indices.max() >= coefficient_count(problem):
+    if problem.coefficient_count > 1 or not individual or indices.max() >= problem.coefficient_count:
         profile, further = profiles.curves(indices, executor or Executor())
         reaches += further
     checks = *profiles.checks, *reach_checks(problem, reaches, "one interval"), _convergence(names, individual, profile)

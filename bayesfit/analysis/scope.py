@@ -1,8 +1,7 @@
 """What an analysis can say of each kind of result, and what it leaves out."""
 
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.model.problem import Problem
-from bayesfit.result.distribution import NoMeaning
 
 __all__ = ["NoMeaning", "checked_level", "left_out"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.analysis import goodness
 from bayesfit.arrays import Array
-from bayesfit.result.distribution import NoMeaning
+from bayesfit.errors import NoMeaning
 from bayesfit.result.result import Result
 
 

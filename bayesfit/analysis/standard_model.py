@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import ZeroLikelihood
+from bayesfit.errors import NoMeaning, ZeroLikelihood
 from bayesfit.methods.separate_fits import nested_fit
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.marginalise import MarginalLikelihood
-from bayesfit.result.distribution import NoMeaning
 
 
 class StandardModel:

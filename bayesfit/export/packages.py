@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
-from bayesfit.result.distribution import NoMeaning
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.tables.labels import usual_symbol
 

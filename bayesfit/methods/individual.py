@@ -6,7 +6,7 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import require_live_terms
-from bayesfit.methods.separate import coefficient_count, described, integration_check, judged, separate_result
+from bayesfit.methods.separate import described, integration_check, judged, separate_result
 from bayesfit.methods.separate_fits import separate_fits
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
@@ -17,7 +17,7 @@ _CHUNK = 64
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     """Z_i is the integral of prior(c_i) exp(-chi2 / 2) over c_i and any nuisance parameters."""
     require_live_terms(problem)
-    members = np.arange(coefficient_count(problem))[:, None]
+    members = np.arange(problem.coefficient_count)[:, None]
 
     def fit_lines(chunk: Array) -> Arrays:
         fits = separate_fits(problem, members[chunk], seed)

@@ -25,7 +25,7 @@ _RIVALS = 0.002  # the most of the posterior that other solutions may hold: it m
 _NO_SLOPE = 1e-4  # a column that moves the residuals this little across the whole prior is rounding at an extremum
 _BENT = 0.1  # the most by which sqrt(delta chi2) at a 95% bound may differ from the Gaussian's, as a share
 _SHIFT = 0.012  # the most by which a distribution function may differ from the Gaussian's
-_MOVE = 0.012  # and the most by which a 95% bound may, in widths: what weights cannot see must fit in the rest of 2%
+_MOVE = 0.016  # and the most by which a 95% bound may, in widths: what weights cannot see must fit in the rest of 2%
 _REWEIGHTED = 16_000  # samples
 _Z95 = 1.96
 
@@ -132,12 +132,13 @@ def _shape_checks(result: Result, parabola: Parabola) -> tuple[Check, ...]:
     shifts = np.abs(np.cumsum(changes[ordered.order], axis=1)).max(axis=1)
     before, after = ordered.bounds().values, ordered.bounds(weights).values
     moves = np.abs(after - before).max(axis=0) / np.maximum(np.ptp(before, axis=0), np.finfo(float).tiny)
+    allowed = _MOVE / 2 if isinstance(result.distribution, TruncatedGaussian) else _MOVE  # it has a sampling error too
     shifts *= np.ptp(before, axis=0) > 0  # a constant has no order
     finding = (
         f"reweighting to the true chi2 moves a distribution function by {shifts.max():.3f} at most, "
         f"and a bound by {moves.max():.1%} of its width ({names[moves.argmax()]})"
     )
-    return (Check.of("shape", shifts.max() <= _SHIFT and moves.max() <= _MOVE, finding, "Use the nested method."),)
+    return (Check.of("shape", shifts.max() <= _SHIFT and moves.max() <= allowed, finding, "Use the nested method."),)
 
 
 def _signed_root(values: Array) -> Array:

@@ -13,7 +13,7 @@ from bayesfit.errors import InputError
 from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.demands import refuse_python_terms
-from bayesfit.methods.separate import coefficient_count, described, integration_check, judged, separate_result
+from bayesfit.methods.separate import described, integration_check, judged, separate_result
 from bayesfit.methods.separate_fits import separate_fits
 from bayesfit.model.problem import Problem
 from bayesfit.result.curves import PAIR_MARKS
@@ -30,7 +30,7 @@ _FAVOURITES = 8  # the pairs of highest evidence, among which the best fit of al
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     refuse_python_terms(problem, "its contours are worked out again from the result file, which cannot hold them")
-    size = coefficient_count(problem)
+    size = problem.coefficient_count
     if size < 2:
         raise InputError("a pairwise fit needs two free coefficients. Free another, or use the individual method.")
     limits.fits_in_memory(40 * size**2, "The pairwise fits")

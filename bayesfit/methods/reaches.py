@@ -4,6 +4,7 @@ Every fit, scan and study is judged here, from the points of its posterior or of
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _MOVED = 0.02  # of an interval's width: the accuracy that bounds are good to
 _STRIDE = 0.4  # of the difference of two samples: it finds a wall within 2.7 sigma, which moves a bound by that much
 _DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
 _ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
+_GLANCE = 500  # points, among which one is near the best fit
 _BATCH_ENTRIES = 2**21
 
 
@@ -87,7 +89,10 @@ def posterior_marks(problem: Problem, points: Array, names: Sequence[str]) -> di
     # The floor lets points in that the wall would keep out. The wall keeps out the neighbours of those next to it.
     strides = _STRIDE * (points - np.roll(points, 1, axis=0))
     decided = _below_floor(problem, points) | _next_to_wall(problem, points, [strides, -strides])
-    for name in _moved_without(problem, points, decided, names):
+    moved = _moved_without(problem, points, decided, names)
+    if decided.any() and _nearly_empty(problem).any():
+        moved += _held_by_wall(problem, points, names)
+    for name in dict.fromkeys(moved):
         marks[name].append(NEGATIVE_COUNTS)
     return marks
 
@@ -156,6 +161,20 @@ def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequ
     noise = np.linalg.norm(after.influence - before.influence, axis=2)
     moved = np.abs(after.values - before.values) > np.maximum(_MOVED * np.ptp(before.values, axis=0), 4 * noise)
     return np.compress(moved.any(axis=0), names).tolist()
+
+
+def _held_by_wall(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:
+    """Those whose best fit moves if the wall gives way. Samples that it presses into a thin layer cannot show that."""
+    from bayesfit.numerics.minimise import descend, values_at  # slow to import
+
+    floored = replace(problem, datasets=tuple(replace(each, negative_counts="floor") for each in problem.datasets))
+    limits = [np.where(np.ptp(points, axis=0) > 0, limit, points[0]) for limit in problem.prior.box]
+    start = points[[values_at(problem, points[:_GLANCE]).argmin()]]
+    held = descend(problem, start, limits=(limits[0], limits[1])).points
+    freed = descend(floored, held, limits=(limits[0], limits[1])).points
+    before, after = problem.parameters.values(np.vstack([held, freed]), names)
+    widths = np.ptp(np.quantile(problem.parameters.values(points, names), [0.025, 0.975], axis=0), axis=0)
+    return np.compress(np.abs(after - before) > _MOVED * widths, names).tolist()
 
 
 def _to_edges(problem: Problem, t: Array) -> Array:

@@ -19,11 +19,6 @@ from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS
 _POINTS = 2000  # of each posterior. They are evenly spread, and so worth many more.
 
 
-def coefficient_count(problem: Problem) -> int:
-    """The free parameters that get a fit: all but the nuisance parameters, which come last."""
-    return len(problem.free) - len(problem.parameters.nuisances)
-
-
 def judged(fits: SeparateFits) -> Arrays:
     """For each fit: its `doubts`, its `reach`, and the marks that follow from that, among the `PAIR_MARKS`."""
     problem, count = fits.problem, len(fits.members)

@@ -11,8 +11,10 @@ from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
+from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.curves import parents
 from bayesfit.result.verdict import Check
+from bayesfit.sampling.precision import FINE, MOST_SETS, is_small
 
 _NOTHING = 1e-4  # of the mass: losing it moves a 95% bound by under 0.002 sigma, a tenth of what sampling would
 _WORTH_REJECTING = 0.1  # the least share of the Gaussian within the limits
@@ -80,6 +82,14 @@ def _by_rejection(problem: Problem, parabola: Parabola, rng: np.random.Generator
     count, kept = problem.settings.samples, [inside(1000)]
     if len(kept[0]) < 1000 * _WORTH_REJECTING:
         return None
-    while sum(map(len, kept)) < count:
-        kept.append(inside(count))
-    return np.vstack(kept)[:count]
+
+    def first(wanted: int) -> Array:
+        while sum(map(len, kept)) < wanted:
+            kept.append(inside(count))
+        return np.vstack(kept)[:wanted]
+
+    if not is_small(problem):
+        return first(count)
+    bounds = Ordered(first(count)).bounds()
+    errors = np.linalg.norm(bounds.influence, axis=2) / np.ptp(bounds.values, axis=0)
+    return first(count * int(np.clip(np.ceil(count * (errors.max() / FINE) ** 2), 1, MOST_SETS)))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from bayesfit.arrays import Array, Arrays
 from bayesfit.config.schema import Coefficient
 from bayesfit.config.settings import FitSettings
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError, NoMeaning, suggest
 from bayesfit.likelihood.nuisances import split_nuisances
 from bayesfit.likelihood.partition import By, Partition
 from bayesfit.likelihood.whole import Likelihood
@@ -71,6 +71,11 @@ class Problem:
         return list(self.parameters.free)
 
     @property
+    def coefficient_count(self) -> int:
+        """Of the free parameters, those that are no nuisance parameters. They come first."""
+        return len(self.parameters.free) - len(self.parameters.nuisances)
+
+    @property
     def prior(self) -> Prior:
         return self.parameters.prior
 
@@ -86,11 +91,11 @@ class Problem:
     def likelihood(self) -> Likelihood:
         return Likelihood.of(self._split[0])
 
-    @cached_property
+    @property
     def objective(self) -> Objective:
-        if self.held_mass:
+        if self.held_mass:  # the numerics would move the mass
             raise self._held()
-        return Objective(self.predictions, self.likelihood, self.parameters, self.python_terms)
+        return self._objective
 
     @cached_property
     def walls(self) -> Walls:
@@ -181,7 +186,7 @@ class Problem:
 
     def chi2(self, points: ArrayLike) -> Array:
         """-2 ln L, with no prior: (n, free) -> (n,). It is infinite where a prediction is undefined."""
-        return self.objective(self._points(points))
+        return self._objective(self._points(points))
 
     # New problems from it
 
@@ -265,6 +270,10 @@ class Problem:
         )
 
     @cached_property
+    def _objective(self) -> Objective:
+        return Objective(self.predictions, self.likelihood, self.parameters, self.python_terms)
+
+    @cached_property
     def _split(self) -> tuple[list[Dataset], list[Arrays]]:
         return split_nuisances(self.datasets)
 
@@ -298,8 +307,8 @@ class Problem:
         """A changed problem must not write over the result of its config."""
         return replace(self.source, notes=(*self.source.notes, note), output=None)
 
-    def _held(self) -> InputError:
-        return InputError(
+    def _held(self) -> NoMeaning:
+        return NoMeaning(
             "a mass scan stores the running from its best mass alone, so its problem is right at no other. "
             "Use its config: with `bayesfit mass-scan`, or with the mass fixed."
         )

@@ -16,7 +16,8 @@ from bayesfit.likelihood.whole import Likelihood
 from bayesfit.model.formula import Predictions
 from bayesfit.model.parameters import Parameters
 
-_PROJECTIONS = 60
+_PROJECTIONS = 30  # each halves the distance to a quadratic's root, and the widest priors need about 20
+_RETRIES = (1, 1e-3, 1e-7)  # of a start's distance from the SM: from far out, a pole or a plateau may be in the way
 _OVERSHOOT = 1.1  # of the way to a wall. In a narrow slab, each bounce off the far side is then ten times shorter.
 _BATCH_ENTRIES = 2**21
 
@@ -102,15 +103,26 @@ class Walls:
             return points
         points, (low, high) = points.copy(), np.broadcast_arrays(low, high, points)[:2]
         batch = max(1, _BATCH_ENTRIES // ((len(self) + len(self.predictions.polynomial) + 1) * points.shape[1]))
+        starts, sm = points.copy(), np.clip(self.parameters.sm_point, low, high)
         for rows in np.array_split(np.arange(len(points)), 1 + len(points) // batch):
-            for _ in range(_PROJECTIONS):
-                rows = rows[self.select(rows).beyond(points[rows]).any(axis=1)] if len(rows) else rows
-                if not len(rows):
-                    break
-                steps = self.select(rows)._way_back(points[rows], low[rows], high[rows])
-                points[rows] = np.clip(points[rows] + steps, low[rows], high[rows])
-                rows = rows[steps.any(axis=1)]
+            for share in _RETRIES:
+                if len(rows):
+                    points[rows] = starts[rows] if share == 1 else sm[rows] + share * (starts[rows] - sm[rows])
+                    rows = self._project(points, rows, low, high)
         return points
+
+    def _project(self, points: Array, rows: Array, low: Array, high: Array) -> Array:
+        """Moves these rows of the points, and returns those that are still beyond a wall."""
+        moving = rows
+        for _ in range(_PROJECTIONS):
+            moving = moving[self.select(moving).beyond(points[moving]).any(axis=1)] if len(moving) else moving
+            if not len(moving):
+                break
+            before = points[moving]
+            steps = self.select(moving)._way_back(before, low[moving], high[moving])
+            points[moving] = np.clip(before + steps, low[moving], high[moving])
+            moving = moving[(points[moving] != before).any(axis=1)]
+        return rows[self.select(rows).beyond(points[rows]).any(axis=1)]
 
     def _way_back(self, points: Array, low: Array, high: Array) -> Array:
         beyond, width = self.beyond(points), self.parameters.prior.width

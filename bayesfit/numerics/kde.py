@@ -22,6 +22,9 @@ _MARGIN = 6  # cells around the samples
 _CELLS = 2**20  # the largest grid
 _HALVINGS = 6
 _GAIN = 0.006  # in ln(density) per sample: a narrower kernel that gains less only adds wiggles
+# The least share of the samples under a typical kernel. At a wall a narrower one always gains, until noise breaks the
+# region into specks.
+_NOISY = 0.003
 _GAP = 6  # empty cells that part two solutions
 _SWELLING = 1.03
 _SPECK = 3e-4  # an island or a hole with less of the mass is noise
@@ -78,6 +81,8 @@ def _estimates(x: Array, y: Array, limits: Limits) -> Iterator["_Grid"]:
             return
         factors = max([(1, 2), (2, 1), (2, 2)], key=grid.score)
         if grid.score(factors) < grid.score((1, 1)) + _GAIN or grid.counts.size * np.prod(factors) > _CELLS:
+            break
+        if grid.under_kernel() < _NOISY * len(x) * np.prod(factors):
             break
         narrowing = narrowing * factors
     assert grid is not None
@@ -156,6 +161,11 @@ class _Grid:
 
     def score(self, narrowing: tuple[int, int]) -> float:
         return self._estimate(narrowing)[2]
+
+    def under_kernel(self) -> float:
+        """How many samples the density rests on, at a typical sample."""
+        density, own, _ = self._estimate((1, 1))
+        return float(np.average((2 * density / own).take(self.filled), weights=self.counts.take(self.filled)))
 
     def one_side_of_a_gap(self) -> Array | None:
         """Which samples lie below an empty strip that has a solution on each side, if there is such a strip."""

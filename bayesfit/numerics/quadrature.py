@@ -23,6 +23,7 @@ _WALL = 1e44  # stands for a chi2 that is not finite
 # zero, and the cells are led to a window between walls as they are to a narrow solution.
 BEYOND = 1e28
 _DEFINED = 1e14  # no lower chi2 comes from beyond a wall
+_SMOOTH = 0.1  # in chi2: the fourth difference of a cell that matters, and has been resolved, is far below this
 _MOST_CELLS = 2_000_000  # that are split at once
 
 
@@ -64,7 +65,8 @@ class Integrals:
         grid, chi2 = self.curve(line, 64)
         grid, first = np.unique(grid, return_index=True)  # a cell may be narrower than rounding can divide
         chi2 = chi2[first]
-        if (index := int(chi2.argmin())) in (0, len(grid) - 1):
+        index = int(chi2.argmin())
+        if index in (0, len(grid) - 1) or np.ptp(chi2[index - 1 : index + 2]) > _SMOOTH:  # on a limit, or a wall
             return grid[index], chi2[index]
         x, y = grid[index - 1 : index + 2], chi2[index - 1 : index + 2]
         slopes, middles = np.diff(y) / np.diff(x), (x[1:] + x[:-1]) / 2
@@ -93,8 +95,11 @@ class Integrals:
         return self.left[cell] + self.width[cell] * (piece % steps + within) / steps
 
     def _between(self, cells: Array, positions: Array) -> Array:
+        """By the quartic through each cell's nodes. Across a wall or a step that would swing, and straight lines serve."""
         nodes = self.chi2[:, cells] - self.least[self.line[cells]]
-        return np.maximum(_bernstein(positions) @ _TO_BERNSTEIN @ nodes, nodes.min(axis=0) - 1)
+        straight = np.maximum(1 - 4 * np.abs(positions - _NODES.T), 0) @ nodes
+        is_smooth = np.abs(np.diff(nodes, 4, axis=0)) < _SMOOTH
+        return np.where(is_smooth, _bernstein(positions) @ _TO_BERNSTEIN @ nodes, straight)
 
 
 class _Cells(NamedTuple):

@@ -156,7 +156,8 @@ class _Search:
 
     def _candidates(self, minima: Minima) -> list[Solution]:
         """Lowest first, without the repeats and those that are plainly known."""
-        order = np.argsort(minima.values)[: np.isfinite(minima.values).sum()]
+        # A straggler that was given up may be lower by a hair than the same minimum, converged.
+        order = np.argsort(minima.values + 100 * _TOLERANCE * ~minima.converged)[: np.isfinite(minima.values).sum()]
         order = self._outside(self.known, minima, order)
         candidates: list[Solution] = []
         while len(order):
@@ -167,7 +168,7 @@ class _Search:
             new = weighed(self.problem, minima.select(first), self.limits)
             order = self._outside(new, minima, order[~np.isin(order, first)])
             candidates += new
-        return sorted(candidates, key=lambda solution: solution.value)
+        return sorted(candidates, key=lambda solution: solution.value + 100 * _TOLERANCE * (not solution.converged))
 
     def _outside(self, solutions: list[Solution], minima: Minima, order: Array) -> Array:
         """The ends that are not within half a sigma of one of these solutions, or are lower."""

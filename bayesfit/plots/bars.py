@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from bayesfit.analysis import quoted
 from bayesfit.analysis.bounds import all_bounds
 from bayesfit.arrays import Array
+from bayesfit.errors import NoMeaning
 from bayesfit.plots import marks
 from bayesfit.plots.axes import lanes
 from bayesfit.plots.drawing import drawing
@@ -19,7 +20,6 @@ from bayesfit.plots.legends import fit_entries
 from bayesfit.plots.panels import row_panels, unit
 from bayesfit.plots.scales import logarithmic, running_off
 from bayesfit.plots.style import SM_LINE, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables import cells
 from bayesfit.tables.cells import Name
 from bayesfit.tables.names import Names

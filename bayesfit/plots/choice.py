@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bayesfit.analysis.highlights import by_tension, correlated_pairs
+from bayesfit.errors import NoMeaning
 from bayesfit.plots.fits import Fit, chosen, having
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS
 
 

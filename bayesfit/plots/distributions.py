@@ -11,7 +11,7 @@ from matplotlib.path import Path
 
 from bayesfit.analysis.contours import Paths
 from bayesfit.analysis.contours import contours as find_contours
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
 from bayesfit.plots.drawing import drawing
@@ -21,7 +21,6 @@ from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, 
 from bayesfit.plots.marks import OFF_AXIS
 from bayesfit.plots.scales import extent, few_ticks, scale_setters
 from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, TALLEST, canvas, panel, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, NEARLY_FLAT, SEVERAL_SOLUTIONS
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.names import Names

@@ -15,10 +15,9 @@ from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
 from bayesfit.analysis.quoted import Quoted, quoted
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.plots.labels import label
 from bayesfit.plots.style import styled
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.marginal import Marginal
 from bayesfit.result.result import Result
 from bayesfit.tables import names as naming

@@ -15,14 +15,13 @@ from bayesfit.analysis.goodness import By
 from bayesfit.analysis.highlights import main_shares
 from bayesfit.analysis.pca import PCA
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError, NoMeaning, suggest
 from bayesfit.plots.axes import coefficient_rows, note, row_style
 from bayesfit.plots.drawing import drawing
 from bayesfit.plots.fits import Fit, chosen, having
 from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import line
 from bayesfit.plots.style import COLUMN, Style, canvas, panel, text_width, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.cells import Name
 from bayesfit.tables.names import Names
 

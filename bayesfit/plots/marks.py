@@ -41,7 +41,7 @@ def marker(mark: str) -> Style:
 
 def is_endless(bound: Quoted) -> bool:
     """Whether a dotted line stands for it. One that allows nothing gets words, as a line would say the opposite."""
-    return bool(bound.marks) and not bound.intervals and not bound.all_excluded
+    return bool(bound.marks) and not bound.intervals
 
 
 def write_across(ax: Axes, bound: Quoted, y: float, colour: str) -> None:

@@ -9,10 +9,10 @@ from operator import and_
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.markers import CARETLEFT, CARETRIGHT
+from matplotlib.markers import CARETLEFT
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from bayesfit.analysis.quoted import ALL_EXCLUDED, Quoted
+from bayesfit.analysis.quoted import Quoted
 from bayesfit.errors import InputError
 from bayesfit.plots import marks
 from bayesfit.plots.axes import rows, split
@@ -115,7 +115,7 @@ def _excludes_heavier(bound: Quoted) -> bool:
 
 
 def _limit(ax: Axes, member: Member, y: float, style: Style) -> None:
-    """A scan that has no limit gets a tick at the left edge, and one that allows no mass gets one at the right."""
+    """A scan that has no limit gets a tick at the left edge."""
     bound, colour = _mass(member), style["color"]
     if _excludes_heavier(bound):
         ax.hlines([y] * len(bound.intervals), *np.clip(bound.intervals, *ax.get_xlim()).T, color=colour, **_ALLOWED)
@@ -123,8 +123,8 @@ def _limit(ax: Axes, member: Member, y: float, style: Style) -> None:
     if bound.low > 0:
         x, sign = bound.low, style
     else:
-        x, marker = (0.98, CARETRIGHT) if bound.all_excluded else (0.02, CARETLEFT)
-        place, sign = {"transform": ax.get_yaxis_transform()}, style | {"marker": marker}
+        x, sign = 0.02, style | {"marker": CARETLEFT}
+        place = {"transform": ax.get_yaxis_transform()}
     ax.plot(x, y, **sign, **place)
     for mark in _further_marks(bound):
         ax.plot(x, y, color="black", **_around(mark), **place)
@@ -133,8 +133,8 @@ def _limit(ax: Axes, member: Member, y: float, style: Style) -> None:
 
 
 def _further_marks(bound: Quoted) -> list[str]:
-    """Those that the ticks at the edges and the allowed ranges do not show already."""
-    return [mark for mark in bound.marks if mark not in (UNCONSTRAINED, ALL_EXCLUDED, SEVERAL_SOLUTIONS)]
+    """Those that the tick at the edge and the allowed ranges do not show already."""
+    return [mark for mark in bound.marks if mark not in (UNCONSTRAINED, SEVERAL_SOLUTIONS)]
 
 
 def _around(mark: str) -> Style:
@@ -147,10 +147,8 @@ def _limit_key(members: Sequence[Member]) -> Entries:
     found = list(map(_mass, members))
     if any(map(_excludes_heavier, found)):
         entries["only these are allowed"] = line(color=GREY, **_ALLOWED)
-    if any(not bound.low > 0 and not bound.all_excluded for bound in found):
+    if any(not bound.low > 0 for bound in found):
         entries["no limit"] = line(color=GREY, marker=CARETLEFT, ls="none", ms=4)
-    if any(bound.all_excluded for bound in found):
-        entries[ALL_EXCLUDED] = line(color=GREY, marker=CARETRIGHT, ls="none", ms=4)
     entries |= {plain(marks.kind_of(mark)): line(**_around(mark)) for bound in found for mark in _further_marks(bound)}
     if not all(member.trusted for member in members):
         entries["failed its checks"] = line(**FAILED)

@@ -57,9 +57,6 @@ def row_panels(ax: Axes | None, fits: Sequence[Fit], names: list[Name], entries:
             endless = [[(0, y + offset), (1, y + offset)] for y, b in enumerate(found) if marks.is_endless(b)]
             dotted = LineCollection(endless, transform=own.get_yaxis_transform(), color=fit.colour, **marks.ENDLESS)
             own.add_collection(dotted, autolim=False)
-            for y, bound in enumerate(found):
-                if bound.all_excluded:
-                    marks.write_across(own, bound, y + offset, fit.colour)
         if not any(fit.bound(name.text, level).intervals for fit in fits for name in names):
             own.set_xticks([])  # a scale would suggest a bound
         own.grid(axis="x", which="both", color="0.85", lw=0.4)

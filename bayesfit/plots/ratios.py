@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from bayesfit.analysis.quoted import width_ratios
+from bayesfit.errors import NoMeaning
 from bayesfit.plots import marks
 from bayesfit.plots.axes import row_style
 from bayesfit.plots.drawing import drawing
@@ -15,7 +16,6 @@ from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, line
 from bayesfit.plots.scales import running_off
 from bayesfit.plots.style import COLUMN, Style, panel, text_width, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.cells import percent
 from bayesfit.tables.names import Names
 

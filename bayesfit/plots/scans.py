@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from bayesfit.analysis.quoted import marginal_chi2
 from bayesfit.analysis.scan import Curve, threshold
+from bayesfit.errors import NoMeaning
 from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import panel_grid
 from bayesfit.plots.drawing import drawing
@@ -16,7 +17,6 @@ from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, line
 from bayesfit.plots.scales import extent, few_ticks, scale_setters
 from bayesfit.plots.style import SM_LINE, Style, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.cells import percent
 from bayesfit.tables.names import Names

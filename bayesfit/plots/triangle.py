@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import Formatter
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.plots.axes import note
 from bayesfit.plots.choice import telling
 from bayesfit.plots.distributions import draw_marginals, draw_regions, opacity, regions, warnings
@@ -21,7 +21,6 @@ from bayesfit.plots.labels import label, plain
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
 from bayesfit.plots.scales import extent, few_ticks
 from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, text_width, whole
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.cells import interval_texts
 from bayesfit.tables.names import Names

@@ -193,7 +193,9 @@ def _require_no_total(columns: dict[str, Array], bins: list[str], rows: list[Row
         return
     sums = [np.isclose(column[-1], column[:-1].sum(), 1e-6, 0) for column in columns.values()]
     named = bool(bins) and bins[-1].lower() in ("total", "sum")
-    if all(sums) or (any(sums) and named):
+    # In one column alone, as in the counts 1, 2, 3, a sum is mere chance.
+    filled = sum(column.any() for column in columns.values())
+    if (all(sums) and filled > 1) or (any(sums) and named):
         raise InputError(f"line {rows[-1].line} is the total of the others. Remove it, or start it with '# '.")
 
 

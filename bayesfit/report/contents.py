@@ -8,9 +8,9 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from bayesfit import plots
+from bayesfit.errors import NoMeaning
 from bayesfit.plots.choice import telling, tense_datasets
 from bayesfit.plots.fits import Fit, having, results_of
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.tables import bounds, information
 from bayesfit.tables.contents import coefficients_table, datasets_table

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bayesfit.errors import NoMeaning
 from bayesfit.files import atomic
 from bayesfit.plots.fits import Fit
 from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.saving import save
 from bayesfit.report.contents import Part
-from bayesfit.result.distribution import NoMeaning
 from bayesfit.tables.table import Table
 
 PIXELS = 135  # to an inch of a figure, which makes its text as large as the page's

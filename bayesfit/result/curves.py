@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import NoMeaning
 from bayesfit.model.parameters import Parameters
-from bayesfit.result.distribution import Distribution, Evidences, NoMeaning, PairBound
+from bayesfit.result.distribution import Distribution, Evidences, PairBound
 from bayesfit.result.marginal import GridMarginal, Marginal, SampleMarginal
 from bayesfit.result.verdict import (
     AT_CURVE_EDGE,

@@ -6,13 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.errors import InputError
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import Marginal
-
-
-class NoMeaning(InputError):
-    """The analysis has no meaning for this kind of result. The message says why."""
 
 
 class Evidences(NamedTuple):

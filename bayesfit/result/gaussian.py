@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import NoMeaning
 from bayesfit.model.problem import Problem
-from bayesfit.result.distribution import Distribution, NoMeaning
+from bayesfit.result.distribution import Distribution
 from bayesfit.result.marginal import GaussianMarginal, Marginal, SampleMarginal
 from bayesfit.result.regions import ellipses, sampled_contours
 from bayesfit.result.samples import Samples

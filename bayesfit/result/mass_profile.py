@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import NoMeaning
 from bayesfit.model.problem import Problem
-from bayesfit.result.distribution import Distribution, NoMeaning
+from bayesfit.result.distribution import Distribution
 from bayesfit.result.marginal import Marginal
 
 

@@ -9,6 +9,7 @@ from bayesfit.execution.executor import Report
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.lanes import LANES
 from bayesfit.result.verdict import Check
+from bayesfit.sampling.precision import FINE, MOST_SETS, is_small, most_error
 from bayesfit.sampling.walk.directions import axes_of, led_by
 from bayesfit.sampling.walk.steps import Pass
 from bayesfit.sampling.walk.targets import Tempered
@@ -52,15 +53,28 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
         before, spacing = share, 2 * spacing
         records = _recorded(walk, records[1::2], spacing, lambda _: None)
         report(1 - 0.5 ** (doubling + 1))
-    chains, chi2 = _stacked(records)
-
-    # A bound that falls near the gap between two solutions needs more samples, not a longer walk.
-    if bound_errors(chains)[0].max() > _BOUND_ERROR and (copies := min(7, _AFFORDABLE // (spacing * chains.shape[2]))):
-        chosen = np.linspace(0, _RECORDS - 1, copies).astype(int)
-        start = np.concatenate(chains[:, chosen]), chi2[:, chosen].ravel()
-        more, more_chi2 = _stacked(_recorded(walk, [walk(*start, target, sweeps)], spacing, lambda _: None))
-        chains, chi2 = np.vstack([chains, more]), np.vstack([chi2, more_chi2])
+    chains, chi2 = _with_more_walkers(walk, *_stacked(records), sweeps, spacing)
     return {"chains": chains, "chains_chi2": chi2}
+
+
+def _with_more_walkers(walk: Walk, chains: Array, chi2: Array, sweeps: float, spacing: int) -> State:
+    """A bound in a long tail, or near the gap between two solutions, needs more samples and not a longer walk."""
+    problem, walkers = walk.problem, len(chains)
+    cost, aim = spacing * chains.shape[2], _BOUND_ERROR
+    most = 1 + min(7, _AFFORDABLE // cost)
+    if is_small(problem) and chains.shape[2] > 1:  # a lone parameter's samples are made exact
+        most, aim = max(most, min(MOST_SETS, 3 * _AFFORDABLE // cost)), FINE / np.sqrt(chains[..., 0].size)
+    while (sets := len(chains) // walkers) < most:
+        errors = bound_errors(chains)[0][:, : problem.coefficient_count or None]
+        if errors.max() <= aim:
+            break
+        copies = min(most, math.ceil(sets * (errors.max() / aim) ** 2)) - sets
+        chosen = np.linspace(0, _RECORDS - 1, copies).astype(int)
+        start = np.concatenate(chains[-walkers:, chosen]), chi2[-walkers:, chosen].ravel()
+        first = walk(*start, Tempered(problem.prior), _BURN_IN * max(sweeps, 2))
+        more, more_chi2 = _stacked(_recorded(walk, [first], spacing, lambda _: None))
+        chains, chi2 = np.vstack([chains, more]), np.vstack([chi2, more_chi2])
+    return chains, chi2
 
 
 def _recorded(walk: Walk, records: list[State], spacing: int, report: Report) -> list[State]:
@@ -143,7 +157,8 @@ def precision_check(problem: Problem, chains: Array) -> Check:
     )
     if (bulk := _effective_in_bulk(chains).min()) < min(_ENOUGH_IN_BULK, _MIXED * chains[..., 0].size):
         return Check("precision", False, f"{text} But only {bulk:,.0f} fix the quartiles. Raise fit.sweeps.")
-    if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR:
+    fine = len(problem.free) == 1 or errors[:, : problem.coefficient_count].max(initial=0) <= most_error(problem)
+    if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR and fine:
         return Check("precision", True, text)
     remedy = "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals."
     return Check("precision", False, f"{text} {remedy}")

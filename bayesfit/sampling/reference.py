@@ -50,7 +50,21 @@ def fitted_mixtures(cloud: Array, solutions: Sequence[Solution]) -> tuple[Mixtur
     A solution that has few walkers, or none, keeps its Laplace approximation.
     """
     points, half = cloud.reshape(-1, cloud.shape[2]), np.tile(np.arange(cloud.shape[1]) % 2 == 0, len(cloud))
-    guesses, mixture = [solution.shape for solution in solutions], laplace_mixture(solutions)
+    shapes = [solution.shape for solution in solutions]
+    fitted, mixture, owner = _fitted_from(points, half, shapes, laplace_mixture(solutions))
+    # A solution may stand on a wide plateau, whose walkers draw its component out. Then each needs its own.
+    covering = mixture.log_volumes[mixture.nearest(np.array([shape.centre for shape in shapes]))]
+    most = _OTHER_VOLUME + points.shape[1] / 2
+    if spikes := [shape for shape, volume in zip(shapes, covering, strict=True) if volume > shape.log_volume + most]:
+        fitted, mixture, owner = _fitted_from(points, half, fitted + spikes, Mixture.of(fitted + spikes))
+    wider = [_widened(component, points[owner == n]) for n, component in enumerate(fitted)]
+    return mixture, Mixture.of(wider, mixture.weights)
+
+
+def _fitted_from(
+    points: Array, half: Array, guesses: list[Gaussian], mixture: Mixture
+) -> tuple[list[Gaussian], Mixture, Array]:
+    """Components that start as the `guesses`, of which `mixture` is made. Also their mixture, and each point's own."""
     parts = mixture.log_parts(points)
     for attempt in range(3 if len(guesses) > 1 else 1):
         group = _joined(parts) if attempt else np.arange(len(guesses))
@@ -59,8 +73,7 @@ def fitted_mixtures(cloud: Array, solutions: Sequence[Solution]) -> tuple[Mixtur
         fitted = [_fitted(points[owner == n], half[owner == n], guess) for n, guess in enumerate(guesses)]
         mixture = Mixture.of(fitted, _evened(np.bincount(owner, minlength=len(fitted))))
         parts = mixture.log_parts(points)
-    wider = [_widened(component, points[owner == n]) for n, component in enumerate(fitted)]
-    return mixture, Mixture.of(wider, mixture.weights)
+    return fitted, mixture, owner
 
 
 def _evened(masses: Array) -> Array:

@@ -14,7 +14,6 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
-from bayesfit.methods.separate import coefficient_count
 from bayesfit.model.problem import Problem
 
 _SAMPLES = 4000  # that the rank of chi2 is taken among
@@ -103,7 +102,7 @@ def truths(problem: Problem, point: Array | None, count: int, rng: np.random.Gen
 
     Where a prediction is undefined or a count is negative there are no data, so such a draw is made again.
     """
-    found, fixed = np.zeros((0, len(problem.free))), 0 if point is None else coefficient_count(problem)
+    found, fixed = np.zeros((0, len(problem.free))), 0 if point is None else problem.coefficient_count
     for attempt in range(_ROUNDS):
         points = problem.prior.draw(max(count, _DRAWS) if attempt else count, rng)
         points[:, :fixed] = 0 if point is None else point[:fixed]

@@ -83,8 +83,7 @@ class Experiments:
 
 def _padded(means: Array, problem: Problem) -> Array:
     """The coefficients come first in every problem, and the nuisance parameters' means are zero."""
-    size = len(problem.free) - len(problem.parameters.nuisances)
-    return np.pad(means[:, :size], [(0, 0), (0, len(problem.parameters.nuisances))])
+    return np.pad(means[:, : problem.coefficient_count], [(0, 0), (0, len(problem.parameters.nuisances))])
 
 
 def _limits(problem: Problem) -> Limits:

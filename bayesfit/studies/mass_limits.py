@@ -12,6 +12,7 @@ from bayesfit.studies.mass_chi2 import MassChi2
 
 NO_DIFFERENCE = 1e-3  # of chi2
 _SECTION = 1.3  # in ln(mass): the running changes little within one
+_HOPELESS = 100.0  # in chi2 above the best
 _PRECISION = 1e-6  # in ln(mass)
 # The best fit may lie beyond the range on either side, and the limit must not depend on where the range ends.
 # These are factors on its ends. Above it, the last stands for infinity.
@@ -44,7 +45,7 @@ class MassCurve:
         dips = curve._hidden_dips()
         # Two dips may lie within one step of the grid, so the ridge between them needs a point too.
         curve._add("dips", [*dips, *(np.sqrt(left * right) for left, right in pairwise(dips))])
-        curve._add("walls", curve._last_within(sorted(curve.known), _HUGE / 2, "to walls"))
+        curve._add("walls", curve._walls())
         curve._add("minima", curve._bottoms())
         return curve
 
@@ -68,24 +69,36 @@ class MassCurve:
         """
         lightest = self.chi2.grid[0] if self.best_mass >= self.chi2.grid[0] else 0
         masses, top = [mass for mass in sorted(self.known) if mass >= lightest], self.minimum + threshold(level)
-        ends = self._last_within(masses, top, f"limits at {level:g}")
-        if self._at(masses[0]) <= top:
+        inside = np.array([self._at(mass) <= top for mass in masses])
+        ends = self._last_within(
+            [masses[i : i + 2] for i in np.flatnonzero(np.diff(inside))], top, f"limits at {level:g}"
+        )
+        if inside[0]:
             ends.insert(0, -np.inf)
-        if self._at(masses[-1]) <= top:
+        if inside[-1]:
             ends.append(np.inf)
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     def point(self, mass: float) -> Array:
         return (self.known.get(mass) or self.chi2(mass))["point"]
 
-    def _last_within(self, masses: list[float], top: float, label: str) -> list[float]:
-        """Wherever chi2 crosses `top` between two of these known masses: the last mass at which it is below."""
+    def _walls(self) -> list[float]:
+        """The last mass that has a likelihood, wherever the best fit might lie on a wall."""
+        # With couplings, the search for dips has met the walls already, and each step here is a search of its own.
+        top = self.minimum + _HOPELESS if self.chi2.has_couplings else _HUGE
+        pairs = [(list(pair), sorted(map(self._at, pair))) for pair in pairwise(sorted(self.known))]
+        return self._last_within(
+            [pair for pair, (low, high) in pairs if low < top and high == _HUGE], _HUGE / 2, "to walls"
+        )
+
+    def _last_within(self, pairs: list[list[float]], top: float, label: str) -> list[float]:
+        """For pairs of known masses between which chi2 crosses `top`: the last mass at which it is below."""
         from scipy.optimize import brentq
 
-        inside, minimum = np.array([self._at(mass) <= top for mass in masses]), self.minimum
+        minimum = self.minimum
 
         def crossing(step: int, _: Report) -> Arrays:
-            ends = {float(np.log(mass)): mass for mass in masses[step : step + 2]}
+            ends = {float(np.log(mass)): mass for mass in pairs[step]}
             within = []
 
             def excess(log: float) -> float:  # in logarithms, where a power law is a line
@@ -97,8 +110,7 @@ class MassCurve:
             root = np.exp(brentq(excess, *ends, xtol=_PRECISION))
             return {"mass": np.array(min(within, key=lambda mass: abs(mass - root)))}
 
-        steps = np.flatnonzero(np.diff(inside)).tolist()
-        return [float(each["mass"]) for each in self.executor.map(label, crossing, steps)] if steps else []
+        return [float(each["mass"]) for each in self.executor.map(label, crossing, range(len(pairs)))] if pairs else []
 
     def _at(self, mass: float) -> float:
         found = self.known.get(mass) or self.chi2(mass)

@@ -8,9 +8,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError, NoMeaning, suggest
 from bayesfit.model.problem import Problem
-from bayesfit.result.distribution import NoMeaning
 
 By = Literal["dataset", "group", "systematic"]
 

@@ -11,6 +11,7 @@ from bayesfit.numerics.weighted import Ordered, Widths, effective_count, pareto_
 from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
+from bayesfit.sampling.precision import is_small
 from bayesfit.sampling.refit import refit
 from bayesfit.sampling.walk.targets import chi2_within
 from bayesfit.sampling.walk.walk import resample
@@ -28,7 +29,7 @@ _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
 _GROWTH = 0.005  # of the posterior: a fifth of a bound's tail, which moves a Gaussian's width by 2%
 _STRIDE = 0.3  # of the difference of two samples: a wall beyond that holds back too little to matter
 _FEW = 0.005  # of the samples
-_ERROR = 0.05  # of a ratio, relative
+_ERROR, _SMALL_ERROR = 0.05, 0.01  # of a ratio, relative: in a large problem, and where a whole fit is cheap
 
 
 class Reweighting:
@@ -52,7 +53,9 @@ class Reweighting:
         opened = _walled_off(changed, points, solutions) > self.walled_off + _GROWTH
         found = None
         if solutions.complete and not opened:
-            found = self._reweighted(changed, points, solutions, rng) or self._walked(changed, points, solutions, rng)
+            found = self._reweighted(changed, points, solutions, rng)
+            if found is None and not is_small(changed):  # a small problem's whole fit is as quick, and more precise
+                found = self._walked(changed, points, solutions, rng)
         return found or self.whole.change(changed, rng)
 
     def _reweighted(
@@ -68,7 +71,7 @@ class Reweighting:
             return None
         new = self.ordered.widths(weights)
         errors = CORRELATED * np.linalg.norm(new.influence - self.own.influence, axis=1)
-        if errors.max() > _ERROR:
+        if errors.max() > (_SMALL_ERROR if is_small(changed) else _ERROR):
             return None
         marks, doubt = self._judged(changed, points[resample(weights, 2 * _GLANCE, rng)])
         return Change(self.widths * _ratios(new, self.own), errors, marks, REWEIGHTED, doubt)

@@ -13,8 +13,7 @@ from bayesfit.analysis.contents import imported
 from bayesfit.analysis.quoted import nuisance_names, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
-from bayesfit.result.distribution import NoMeaning
+from bayesfit.errors import InputError, NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.bound_columns import (

@@ -9,7 +9,7 @@ from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.contents import entering, imported
 from bayesfit.analysis.forecast import Forecast
 from bayesfit.analysis.ranking import ranking
-from bayesfit.result.distribution import NoMeaning
+from bayesfit.errors import NoMeaning
 from bayesfit.result.result import Result
 from bayesfit.tables.bounds import ends
 from bayesfit.tables.cells import Cell, Name, Rounded

@@ -35,7 +35,7 @@ def noticeable(found: Impact) -> np.ndarray:
 
 def impact_table(result: Result, found: Impact, coefficients: Names = None) -> Table:
     """A row for each coefficient and part. People read only the changes that matter, largest first."""
-    title = f"The 95% width without each {found.by}, over that with it"
+    title = f"The width of the central 95% interval without each {found.by}, over that with it"
     columns = ["coefficient", "without", "width ratio", "error", "how", "marks"]
     clear, rows, leading = noticeable(found), [], []
     for name in impact_names(result, coefficients):

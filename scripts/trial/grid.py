@@ -49,7 +49,10 @@ class Grid:
             before = grid
             grid = cls._on(case, {name: before._refined(name, int(factor * count)) for name in names}, across)
         for name in names:
-            ends, earlier = grid.quantiles(name, [0.025, 0.05, 0.95, 0.975]), before.quantiles(name, [0.025, 0.05, 0.95, 0.975])
+            ends, earlier = (
+                grid.quantiles(name, [0.025, 0.05, 0.95, 0.975]),
+                before.quantiles(name, [0.025, 0.05, 0.95, 0.975]),
+            )
             if np.abs(ends - earlier).max() > 0.003 * np.ptp(ends) or abs(grid.log_z - before.log_z) > 0.01:
                 raise Unresolved
         return grid

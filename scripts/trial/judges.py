@@ -189,6 +189,9 @@ def _mass_reference(case, rng):
     """In 1 / m^2, where the allowed range has a width. The masses below the range count only for a better fit."""
     lightest, others = case.priors["m"]["min"], case.model.free[1:]
     whole = case.unwalled(lambda piece: piece.is_extra)
+    with np.errstate(all="ignore"):
+        if not all(np.isfinite(t).all() for t in case.predictions({"m": case.priors["m"]["max"] / 2})):
+            raise Unresolved  # a model that has no value in its own range is bad input
     found = []
     for own in (case, whole):
         ranges, lowest = profile(own, "m", others, lightest * np.geomspace(1, 1e6, 700), rng)

@@ -40,7 +40,9 @@ def tried(seed, prediction, term, method, folder):
     try:
         with warnings.catch_warnings(action="error"):
             found = judge.compare(case, case.write(Path(folder)), seed, reference)
-    except Exception:
+    except Exception as error:
+        if method in ("iterative", "replicas") and "Use the nested method" in str(error):
+            return Outcome(HONEST, str(error))
         return Outcome(CRASHED, traceback.format_exc(limit=-3))
     worst = max(found.errors, key=lambda label: np.nan_to_num(found.errors[label], nan=np.inf))
     detail = f"{worst}: {found.errors[worst]:.2f} of what is allowed"

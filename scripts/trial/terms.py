@@ -124,7 +124,9 @@ def _count_errors(rng, name, sm, nuisances):
     for kind in rng.choice(["own", "many", "shared", "shared"], nuisances):
         key = f"{name}{len(shifts)}"
         if kind == "shared":
-            shifts[key] = columns[f"syst:{key}"] = scale * rng.uniform(0.2, 1, len(sm)) * rng.choice([1, 1, -1], len(sm))
+            shifts[key] = columns[f"syst:{key}"] = (
+                scale * rng.uniform(0.2, 1, len(sm)) * rng.choice([1, 1, -1], len(sm))
+            )
             continue
         shifts[key], sources = first * scale * rng.uniform(0.3, 1.3), 1 if kind == "own" else int(rng.integers(2, 12))
         columns |= {f"syst:{key}_{source}": shifts[key] / np.sqrt(sources) for source in range(sources)}

@@ -40,6 +40,8 @@ def _experiments(case, best, rng):
         for piece, t in zip(case.pieces, predictions, strict=True):
             possible &= (t >= 0).all(axis=1) | (piece.counts != "forbidden")
         rows = np.resize(np.flatnonzero(possible), _BATCH)
-        data = {piece.name: piece.draw(t[rows], rng)[:, None] for piece, t in zip(case.pieces, predictions, strict=True)}
+        data = {
+            piece.name: piece.draw(t[rows], rng)[:, None] for piece, t in zip(case.pieces, predictions, strict=True)
+        }
     measured = {name: prior["sigma"] for name, prior in case.priors.items() if "sigma" in prior}
     return data, {name: rng.normal(truth[name], sigma, (_BATCH, 1)) for name, sigma in measured.items()}

@@ -58,5 +58,8 @@ def _visited(problem: Problem, solution: Solution, samples: Array) -> bool:
     def open_from(points: Array) -> bool:
         return (highest_between(problem, solution.point, points) - values_at(problem, points)).min() < WALL
 
-    nearest = samples[np.argsort(solution.shape.chi2(samples))[:_NEAREST]]
+    nearest, size = samples[np.argsort(solution.shape.chi2(samples))[:_NEAREST]], samples.shape[1]
+    # From a plateau the way down is open, but a sample of the solution itself lies about `size` above it.
+    if values_at(problem, nearest).min() > solution.value + 2 * size + WALL:
+        return False
     return open_from(nearest) or open_from(descend(problem, nearest).points)
