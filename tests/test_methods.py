@@ -145,7 +145,10 @@ def test_the_iterative_fit_linearises_at_the_best_minimum_and_finds_the_other():
     result = fit(problem, "iterative")
     assert result.arrays["iterative/minima"][:, 0] == pytest.approx([1, -0.995], abs=1e-3)
     assert result.summary()["c"].std == pytest.approx((40**2 + 2**2) ** -0.5)
-    assert result.verdict.trusted
+    # Its lower bound is 2% of the width from the posterior's. With half the error it is 1%.
+    exact = fit(problem, "individual").bounds()["c"]
+    assert (result.bounds()["c"][0] - exact[0]) / np.ptp(exact) > 0.02 and not result.verdict.trusted
+    assert fit(toy({"c*c": [1, 0], "c": [0, 1]}, data=[1.0, 1.0], errors=[0.025, 0.5]), "iterative").verdict.trusted
     twins = fit(toy({"c*c": 1}, data=1.0, errors=0.05), "iterative")
     assert not twins.verdict.trusted and twins.verdict.marks == {"c": ["several solutions"]}
     for datum in (0.1, -1.0):  # the tangent has little slope, or none

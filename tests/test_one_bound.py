@@ -224,8 +224,8 @@ def test_the_bounds_of_pairs_are_quoted_alike(tmp_path):
     assert [row["95% high"] for row in rows["b"]] == pytest.approx([Z, Z], abs=5e-3)
     assert [row["95% central high"] for row in rows["b"]] == pytest.approx([2.2414] * 2, abs=5e-3)
     assert [row["marks"] for row in rows["d"]] == ["a new mark"] * 2
-    whole, apart = sorted(rows["a"], key=lambda row: len(row["95% intervals"]))
-    assert apart["95% intervals"] == result.quoted()["a"].listed() and len(apart["95% intervals"]) == 2
-    assert "central interval" in whole["marks"]
+    assert len(result.quoted()["a"].intervals) == 2
+    for row in rows["a"]:
+        assert np.array(row["95% intervals"]) == pytest.approx(np.array(result.quoted()["a"].intervals))
     result.save(file := tmp_path / "pairs.h5")
     assert printed("bounds", file, file, "--show", "pairs").count("< 1.96") == 4

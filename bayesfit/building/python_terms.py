@@ -1,6 +1,7 @@
 """The `[extra]` terms of a config that are users' Python code."""
 
 import hashlib
+import inspect
 import runpy
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -56,7 +57,11 @@ def _smefit_term(kind: Any, options: dict[str, Any], parameters: Parameters, run
     """SMEFiT's classes take one point at a time, as an array of all coefficients in alphabetical order."""
     names = sorted(parameters.given)
     coefficients = SimpleNamespace(name=np.array(names), size=len(names), is_free=np.isin(names, parameters.free))
-    instance = kind(coefficients=coefficients, rge_dict=_rge(running), **options)
+    takes = inspect.signature(kind).parameters
+    # A class from before SMEFiT had running takes no `rge_dict`. With running it must, or it would ignore it.
+    if running or "rge_dict" in takes or any(each.kind is each.VAR_KEYWORD for each in takes.values()):
+        options = options | {"rge_dict": _rge(running)}
+    instance = kind(coefficients=coefficients, **options)
     return lambda values: [instance.compute_chi2(point) for point in np.column_stack([values[n] for n in names])]
 
 

@@ -59,13 +59,15 @@ def print_table(table: "Table", format: Formats) -> None:
 
 
 def parse_point(option: str, assignments: list[str]) -> dict[str, float]:
+    from bayesfit.parsed import plain  # it loads NumPy, which `--help` does without
+
     point = {}
     for assignment in assignments:
         name, _, value = (part.strip() for part in assignment.partition("="))
         if name in point:
             raise InputError(f"{option} gives {name} twice. Keep one.")
         try:
-            point[name] = float(value)
+            point[name] = float(plain(value))
         except ValueError:
             raise InputError(f"{option} {assignment}: write it as NAME=VALUE, for example OtG=0.2.") from None
     return point

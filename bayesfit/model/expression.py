@@ -14,6 +14,7 @@ from bayesfit import limits
 from bayesfit.errors import InputError, suggest
 from bayesfit.graph.nodes import Node, Op, apply, as_node, log, positive, variable
 from bayesfit.graph.walks import evaluate
+from bayesfit.parsed import plain
 
 _OPERATORS: dict[type, Callable[..., Node]] = {
     ast.Add: operator.add,
@@ -65,7 +66,7 @@ class Expression:
         self.text = text
         self.names: set[str] = set()
         try:
-            tree = ast.parse(_RESERVED.sub(rf"\1{_ESCAPE}", " ".join(text.split())), mode="eval").body
+            tree = ast.parse(_RESERVED.sub(rf"\1{_ESCAPE}", " ".join(plain(text).split())), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise InputError(f"{text[:80]!r} is not an expression. Write it like -0.5 * g**2 / m**2.") from None
         self.node = self._graph(tree, 0)

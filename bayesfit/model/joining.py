@@ -12,6 +12,7 @@ from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.scales import require_one_scale
+from bayesfit.parsed import require_one_spelling
 
 _TRIALS = 20  # points of the prior at which two definitions of a coefficient must agree
 
@@ -50,6 +51,7 @@ def check_joinable(first: Sequence[Dataset], second: Sequence[Dataset]) -> None:
                     f"the datasets {one.name!r} and {other.name!r} have the same measurements, which would count "
                     "twice. Leave one out."
                 )
+    require_one_spelling((d.name, part.name) for d in (*first, *second) for part in d.uncertainties if part.shared)
     one_basis(bases_of([*first, *second]))
     require_one_frame(frames_of([*first, *second]))
     require_one_scale([*first, *second])

@@ -95,7 +95,7 @@ class Integrals:
         return self.left[cell] + self.width[cell] * (piece % steps + within) / steps
 
     def _between(self, cells: Array, positions: Array) -> Array:
-        """By the quartic through each cell's nodes. Across a wall or a step that would swing, and straight lines serve."""
+        """By the quartic through each cell's nodes. Across a wall or a step it would swing: lines serve there."""
         nodes = self.chi2[:, cells] - self.least[self.line[cells]]
         straight = np.maximum(1 - 4 * np.abs(positions - _NODES.T), 0) @ nodes
         is_smooth = np.abs(np.diff(nodes, 4, axis=0)) < _SMOOTH

@@ -44,12 +44,6 @@ def is_endless(bound: Quoted) -> bool:
     return bool(bound.marks) and not bound.intervals
 
 
-def write_across(ax: Axes, bound: Quoted, y: float, colour: str) -> None:
-    """Its marks, in the middle of its row."""
-    style: Style = {"ha": "center", "va": "center", "fontsize": "small", "color": colour}
-    ax.text(0.5, y, plain(", ".join(bound.marks)), transform=ax.get_yaxis_transform(), **style)
-
-
 def mark_entries(
     fits: Sequence[Fit], names: Sequence[Name], without: Sequence[str] = (), bounded_only: bool = False
 ) -> Entries:

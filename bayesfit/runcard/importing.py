@@ -94,7 +94,8 @@ class Importer:
 
     def write(self, runcard: Path, output: Path, alone: bool = True) -> list[str]:
         """Unless the card is `alone`, a pattern of `leave_out` may be meant for another."""
-        if output.is_dir() or (output.exists() and (not self.overwrite or output.samefile(runcard))):
+        # Every file that a card is read with is YAML or JSON, so none of them is ever replaced.
+        if output.is_dir() or (output.exists() and (not self.overwrite or output.suffix != ".toml")):
             raise InputError(f"{output} exists. Choose another output, or replace an old config with --overwrite.")
         content = Files().yaml(runcard)
         with located(runcard):

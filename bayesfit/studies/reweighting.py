@@ -29,7 +29,7 @@ _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
 _GROWTH = 0.005  # of the posterior: a fifth of a bound's tail, which moves a Gaussian's width by 2%
 _STRIDE = 0.3  # of the difference of two samples: a wall beyond that holds back too little to matter
 _FEW = 0.005  # of the samples
-_ERROR, _SMALL_ERROR = 0.05, 0.01  # of a ratio, relative: in a large problem, and where a whole fit is cheap
+_ERROR, _SMALL_ERROR = 0.05, 0.015  # of a ratio, relative: in a large problem, and where a whole fit is cheap
 
 
 class Reweighting:

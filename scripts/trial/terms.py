@@ -207,7 +207,8 @@ def python(rng, name, model, nuisances):
     operator, width = model.operators[0], float(rng.uniform(1, 3))
 
     def write(values):
-        text = f"import numpy as np\n\ndef chi2(c):\n    return 9 * np.log1p(((c[{operator!r}] - {values[0]}) / {width}) ** 2)\n"
+        formula = f"9 * np.log1p(((c[{operator!r}] - {values[0]}) / {width}) ** 2)"
+        text = f"import numpy as np\n\ndef chi2(c):\n    return {formula}\n"
         return {f"{name}.py": text}, {"file": f"{name}.py", "function": "chi2", "coefficients": [operator]}
 
     def chi2(t, values):
