@@ -131,3 +131,11 @@ def test_a_mark_that_could_be_thousands_is_not_guessed(project):
 def test_a_faulty_table_is_refused_with_its_place(project, old, new, message):
     with pytest.raises(InputError, match=f"t.csv: .*{message}"):
         load(project, TABLE.replace(old, new))
+
+
+@pytest.mark.parametrize("counts", [(1, 2, 3), (0, 0, 0)])
+def test_counts_that_add_up_by_chance_are_no_total(project, counts):
+    (project.folder / "n.csv").write_text("data\n" + "".join(f"{n}\n" for n in counts))
+    (project.folder / "t.csv").write_text("SM,c\n1,1\n2,1\n2,1\n")
+    entry = {"name": "n", "measurement": "n.csv", "theory": "t.csv", "likelihood": "poisson"}
+    assert project.problem(data={"datasets": [entry]}).data.values.tolist() == list(counts)

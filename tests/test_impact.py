@@ -190,3 +190,21 @@ def test_every_kind_of_term():
     exact = bayesfit.run(rest, seed=2, jobs=1, samples=8000).bounds()
     widths = np.diff([exact[name] for name in found.names])[:, 0]
     assert found.width_ratio[part] * found.widths == pytest.approx(widths, rel=0.07)
+
+
+def test_the_stated_error_of_a_ratio_covers_its_scatter():
+    data = [measured(name, 0.3, 1, {"a": 1.0}) for name in "xy"] + [measured("z", 0, 1, {"b": 1.0})]
+    fits = [bayesfit.run(problem_of(*data, limit=2), method="linear", seed=seed, samples=2000) for seed in range(30)]
+    found = [fit.impact(parts="x", jobs=1) for fit in fits]
+    scatter = np.std([each.width_ratio[0, 0] for each in found])
+    assert 0.3 < scatter / np.mean([each.error[0, 0] for each in found]) < 1
+
+
+def test_leaving_out_a_wall_opens_what_no_sample_has_seen():
+    """The empty bin hardly changes chi2, so its weights are even. But it forbids a < -0.5."""
+    empty = replace(measured("empty", 0, 1, {"": 0.005, "a": 0.01}), likelihood="poisson", uncertainties=())
+    found = bayesfit.run(problem_of(empty, measured("x", 0, 1, {"a": 1.0})), seed=1, jobs=1).impact(
+        parts="empty", jobs=1
+    )
+    assert found.width_ratio[0, 0] * found.widths[0] == pytest.approx(3.92, abs=0.01)
+    assert found.marks.tolist() == [["rests on negative counts"]] and found.verdict.trusted

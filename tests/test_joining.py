@@ -10,6 +10,7 @@ from test_terms import every_kind, tables
 import bayesfit
 from bayesfit import InputError, Problem
 from bayesfit.building.problem import Inputs
+from bayesfit.likelihood.uncertainty import Uncertainty
 
 FLAT = {"min": -10.0, "max": 10.0}
 TWO = {"a": FLAT, "b": FLAT}
@@ -155,3 +156,14 @@ def test_problems_in_two_bases_are_not_joined():
 
     with pytest.raises(InputError, match="SMEFT Warsaw and SMEFT Warsaw up are mixed"):
         in_basis("SMEFT Warsaw") + in_basis("SMEFT Warsaw up")
+
+
+def test_a_systematic_spelled_in_two_ways_does_not_join():
+    def one(name, systematic):
+        plain = toy()
+        error = Uncertainty(systematic, "systematic", shifts=np.ones((1, 1)), shared=True)
+        dataset = replace(plain.datasets[0], name=name, uncertainties=(*plain.datasets[0].uncertainties, error))
+        return replace(plain, datasets=(dataset,))
+
+    with pytest.raises(InputError, match="differ only in case"):
+        one("x", "Lumi") + one("y", "lumi")

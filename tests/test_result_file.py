@@ -1,16 +1,20 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from scipy import sparse
+from test_methods_with_terms import problem_of
 from test_terms import every_kind
+from test_walls import curve
 
 import bayesfit
 from bayesfit import InputError
+from bayesfit.result import format_2
 
 FROZEN = Path(__file__).parent / "frozen/format-1.h5"
 
@@ -141,3 +145,20 @@ def test_format_2_opens_with_every_kind_of_term(project):
     for change in (lambda p: p, lambda p: p.without_errors("theory"), lambda p: p.without("scan", "oo")):
         assert change(fit.problem).chi2(points) == pytest.approx(change(fresh).chi2(points), rel=1e-9)
     assert fit.fisher().names == ("a", "b")
+
+
+def test_format_3_opens_with_every_kind_of_term(project):
+    """Nor this one."""
+    fit, fresh = bayesfit.load(FROZEN.parent / "format-3.h5"), every_kind(project)
+    points = fit.samples[:, : len(fresh.free)]
+    assert fit.problem.chi2(points) == pytest.approx(fit.arrays["chi2"], rel=1e-9)
+    assert fresh.chi2(points) == pytest.approx(fit.arrays["chi2"], rel=1e-9)
+    assert fit.problem.only("n").chi2([-20.0, 0, 0, 0]) == [np.inf]
+
+
+def test_a_curve_of_format_2_is_interpolated_as_it_was_fitted():
+    axis = np.arange(-3.0, 4)
+    new = problem_of(curve([axis], 100 * (axis - 0.4) ** 2, {"a": [1.0]}), a=(-9, 9))
+    old = replace(new, datasets=tuple(map(format_2.completed, new.datasets)))
+    assert new.chi2([[0.0], [0.4]]) == pytest.approx([16, 0], abs=1e-9) and old.chi2([0.0]) == [0] < old.chi2([0.4])
+    assert not bayesfit.run(old, method="individual").verdict.trusted

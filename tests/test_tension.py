@@ -6,9 +6,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from scipy.stats import chi2, kstest, poisson
+from scipy.stats import chi2, kstest, norm, poisson
 from tension_trial import KINDS, experiment, p_values, shifted, synthetic
 from test_impact import measured, problem_of
+from test_walls import curve
 from typer.testing import CliRunner
 
 import bayesfit
@@ -20,6 +21,7 @@ from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.studies.experiments import Experiments
 from bayesfit.studies.tension import tension
+from bayesfit.tables.influence import tension_table
 
 
 def test_a_shared_systematic_cancels_and_a_lone_measurement_is_untested():
@@ -79,3 +81,31 @@ def test_the_command_takes_a_config(project):
     assert (first["dataset"], first["sigma"]) == ("z", pytest.approx(6 / 1.5**0.5))
     with pytest.raises(InputError, match="too few"):
         tension(bayesfit.Problem.from_config(config), experiments=5)
+
+
+def test_where_the_experiments_end_the_significance_is_a_lower_limit():
+    count = replace(measured("count", 9, 1, {"a": 1.0}), likelihood="poisson", uncertainties=())
+    problem = problem_of(count, measured("rate", 0.8, 1e-3, {"a": 1.0}))
+    found = tension(problem, parts=["count"])
+    assert found.how == ("more than",) and 3.5 < found.significance[0] < norm.isf(poisson(0.8).sf(8) / 2)
+    assert "lower limit" in str(tension_table(problem, found))
+
+
+def test_a_limit_that_holds_a_coefficient_leaves_the_tension():
+    """Without its limit of 10, b would absorb all of y."""
+    problem = problem_of(measured("x", 0, 1, {"a": 1.0}), measured("y", 19, 1, {"a": 1.0, "b": 1.0}), limit=10)
+    found = tension(problem, parts=["y"])
+    assert found.significance == pytest.approx([9 / np.sqrt(2)]) and found.verdict.marks == {"y": ["cut by prior"]}
+
+
+def test_a_best_fit_on_a_tables_edge_has_no_significance():
+    axis = np.linspace(-2, 2, 9)
+    found = tension(problem_of(curve([axis], (axis / 4) ** 2, {"a": [1.0]}), measured("x", 3, 0.2, {"a": 1.0})))
+    assert found.how == ("unknown", "unknown") and np.isnan(found.p_value).all()
+    assert found.verdict.marked("at a curve's edge") == ["curve", "x"]
+
+
+def test_the_table_allows_for_looking_at_every_dataset():
+    problem = problem_of(*(measured(name, 4 * (name == "d"), 1, {"a": 1.0}) for name in "abcd"))
+    chance = 4 * 2 * norm.sf(4 / np.sqrt(4 / 3))
+    assert f"a chance of at most {chance:.2g}" in str(tension_table(problem, tension(problem)))

@@ -207,3 +207,48 @@ def test_the_command(project):
     assert [row["chi2"] for row in table["rows"]] == pytest.approx([16, 1])
     assert "The 95% limit is m > 7.143." in table["notes"]
     assert command("mass-scan", config, "--masses", "5;10").returncode == 2
+
+
+def scan_of(project, table, entry=None, **sections):
+    """c = 1 / m^2, for m from 1 to 10, on one CSV table."""
+    (project.folder / "t.csv").write_text(table)
+    coefficients = {"m": {"min": 1.0, "max": 10.0}, "c": {"expression": "1 / m**2"}} | sections.pop("coefficients", {})
+    datasets = [] if entry is None else [{"name": "t", "measurement": "t.csv"} | entry]
+    config = project.config(coefficients=coefficients, data={"datasets": datasets}, model={"mass": "m"}, **sections)
+    return mass_scan(config, jobs=1)
+
+
+@pytest.mark.parametrize("coupling", [{}, {"g": {"min": 0.999999, "max": 1.0}, "c": {"expression": "g / m**2"}}])
+@pytest.mark.parametrize("datum", [400.0, 1e-7])
+def test_a_best_fit_far_outside_the_range_excludes_all_of_it(project, datum, coupling):
+    found = scan_of(project, f"data,error,SM,c\n{datum},{datum / 3},0,1\n", {}, coefficients=coupling)
+    exact = (datum * (1 + np.array([Z, -Z]) / 3)) ** -0.5
+    assert bayesfit.Posterior.of(found.result).bounds()["m"] == pytest.approx(exact, rel=1e-4)
+    assert found.allowed == [] and found.result.verdict.trusted
+    assert f"{exact[0]:.4g} to {exact[1]:.4g} is allowed" in str(mass_scan_table(found))
+
+
+def test_a_mass_whose_count_is_negative_is_excluded_and_marked(project):
+    table, entry = "data,SM,c\n0,4,-36\n", {"likelihood": "poisson"}
+    found = scan_of(project, table, entry)
+    assert found.allowed == [pytest.approx((3, 6 / np.sqrt(4 - Z**2 / 2)), rel=1e-4)]
+    assert found.result.verdict.marks == {"m": ["rests on negative counts"]} and found.result.verdict.trusted
+    assert not scan_of(project, table, entry | {"negative_counts": "floor"}).result.verdict.trusted
+
+
+@pytest.mark.parametrize(("end", "limit"), [(0.1, None), (0.5, (0.1 * Z) ** -0.5)])
+def test_a_tables_edge_is_no_limit(project, end, limit):
+    rows = "".join(f"{c},{(c / 0.1) ** 2}\n" for c in np.linspace(0, end, 11))
+    found = scan_of(project, f"c,chi2\n{rows}", extra={"k": {"curve": "t.csv"}})
+    assert found.limit == (limit and pytest.approx(limit, rel=1e-4))
+    assert ("at a curve's edge" in found.result.verdict.marks.get("m", ())) == (limit is None)
+    assert ("ends before it excludes" in str(mass_scan_table(found))) == (limit is None)
+
+
+def test_a_stored_scans_problem_is_refused_at_any_other_mass(project, tmp_path):
+    made = scan(project, datum=25.0, output=tmp_path / "scan.h5").result.problem
+    for problem in (made, bayesfit.load(tmp_path / "scan.h5").problem):
+        assert problem.chi2([problem.held_mass[1]]) == pytest.approx([0], abs=1e-6)
+        for use in (lambda p: p.chi2([5.0]), lambda p: p.predict([5.0]), bayesfit.run, lambda p: p + p):
+            with pytest.raises(InputError, match="best mass alone"):
+                use(problem)

@@ -94,6 +94,8 @@ def chi2(result: Result, by: By = "dataset") -> Chi2:
 def predictions(result: Result, level: float = 0.68) -> Predictions:
     """The band runs between the (1 - level) / 2 and (1 + level) / 2 quantiles of each prediction."""
     probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
+    if not result.problem.datasets:
+        raise NoMeaning("this fit has only Python terms, and so no data points to predict.")
     problem, data, best = result.problem, result.problem.data, best_fit(result)
     low, median, high = result.distribution.prediction_quantiles(probabilities)
     below, above = problem.likelihood.errors

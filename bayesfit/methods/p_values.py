@@ -18,6 +18,11 @@ def chance_of_chi2(chi2: float, freedom: int, means: Array) -> float:
     """Of one at least as large: from `freedom` Gaussian degrees of freedom, and counts that expect these `means`."""
     if not len(means):
         return float(chdtrc(freedom, max(chi2, 0.0)))
+    # Empty bins that expect nothing have a chi2 of exactly zero, which the slightest misfit elsewhere would exceed.
+    return max(_by_saddle_point(chi2, freedom, means), float(chdtrc(1, max(chi2, 0.0))))
+
+
+def _by_saddle_point(chi2: float, freedom: int, means: Array) -> float:
     means = np.maximum(means, FLOOR)[:, None]
     counts = np.arange(int(3 * means.max()) + 80)  # any more events than this have a chance below 1e-90
     log_chances, chi2s = xlogy(counts, means) - means - gammaln(counts + 1), deviance(means, counts)

@@ -11,6 +11,9 @@ from bayesfit.numerics.minimise import curvature, values_at
 from bayesfit.numerics.roots import real_roots
 from bayesfit.numerics.solutions import Solution
 
+# The shares of the starts that are drawn in, and by how many powers of ten. A few go very far in: beyond a saturating
+# prediction's range chi2 is a plateau, from which no descent finds the way.
+_DECADES = (0, 0.08, 0.5), (-9, -3, 0)
 _NODES = np.cos(np.linspace(0, np.pi, 5))  # of a chord from -1 to 1: five values fix a quartic
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 
@@ -18,7 +21,7 @@ _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 def scattered(problem: Problem, count: int, rng: np.random.Generator) -> Array:
     """Draws from the prior, half of them drawn in towards the SM, as wide priors dwarf the solutions."""
     centre = np.clip(problem.parameters.sm_point, *problem.prior.box)
-    shrink = np.where(rng.random(count) < 0.5, 1.0, 10 ** rng.uniform(-3, 0, count))
+    shrink = 10 ** np.interp(rng.random(count), *_DECADES)
     return centre + (problem.prior.draw(count, rng) - centre) * shrink[:, None]
 
 

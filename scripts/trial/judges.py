@@ -5,7 +5,7 @@ A new one joins the trial by its entry in `JUDGES`. A test fails until each meth
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from matplotlib.path import Path
@@ -42,16 +42,19 @@ class Finding:
 
 @dataclass
 class Judge:
-    """`reference` takes a case, and `compare` the case, its config, a seed and what `reference` gave."""
+    """`reference` takes a case, and `compare` the case, its config, a seed and what `reference` gave.
+
+    `shape` has the keys for `random_case`, and `refuses` says which cases the manual rules out.
+    """
 
     reference: Callable
     compare: Callable
     shape: dict
-    refuses: Callable = lambda case, term: False
+    refuses: Callable = lambda case: False
 
 
-def _has_python(case, term):
-    return term == "python"
+def _has_python(case):
+    return any(piece.is_python for piece in case.pieces)
 
 
 def _deficit(case, grid):
@@ -114,8 +117,8 @@ def _fit(method, allowed=WIDTH, approximate=False):
 
 
 def _summaries_reference(case, rng):
-    grid, plain = Grid.of(case, case.model.free), case.without("first")
-    own = plain if "first" in [p.name for p in case.pieces if p.write(p.values)[1].get("file")] else case
+    grid = Grid.of(case, case.model.free)
+    own = replace(case, pieces=[piece for piece in case.pieces if not piece.is_python])  # as the table of chi2 is
     nodes = {name: np.unique(np.r_[edges[:: len(edges) // 30], edges[-1]]) for name, edges in grid.edges.items()}
     [best], _ = least(case.chi2, boxes_of(case, case.model.free), 1, rng, nodes)
     [sm], _ = least(own.chi2, boxes_of(own, []), 1, rng)
@@ -134,8 +137,8 @@ def _summaries(case, config, seed, reference):
     found.holds("best fit", case.nuisances or at_best < best + 0.3)
     if np.isfinite(sm):
         found.errors["chi2 of the SM"] = abs(fit.chi2().total_sm - sm) / (0.3 + 0.02 * sm)
-    band, first = fit.predictions(0.68), next((piece for piece in case.pieces if not piece.is_extra), None)
-    if first:
+    if first := next((piece for piece in case.pieces if not piece.is_extra), None):
+        band = fit.predictions(0.68)
         with np.errstate(all="ignore"):
             t = case.predictions(grid.at)[case.pieces.index(first)][..., 0]
         row = band.datasets.index(first.name)
@@ -249,7 +252,7 @@ def _impact(case, config, seed, reference):
     return found
 
 
-def _not_least_squares(case, term):
+def _not_least_squares(case):
     has_tables = not all(piece.is_extra for piece in case.pieces)
     return (has_tables and not case.model.is_linear) or not all(piece.is_gaussian for piece in case.pieces)
 

@@ -30,7 +30,7 @@ def tried(seed, prediction, term, method, folder):
     judge, rng = JUDGES[method], np.random.default_rng([seed, CROSSINGS.index((prediction, term, method))])
     while True:
         case = random_case(rng, term, prediction, **judge.shape)
-        if judge.refuses(case, term):
+        if judge.refuses(case):
             return _refusal(case, method, Path(folder))
         try:
             reference = judge.reference(case, rng)

@@ -30,6 +30,7 @@ class Piece:
     values: np.ndarray | None = None
     is_extra: bool = False
     is_gaussian: bool = False
+    is_python: bool = False
     counts: str = ""
     unwalled: Callable | None = None
 
@@ -214,7 +215,7 @@ def python(rng, name, model, nuisances):
     def chi2(t, values):
         return 9 * np.log1p(((t - values) / width) ** 2).sum(axis=-1)
 
-    return Piece(name, _of_operators([operator]), chi2, np.array([width / 2]), write, is_extra=True)
+    return Piece(name, _of_operators([operator]), chi2, np.array([width / 2]), write, is_extra=True, is_python=True)
 
 
 # Each with the module of bayesfit.likelihood.terms that it tries.

@@ -1,0 +1,31 @@
+"""A quick slice of the trial of terms and methods. scripts/term_trial.py runs all of it."""
+
+from pkgutil import iter_modules
+
+import pytest
+from trial.judges import JUDGES
+from trial.outcomes import HONEST, REFUSED, RIGHT, tried
+from trial.predictions import PREDICTIONS
+from trial.terms import TERMS
+
+from bayesfit.config.methods import METHODS
+from bayesfit.likelihood import terms
+
+# Each term meets every third method, and the predictions take turns, so a new one of any is in the slice at once.
+SLICE = [
+    (list(PREDICTIONS)[(row + 2 * column) % len(PREDICTIONS)], term, method)
+    for row, term in enumerate(TERMS)
+    for column, method in enumerate(JUDGES)
+    if (row + column) % 3 == 0
+]
+
+
+def test_every_kind_of_term_and_every_method_is_in_the_trial():
+    assert {module.name for module in iter_modules(terms.__path__)} <= {module for _, module in TERMS.values()}
+    assert METHODS.keys() <= JUDGES.keys()
+
+
+@pytest.mark.parametrize(("prediction", "term", "method"), SLICE)
+def test_a_crossing_is_right(prediction, term, method, tmp_path):
+    word, detail = tried(0, prediction, term, method, tmp_path)
+    assert word in (RIGHT, HONEST, REFUSED), detail
