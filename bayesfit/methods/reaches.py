@@ -5,12 +5,14 @@ Every fit, scan and study is judged here, from the points of its posterior or of
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.likelihood.term import Term
+from bayesfit.model.formula import Predictions
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check
@@ -24,6 +26,7 @@ _MOVED = 0.02  # of an interval's width: the accuracy that bounds are good to
 _STRIDE = 0.4  # of the difference of two samples: it finds a wall within 2.7 sigma, which moves a bound by that much
 _DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
 _ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
+_FEWEST = 100  # points, of which a few lie beyond a bound
 _GLANCE = 500  # points, among which one is near the best fit
 _BATCH_ENTRIES = 2**21
 
@@ -90,8 +93,9 @@ def posterior_marks(problem: Problem, points: Array, names: Sequence[str]) -> di
     strides = _STRIDE * (points - np.roll(points, 1, axis=0))
     decided = _below_floor(problem, points) | _next_to_wall(problem, points, [strides, -strides])
     moved = _moved_without(problem, points, decided, names)
-    if decided.any() and _nearly_empty(problem).any():
-        moved += _held_by_wall(problem, points, names)
+    # Samples cannot show a wall that presses them into a thin layer, nor a floor that nearly all of them lie on.
+    if decided.any() and (_nearly_empty(problem).any() or np.count_nonzero(~decided) < _GLANCE):
+        moved += _best_fit_moved(problem, points, names)
     for name in dict.fromkeys(moved):
         marks[name].append(NEGATIVE_COUNTS)
     return marks
@@ -128,9 +132,16 @@ def _nearly_empty(problem: Problem) -> Array:
 def _predicted(problem: Problem, points: Array, chosen: Array) -> Array:
     if not chosen.any():
         return np.zeros((len(points), 0))
-    predictions = problem.predictions.select(np.flatnonzero(chosen))
-    batches = np.array_split(points, 1 + len(points) * len(predictions.polynomial.monomials) // _BATCH_ENTRIES)
-    return np.vstack([predictions(problem.parameters.values(batch, predictions.polynomial.names)) for batch in batches])
+    predictions, variables = _selected(problem, tuple(np.flatnonzero(chosen).tolist())), problem.variables(points)
+    # In a separate fit most variables are zero, and so are all the terms that have one of those.
+    predictions = replace(predictions, polynomial=predictions.polynomial.truncated(1 * ~variables.any(axis=0), 0))
+    batches = np.array_split(variables, 1 + len(points) * len(predictions.polynomial.monomials) // _BATCH_ENTRIES)
+    return np.vstack([predictions(batch) for batch in batches])
+
+
+@lru_cache(maxsize=4)
+def _selected(problem: Problem, points: tuple[int, ...]) -> Predictions:
+    return problem.predictions.select(np.array(points))
 
 
 def _below_floor(problem: Problem, points: Array) -> Array:
@@ -153,26 +164,26 @@ def _next_to_wall(
 
 def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequence[str]) -> list[str]:
     """The names whose bounds clearly move if these points are left out."""
-    if left_out.all() or not left_out.any():
-        return list(names) if left_out.any() else []
+    if not left_out.any() or np.count_nonzero(~left_out) < _FEWEST:
+        return []
     ordered = Ordered(problem.parameters.values(points, names))
     before, after = ordered.bounds(), ordered.bounds(1.0 * ~left_out)
     # Without a third of the samples a bound jitters by 1% of its width, and by several in a long tail.
     noise = np.linalg.norm(after.influence - before.influence, axis=2)
-    moved = np.abs(after.values - before.values) > np.maximum(_MOVED * np.ptp(before.values, axis=0), 4 * noise)
+    moved = np.abs(after.values - before.values) > np.maximum(_MOVED * np.ptp(before.values, axis=0), 3 * noise)
     return np.compress(moved.any(axis=0), names).tolist()
 
 
-def _held_by_wall(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:
-    """Those whose best fit moves if the wall gives way. Samples that it presses into a thin layer cannot show that."""
+def _best_fit_moved(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:
+    """The names whose best fit with the wall is not that with the floor."""
     from bayesfit.numerics.minimise import descend, values_at  # slow to import
 
-    floored = replace(problem, datasets=tuple(replace(each, negative_counts="floor") for each in problem.datasets))
-    limits = [np.where(np.ptp(points, axis=0) > 0, limit, points[0]) for limit in problem.prior.box]
-    start = points[[values_at(problem, points[:_GLANCE]).argmin()]]
-    held = descend(problem, start, limits=(limits[0], limits[1])).points
-    freed = descend(floored, held, limits=(limits[0], limits[1])).points
-    before, after = problem.parameters.values(np.vstack([held, freed]), names)
+    low, high = (np.where(np.ptp(points, axis=0) > 0, limit, points[0]) for limit in problem.prior.box)
+    best = [points[[values_at(problem, points[:_GLANCE]).argmin()]]]
+    for rule in ("forbidden", "floor"):  # the second starts at the first, so that only the wall's push moves it
+        ruled = replace(problem, datasets=tuple(replace(each, negative_counts=rule) for each in problem.datasets))
+        best.append(descend(ruled, best[-1], limits=(low, high), tolerance=1e-4).points)
+    before, after = problem.parameters.values(np.vstack(best[1:]), names)
     widths = np.ptp(np.quantile(problem.parameters.values(points, names), [0.025, 0.975], axis=0), axis=0)
     return np.compress(np.abs(after - before) > _MOVED * widths, names).tolist()
 

@@ -16,7 +16,7 @@ from bayesfit.result.marks import curve_marks, prior_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS, SOLUTION_BEYOND, Check, Verdict
 
-_POINTS = 2000  # of each posterior. They are evenly spread, and so worth many more.
+_POINTS = 4000  # of each posterior: a bound then jitters by 1% of its width
 
 
 def judged(fits: SeparateFits) -> Arrays:

@@ -26,6 +26,7 @@ class MassChi2:
     """chi2 includes any Gaussian priors. The model must be defined over the `grid`, but need not be beyond it.
 
     Far beyond the grid, the running starts where it does for the nearer end of the `span` of masses.
+    `latest` is the problem that was made last.
     """
 
     def __init__(self, inputs: Inputs, name: str, grid: Array, span: tuple[float, float], seed: int) -> None:
@@ -35,15 +36,15 @@ class MassChi2:
         self.column = self.parameters.free.index(name)
         self._variables = Variables.of(self.parameters)
         self._start = self._start_for(grid[0])
-        self._problem = inputs.problem(self.parameters, self._start)
-        self.has_couplings = len(self._problem.free) > 1
+        self.latest = inputs.problem(self.parameters, self._start)
+        self.has_couplings = len(self.latest.free) > 1
 
     def __call__(self, mass: float) -> Arrays:
         """`chi2`, the `point` that gives it, and whether the search for that was `complete`."""
         within = self.grid[0] <= mass <= self.grid[-1]
         with suppress(ZeroLikelihood if within else InputError), np.errstate(all="ignore"):
             return self._lowest(mass)
-        point = np.where(np.arange(len(self._problem.free)) == self.column, mass, np.nan)
+        point = np.where(np.arange(len(self.latest.free)) == self.column, mass, np.nan)
         return {"chi2": np.array(np.inf), "point": point, "complete": np.array(True)}
 
     def dips(self, lightest: float, heaviest: float) -> Array:
@@ -59,8 +60,8 @@ class MassChi2:
         """With the running started at this mass. The mass itself stays a parameter."""
         start = self._start_for(mass)
         if start != self._start:
-            self._problem, self._start = self.inputs.problem(self.parameters, start, like=self._problem), start
-        return self._problem
+            self.latest, self._start = self.inputs.problem(self.parameters, start, like=self.latest), start
+        return self.latest
 
     def _start_for(self, mass: float) -> float:
         return self.inputs.start(self.parameters.fixed | {self.name: float(np.clip(mass, *self.span))})
@@ -75,7 +76,7 @@ class MassChi2:
 
     def _without_couplings(self, masses: Array, running_mass: float) -> Array:
         """chi2 at these masses, with the running started at one mass."""
-        points, problem, start = masses[:, None], self._problem, self._start_for(running_mass)
+        points, problem, start = masses[:, None], self.latest, self._start_for(running_mass)
         if start == self._start or problem.python_terms or not self.inputs.tables:
             return self.problem(running_mass).chi2(points)
         # Only the tables' rows, which come first, depend on the start. A whole problem takes ten times longer.

@@ -15,20 +15,20 @@ _RIVAL = 100.0  # in chi2: a search that ends further above the best has found n
 def judged(curve: MassCurve, levels: Sequence[float]) -> tuple[dict[float, Intervals], Verdict]:
     """The allowed masses at each level, which must include 0.95. The verdict is on those."""
     allowed = {level: curve.allowed(level) for level in levels}
-    name, problem = curve.chi2.name, curve.chi2.problem(curve.best_mass)
-    checks, marks = [_search_check(curve)], set()
-    if can_reach(problem):
-        checks += reach_checks(problem, [_reach(curve, allowed[0.95])], "the best fit or a limit")
-        marks = _marks_at(curve, curve.best_mass)
-        for level, intervals in allowed.items():
-            at_ends = {end: _marks_at(curve, end) for interval in intervals for end in interval if np.isfinite(end)}
-            allowed[level] = _opened(intervals, [end for end, own in at_ends.items() if AT_CURVE_EDGE in own])
-            marks = marks.union(*at_ends.values())
+    checks, marks = [_search_check(curve)], set[str]()
+    if can_reach(curve.chi2.latest):
+        ends = {end for intervals in allowed.values() for interval in intervals for end in interval if np.isfinite(end)}
+        # The best mass comes last, as the result takes its problem.
+        found = {mass: _at(curve, mass) for mass in [*sorted(ends), curve.best_mass]}
+        checks += reach_checks(curve.chi2.latest, [reach for _, reach in found.values()], "the best fit or a limit")
+        marks = marks.union(*(own for own, _ in found.values()))
+        unknown = [end for end in ends if AT_CURVE_EDGE in found[end][0]]
+        allowed = {level: _opened(intervals, unknown) for level, intervals in allowed.items()}
     if allowed[0.95] == [(-np.inf, np.inf)]:
         marks.add(UNCONSTRAINED)
     elif len(allowed[0.95]) > 1:
         marks.add(SEVERAL_SOLUTIONS)
-    return allowed, Verdict(tuple(checks)).with_marks({name: sorted(marks)})
+    return allowed, Verdict(tuple(checks)).with_marks({curve.chi2.name: sorted(marks)})
 
 
 def _search_check(curve: MassCurve) -> Check:
@@ -38,18 +38,13 @@ def _search_check(curve: MassCurve) -> Check:
     return Check("solutions", False, "at some masses the search was still finding minima. Raise fit.starts.")
 
 
-def _marks_at(curve: MassCurve, mass: float) -> set[str]:
-    problem, column = curve.chi2.problem(mass), curve.chi2.column
+def _at(curve: MassCurve, mass: float) -> tuple[set[str], Reach]:
+    """The marks and the reach of the best point at one mass, with its own running."""
+    problem, column, point = curve.chi2.problem(mass), curve.chi2.column, curve.point(mass)
     steps, (low, high) = _TOUCHING * problem.prior.width, np.array(problem.prior.box)
     steps[column], low[column], high[column] = _TOUCHING * mass, 0, np.inf
-    found = profile_marks(problem, curve.point(mass)[None], steps, (low, high))
-    return {mark for mark, applies in found.items() if applies.any()}
-
-
-def _reach(curve: MassCurve, intervals: Intervals) -> Reach:
-    """At the best mass and at the limits, each with its own running."""
-    masses = [curve.best_mass, *(end for interval in intervals for end in interval if np.isfinite(end))]
-    return Reach(*np.max([Reach.of_minimum(curve.chi2.problem(mass), curve.point(mass)) for mass in masses], axis=0))
+    found = profile_marks(problem, point[None], steps, (low, high))
+    return {mark for mark, applies in found.items() if applies.any()}, Reach.of_minimum(problem, point)
 
 
 def _opened(intervals: Intervals, unknown: list[float]) -> Intervals:
