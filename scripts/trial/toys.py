@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from trial.grid import boxes_of, least
+from trial.grid import Unresolved, boxes_of, least
 
 _BATCH, _MOST, _ENOUGH = 2000, 30_000, 500
 _TIE = 2e-3  # in chi2
@@ -12,6 +12,8 @@ _TIE = 2e-3  # in chi2
 def tension(case, name, rng):
     """The statistic, and the significance with its error. Where the toys end, the error is infinite."""
     [observed], best = _rises(case, name, None, None, 1, rng)
+    if not np.isfinite(observed):  # the likelihood is zero all over the prior
+        raise Unresolved
     simulated = np.zeros(0)
     while len(simulated) < _MOST and np.sum(simulated > observed - _TIE) < _ENOUGH:
         simulated = np.r_[simulated, _rises(case, name, *_experiments(case, best, rng), _BATCH, rng)[0]]
