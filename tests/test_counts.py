@@ -69,6 +69,17 @@ def test_the_floor_passes_a_small_deficit_with_a_mark_and_fails_a_large_one(meth
     assert failed(result) == ([] if trusted else ["negative counts"]) and result.verdict.marks == {"c": [MARK]}
 
 
+@pytest.mark.parametrize(("slope", "share"), [(0.35, 0.0024), (0.5, 0.027)])
+def test_the_floor_fails_from_one_percent_below_minus_one_event(slope, share):
+    def density(c):
+        return np.exp(-(c**2) / 2 - max(slope * c, 0))
+
+    exact = integrate.quad(density, -9, -1 / slope)[0] / integrate.quad(density, -9, 9, points=[0])[0]
+    assert exact == pytest.approx(share, rel=0.1)
+    data = floored(counts([0], {"c": [slope]})), gaussian([0.0], {"c": [1]})
+    assert failed(fit(problem_of(*data, c=(-9, 9)), "individual")) == ([] if share < 0.01 else ["negative counts"])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_solution_is_found_beside_the_floors_plateau(seed):
     data = floored(counts([4, 3, 9], {"SM": [3.0, 5, 9], "a": [1, 0, 0], "b": [0, 2, 0]}))
@@ -104,6 +115,14 @@ def test_many_sources_on_one_bin_are_one_gaussian(method):
     exact = np.log(np.trapezoid(density, grid) / 25 / density[0]) + (method == "pairwise") * np.log(2.506628 / 18)
     assert result.bayes_factor().log_factor[0] == pytest.approx(exact, abs=1e-3)
     assert result.verdict.trusted and result.verdict.marks == {"a": ["cut by prior", "upper limit"]}
+
+
+def test_a_source_that_moves_two_bins_opposite_ways_is_integrated_with_its_signs():
+    problem = problem_of(counts([30, 30], {"SM": [30.0, 30], "c": [1, 1]}, shifts=[[4.0, -4.0]]), c=(-20, 20))
+    c, theta = np.linspace(-20, 20, 801), np.linspace(-6, 6, 241)[:, None]
+    first, second = (stats.poisson.pmf(30, np.maximum(30 + c + sign * 4 * theta, 0)) for sign in (1, -1))
+    exact = central(c, (first * second * stats.norm.pdf(theta)).sum(axis=0))
+    assert fit(problem, "individual").bounds()["c"] == pytest.approx(exact, abs=0.02)
 
 
 def test_entangled_nuisances_are_sampled_and_say_so():

@@ -19,6 +19,7 @@ from bayesfit.config.schema import Coefficient
 from bayesfit.execution.executor import Executor
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
+from bayesfit.studies.chances import ranked
 from bayesfit.studies.experiments import Experiments
 from bayesfit.studies.tension import tension
 from bayesfit.tables.influence import tension_table
@@ -49,6 +50,10 @@ def test_pseudo_experiments_of_a_linear_model_have_the_exact_distribution(gaussi
     exact = tension(problem, parts=["B"])
     assert observed == pytest.approx(exact.delta_chi2[0], abs=1e-3) and exact.expected[0] == 3
     assert len(simulated) == 512 and kstest(simulated, chi2(3).cdf).pvalue > 0.01
+
+
+def test_experiments_that_tie_with_the_data_count_half():
+    assert ranked(2.0, [np.repeat([1.0, 2.0, 3.0], [500, 400, 100])], 1000).p_value == pytest.approx(0.3, abs=1e-3)
 
 
 def test_a_low_count_has_its_poisson_probability():

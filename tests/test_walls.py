@@ -175,6 +175,7 @@ def test_a_limit_that_another_prior_sets_is_not_advised():
     [
         (toy(), True),
         (toy(coefficients={"c": (1, 9)}, data=-1.0), False),  # most replicas lie on the limit
+        (toy(coefficients={"c": (0, 9)}, data=0.0), False),  # half of them do, and a 68% bound is 19% off
         (toy({"r": 1}, {"c": (-0.9, 30), "r": {"expression": "c / (1 + c)"}}, 0.0, 0.33), False),  # a long tail
     ],
 )
@@ -182,6 +183,15 @@ def test_replicas_are_compared_with_the_posterior(problem, trusted):
     replicas, exact = fit(problem, "replicas"), fit(problem, "individual").bounds()["c"]
     assert (np.abs(np.subtract(replicas.bounds()["c"], exact)).max() < 0.1 * np.ptp(exact)) == trusted
     assert ("posterior" not in failed(replicas)) == trusted == replicas.verdict.trusted
+
+
+@pytest.mark.parametrize(("share", "trusted"), [(0.0005, True), (0.01, False)])
+def test_an_iterative_fit_fails_beside_a_rival_that_moves_its_bounds(share, trusted):
+    slope = np.sqrt(np.log((1 - share) / share) / 2)  # chi2 is then (2 slope)^2 higher at c = -1 than at c = 1
+    problem = toy({"c*c": [100, 0], "c": [0, slope]}, {"c": (-3, 3)}, [100, slope])
+    result = fit(problem, "iterative")
+    assert result.arrays["iterative/shares"][1] == pytest.approx(share, rel=0.05)
+    assert failed(result) == ([] if trusted else ["minima"])
 
 
 @pytest.mark.parametrize("method", ["nested", "linear"])
