@@ -16,6 +16,7 @@ from bayesfit.analysis.standard_model import StandardModel
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.p_values import chance_of_chi2
 from bayesfit.numerics.smearing import smeared_chi2
+from bayesfit.studies.calibration import truths
 
 MARK = "rests on negative counts"
 
@@ -232,3 +233,18 @@ def test_pseudo_data_are_never_drawn_from_a_negative_count():
     problem = problem_of(counts([3], {"SM": [3.0], "c": [1.0]}), c=(-30, 30))
     with pytest.raises(InputError, match="count is negative"):
         problem.simulated([-4.0], np.random.default_rng(0))
+
+
+def test_nuisances_are_drawn_among_many_empty_bins():
+    """Only one draw in 2^40 of all the backgrounds has no negative count."""
+    data = counts([0] * 40, {"SM": [1e-9] * 40, "c": [1.0] * 40}, sigmas=[0.5] * 40)
+    drawn = truths(problem_of(data, c=(-1, 1)), np.zeros(1), 200, np.random.default_rng(0))
+    assert not drawn[:, 0].any() and stats.kstest(drawn[:, 1:].ravel(), stats.halfnorm.cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("method", ["nested", "pairwise"])
+def test_two_walls_that_face_each_other_mark_what_runs_between_them(method):
+    """Without the walls, a bound on b moves by 5% of its width, while its mean stays."""
+    slab = counts([0, 0], {"SM": [0.3, 0.3], "a": [0.8, -0.8], "b": [0.4, -0.4]})
+    result = fit(problem_of(slab, gaussian([0.0, 0], {"a": [2.5, 0], "b": [0, 2]}), a=(-9, 9), b=(-9, 9)), method)
+    assert sorted(result.verdict.marked(MARK)) == ["a", "b"]

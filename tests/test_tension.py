@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import chi2, kstest, norm, poisson
 from tension_trial import KINDS, experiment, p_values, shifted, synthetic
 from test_impact import measured, problem_of
+from test_methods_with_terms import gaussian
 from test_walls import curve
 from typer.testing import CliRunner
 
@@ -54,6 +55,18 @@ def test_pseudo_experiments_of_a_linear_model_have_the_exact_distribution(gaussi
 
 def test_experiments_that_tie_with_the_data_count_half():
     assert ranked(2.0, [np.repeat([1.0, 2.0, 3.0], [500, 400, 100])], 1000).p_value == pytest.approx(0.3, abs=1e-3)
+
+
+def test_experiments_reach_a_solution_that_only_the_rest_has():
+    """The rest allows a = -1 and a = 1. The real part's table ends before -1, but a moved one need not."""
+    axis = np.linspace(-0.5, 9.5, 101)
+    part = curve([axis], (axis - 1.5) ** 2 / 2**2, {"a": [1.0]})
+    problem = problem_of(part, gaussian([1.0], {"a*a": [1.0]}, 1e-3))
+    experiments, rest = Experiments(problem, 1), problem.without("curve")
+    rises = next(experiments.rises(rest, experiments.solutions_of(rest)))
+    r = np.array([[-1.0], [1.0]]) - experiments._batch(0).values[:, 0]
+    exact = np.where((r > -2) & (r < 8), r**2 / 4, np.inf).min(axis=0)
+    assert np.mean(np.abs(rises - exact) < 0.05) > 0.95
 
 
 def test_a_low_count_has_its_poisson_probability():

@@ -23,6 +23,7 @@ _AT_EDGE = 0.002  # of the posterior: what a Gaussian has beyond 2.9 sigma
 _DEFICIT = -1.0  # events: below this the floor hides a prediction that the data would rule out
 _MOST_IN_DEFICIT = 0.01  # of the posterior
 _MOVED = 0.02  # of an interval's width: the accuracy that bounds are good to
+_LAYER_MOVED = _MOVED / 5  # by the samples next to a wall: what lies beyond it can move a bound five times as far
 _STRIDE = 0.4  # of the difference of two samples: it finds a wall within 2.7 sigma, which moves a bound by that much
 _DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
 _ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
@@ -84,15 +85,21 @@ def can_reach(problem: Problem) -> bool:
     return bool((_floored(problem) | _tabulated(problem) | _nearly_empty(problem)).any())
 
 
+def meets_a_wall(problem: Problem, points: Array) -> bool:
+    """Whether a posterior comes near a count's wall. Its marks then need all of `POINTS`."""
+    return bool(_in_layer(problem, points[:_GLANCE]).any())
+
+
 def posterior_marks(problem: Problem, points: Array, names: Sequence[str]) -> dict[str, list[str]]:
     """For these coefficients, from points of a posterior in random order."""
     marks: dict[str, list[str]] = {name: [] for name in names}
     for name in _at_table_edges(problem, points, names):
         marks[name].append(AT_CURVE_EDGE)
     # The floor lets points in that the wall would keep out. The wall keeps out the neighbours of those next to it.
-    strides = _STRIDE * (points - np.roll(points, 1, axis=0))
-    decided = _below_floor(problem, points) | _next_to_wall(problem, points, [strides, -strides])
-    moved = _moved_without(problem, points, decided, names)
+    below, layer = _below_floor(problem, points), _in_layer(problem, points)
+    moved = _moved_without(problem, points, below, names, _MOVED)
+    moved += _moved_without(problem, points, layer, names, _LAYER_MOVED)
+    decided = below | layer
     # Samples cannot show a wall that presses them into a thin layer, nor a floor that nearly all of them lie on.
     if decided.any() and (_nearly_empty(problem).any() or np.count_nonzero(~decided) < _GLANCE):
         moved += _best_fit_moved(problem, points, names)
@@ -134,7 +141,8 @@ def _predicted(problem: Problem, points: Array, chosen: Array) -> Array:
         return np.zeros((len(points), 0))
     predictions, variables = _selected(problem, tuple(np.flatnonzero(chosen).tolist())), problem.variables(points)
     # In a separate fit most variables are zero, and so are all the terms that have one of those.
-    predictions = replace(predictions, polynomial=predictions.polynomial.truncated(1 * ~variables.any(axis=0), 0))
+    orders = np.where(variables.any(axis=0), 0, 1)
+    predictions = replace(predictions, polynomial=predictions.polynomial.truncated(orders, 0))
     batches = np.array_split(variables, 1 + len(points) * len(predictions.polynomial.monomials) // _BATCH_ENTRIES)
     return np.vstack([predictions(batch) for batch in batches])
 
@@ -146,6 +154,12 @@ def _selected(problem: Problem, points: tuple[int, ...]) -> Predictions:
 
 def _below_floor(problem: Problem, points: Array) -> Array:
     return np.any(_predicted(problem, points, _floored(problem)) < 0, axis=1)
+
+
+def _in_layer(problem: Problem, points: Array) -> Array:
+    """Whether each point of a posterior is next to a wall, on the posterior's own scale."""
+    strides = _STRIDE * (points - np.roll(points, 1, axis=0))
+    return _next_to_wall(problem, points, [strides, -strides])
 
 
 def _next_to_wall(
@@ -162,16 +176,27 @@ def _next_to_wall(
     return found
 
 
-def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequence[str]) -> list[str]:
-    """The names whose bounds clearly move if these points are left out."""
+def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequence[str], share: float) -> list[str]:
+    """The names whose bounds clearly move, by this `share` of the width, if these points are left out."""
     if not left_out.any() or np.count_nonzero(~left_out) < _FEWEST:
         return []
-    ordered = Ordered(problem.parameters.values(points, names))
+    values = problem.parameters.values(points, names)
+    ordered = Ordered(values)
     before, after = ordered.bounds(), ordered.bounds(1.0 * ~left_out)
+    least = share * np.ptp(before.values, axis=0)
     # Without a third of the samples a bound jitters by 1% of its width, and by several in a long tail.
     noise = np.linalg.norm(after.influence - before.influence, axis=2)
-    moved = np.abs(after.values - before.values) > np.maximum(_MOVED * np.ptp(before.values, axis=0), 3 * noise)
-    return np.compress(moved.any(axis=0), names).tolist()
+    moved = (np.abs(after.values - before.values) > np.maximum(least, 3 * noise)).any(axis=0)
+    return np.compress(moved | _moments_moved(values, left_out, least), names).tolist()
+
+
+def _moments_moved(values: Array, left_out: Array, least: Array) -> Array:
+    """The same for the mean, and for two standard deviations either side of it, which jitter far less."""
+    sigma = values.std(axis=0)
+    z = (values - values.mean(axis=0)) / np.where(sigma > 0, sigma, 1)
+    effects = sigma * np.array([z, z + (z**2 - 1), z - (z**2 - 1)])  # of each point, to first order
+    noise = effects.std(axis=1) * np.sqrt(left_out.mean() / np.count_nonzero(~left_out))
+    return (np.abs(effects[:, ~left_out].mean(axis=1)) > np.maximum(least, 3 * noise)).any(axis=0)
 
 
 def _best_fit_moved(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:

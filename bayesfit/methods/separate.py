@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.methods.negative_directions import driven_to_limits, negative_checks
-from bayesfit.methods.reaches import Reach, can_reach, posterior_marks, reach_checks
+from bayesfit.methods.reaches import POINTS, Reach, can_reach, meets_a_wall, posterior_marks, reach_checks
 from bayesfit.methods.separate_fits import SeparateFits
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import integrable
@@ -25,6 +25,8 @@ def judged(fits: SeparateFits) -> Arrays:
     reaches, flags = np.zeros((count, len(Reach()))), np.zeros((count, len(PAIR_MARKS)), dtype=bool)
     for fit in range(count if can_reach(problem) else 0):
         points, name = fits.points(fit, _POINTS), problem.free[fits.members[fit, 0]]
+        if meets_a_wall(problem, points):
+            points = fits.points(fit, POINTS)
         reaches[fit] = Reach.of_posterior(problem, points)
         flags[fit] = np.isin(PAIR_MARKS, posterior_marks(problem, points, [name])[name])
     return {"doubts": np.array(fits.doubts), "reach": reaches, "marks": flags}

@@ -18,6 +18,7 @@ from bayesfit.model.problem import Problem
 
 _SAMPLES = 4000  # that the rank of chi2 is taken among
 _ROUNDS, _DRAWS = 300, 1000  # so a truth is found if a hundred-thousandth of the prior has one
+_SWEEPS = 30  # of redrawing each nuisance parameter: where half the offers are taken, none keeps its start
 _BY_CHANCE = 0.002  # how rarely a right fit is called miscalibrated
 
 
@@ -110,10 +111,26 @@ def truths(problem: Problem, point: Array | None, count: int, rng: np.random.Gen
             found = np.vstack([found, points[problem.likelihood.can_draw(problem.predict(points))]])
         if len(found) >= count:
             return found[:count]
+        if attempt and point is not None and len(found) < attempt * _DRAWS / _SWEEPS:
+            start = np.pad(point, (0, len(problem.free) - len(point)))
+            if problem.likelihood.can_draw(problem.predict(start)).all():
+                return _one_at_a_time(problem, start, count, rng)
     raise InputError(
         "pseudo-data cannot be drawn: nearly everywhere a prediction is undefined, or a count is negative. "
         "Narrow the priors, or choose another truth."
     )
+
+
+def _one_at_a_time(problem: Problem, start: Array, count: int, rng: np.random.Generator) -> Array:
+    """Among many nearly empty bins, a draw of all nuisance parameters at once always makes some count negative."""
+    points, t = np.tile(start, (count, 1)), np.tile(problem.predict(start), (count, 1))
+    for _ in range(_SWEEPS):
+        for column, shift in enumerate(problem.shifts, problem.coefficient_count):
+            offered = rng.standard_normal(count)
+            moved = t + np.outer(offered - points[:, column], shift)
+            taken = problem.likelihood.can_draw(moved)
+            points[taken, column], t[taken] = offered[taken], moved[taken]
+    return points
 
 
 def _point(problem: Problem, names: list[str], truth: Mapping[str, float]) -> Array:

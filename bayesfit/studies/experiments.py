@@ -55,12 +55,23 @@ class Experiments:
         own = np.concatenate([self.problem.data.rows[name] for name in names])
         if self._like is not self.problem:
             rest = replace(rest, datasets=tuple(dataset for dataset in self._like.datasets if dataset.name in names))
+        opened = list(self._opened(rest, solutions, rng))
         for number in count():
             batch = self._batch(number)
+            whole = batch.minima.values
+            if opened:
+                whole = np.fmin(whole, _minima(self._like, batch.values, opened, batch.means).values)
             # From the whole fit's minimum too, so that the rest's is never the higher.
             starts = [carried_over(batch.minima.points, self.problem, rest, rng)]
             starts += [] if rest.is_quadratic else list(_rivals(solutions))
-            yield batch.minima.values - _minima(rest, batch.values[:, own], starts, _padded(batch.means, rest)).values
+            yield whole - _minima(rest, batch.values[:, own], starts, _padded(batch.means, rest)).values
+
+    def _opened(self, rest: Problem, solutions: Solutions, rng: np.random.Generator) -> Array:
+        """The solutions of the `rest` that the real part rules out, and that its pseudo-data might allow."""
+        points = carried_over(_rivals(solutions), rest, self.problem, rng)
+        differences = (points[:, None] - _rivals(self.solutions)) / self.problem.prior.width
+        distances = np.linalg.norm(differences[..., : rest.coefficient_count], axis=2)
+        return np.delete(points, distances.argmin(axis=0), axis=0)
 
     @cached_property
     def _like(self) -> Problem:

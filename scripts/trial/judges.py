@@ -122,7 +122,9 @@ def _summaries_reference(case, rng):
     nodes = {name: np.unique(np.r_[edges[:: len(edges) // 30], edges[-1]]) for name, edges in grid.edges.items()}
     [best], _ = least(case.chi2, boxes_of(case, case.model.free), 1, rng, nodes)
     [sm], _ = least(own.chi2, boxes_of(own, []), 1, rng)
-    return grid, best, sm
+    # The manual gives the SM no chi2 beyond a table's range, even if a theory error could take it inside.
+    tables = replace(own, pieces=[piece for piece in own.pieces if piece.is_extra])
+    return grid, best, sm if np.isfinite(tables.chi2({})) else np.inf
 
 
 def _summaries(case, config, seed, reference):

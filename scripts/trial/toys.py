@@ -36,6 +36,8 @@ def _experiments(case, best, rng):
     """About the best fit. The nuisance parameters come from their priors, where they leave no count negative."""
     truth = {name: best[name] for name in case.model.free}
     drawn = {name: rng.standard_normal(40 * _BATCH) for name in case.nuisances}
+    for name, values in drawn.items():  # between two walls, the best fit may be all that is possible
+        values[0] = best[name].item()
     with np.errstate(all="ignore"):
         predictions = [np.broadcast_to(t, (40 * _BATCH, t.shape[-1])) for t in case.predictions(truth | drawn)]
         possible = np.ones(40 * _BATCH, dtype=bool)
