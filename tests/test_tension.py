@@ -69,6 +69,17 @@ def test_experiments_reach_a_solution_that_only_the_rest_has():
     assert np.mean(np.abs(rises - exact) < 0.05) > 0.95
 
 
+def test_experiments_reach_a_solution_that_the_data_lack():
+    """The rest's data lie below its parabola, whose one solution splits into two in most experiments."""
+    rest = gaussian([-0.3, 0.0], {"a*a": [1.0, 0], "a": [0, 0.3]})
+    problem = problem_of(replace(gaussian([2.0], {"a": [1.0]}), name="part"), rest)
+    experiments, rest = Experiments(problem, 1), problem.without("part")
+    rises = next(experiments.rises(rest, experiments.solutions_of(rest)))
+    a, (part, square, line) = np.linspace(-4, 4, 4001)[:, None], experiments._batch(0).values.T
+    of_rest = (a**2 - square) ** 2 + (0.3 * a - line) ** 2
+    assert rises == pytest.approx((of_rest + (a - part) ** 2).min(axis=0) - of_rest.min(axis=0), abs=0.06)
+
+
 def test_a_low_count_has_its_poisson_probability():
     """The other dataset fixes the rate at 0.5. Wilks' theorem would give 0.016."""
     count = replace(measured("count", 3, 1, {"a": 1.0}), likelihood="poisson", uncertainties=())

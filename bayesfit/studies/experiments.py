@@ -16,6 +16,7 @@ from bayesfit.numerics.landscape import Limits
 from bayesfit.numerics.minimise import Minima, descend
 from bayesfit.numerics.search import find_solutions, unlimited
 from bayesfit.numerics.solutions import Solutions
+from bayesfit.numerics.starts import scattered
 from bayesfit.studies.calibration import truths
 from bayesfit.studies.parts import carried_over
 
@@ -23,6 +24,8 @@ _FIRST, _LARGEST = 128, 2048  # experiments in a batch. Each batch is as large a
 _STARTS = 4  # of the data's solutions, from which each experiment descends
 _RIVAL = 25.0  # in chi2: no fluctuation makes a higher solution the best one
 _TOLERANCE = 1e-4
+_PROBES = 256  # starts from anywhere in each batch: they find a solution that a few percent of the experiments prefer
+_BETTER = 0.05  # in chi2: another minimum, not the same one more precisely
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Experiments:
             # From the whole fit's minimum too, so that the rest's is never the higher.
             starts = [carried_over(batch.minima.points, self.problem, rest, rng)]
             starts += [] if rest.is_quadratic else list(_rivals(solutions))
-            yield whole - _minima(rest, batch.values[:, own], starts, _padded(batch.means, rest)).values
+            yield whole - _searched(rest, batch.values[:, own], starts, _padded(batch.means, rest), rng).values
 
     def _opened(self, rest: Problem, solutions: Solutions, rng: np.random.Generator) -> Array:
         """The solutions of the `rest` that the real part rules out, and that its pseudo-data might allow."""
@@ -88,7 +91,8 @@ class Experiments:
             measured = problem.prior.gaussian & ~np.isin(problem.free, problem.parameters.nuisances)
             noise = np.where(measured, problem.prior.sigma, 0) * rng.standard_normal(true.shape)
             values, means = problem.likelihood.draw(problem.predict(true), rng), np.where(measured, true + noise, 0)
-            self._batches.append(_Batch(values, means, _minima(problem, values, list(_rivals(self.solutions)), means)))
+            minima = _searched(problem, values, list(_rivals(self.solutions)), means, rng)
+            self._batches.append(_Batch(values, means, minima))
         return self._batches[number]
 
 
@@ -105,6 +109,23 @@ def _rivals(solutions: Solutions) -> Array:
     """The points of the lowest solutions, lowest first."""
     found = solutions.lowest_first
     return found.points[found.values < found.values[0] + _RIVAL][:_STARTS]
+
+
+def _searched(
+    problem: Problem, values: Array, starts: Sequence[Array], means: Array, rng: np.random.Generator
+) -> Minima:
+    """Pseudo-data can have solutions that the data lack. Where a probe finds one, every experiment tries it."""
+    lowest = _minima(problem, values, starts, means)
+    if problem.is_quadratic:
+        return lowest
+    probed = np.arange(_PROBES) % len(values)
+    probes = _minima(problem, values[probed], [scattered(problem, _PROBES, rng)], means[probed])
+    for _ in range(_STARTS):
+        gains = np.where(np.isfinite(probes.values), lowest.values[probed], 0) - probes.values
+        if gains.max() < _BETTER:
+            break
+        lowest = _minima(problem, values, [lowest.points, probes.points[gains.argmax()]], means)
+    return lowest
 
 
 def _minima(problem: Problem, values: Array, starts: Sequence[Array], means: Array) -> Minima:
