@@ -24,6 +24,7 @@ _DEFICIT = -1.0  # events: below this the floor hides a prediction that the data
 _MOST_IN_DEFICIT = 0.01  # of the posterior
 _MOVED = 0.02  # of an interval's width: the accuracy that bounds are good to
 _LAYER_MOVED = _MOVED / 5  # by the samples next to a wall: what lies beyond it can move a bound five times as far
+_CLEAR = 4  # sigmas of sampling noise: at three, a global fit has a false mark or two
 _STRIDE = 0.4  # of the difference of two samples: it finds a wall within 2.7 sigma, which moves a bound by that much
 _DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
 _ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
@@ -186,7 +187,7 @@ def _moved_without(problem: Problem, points: Array, left_out: Array, names: Sequ
     least = share * np.ptp(before.values, axis=0)
     # Without a third of the samples a bound jitters by 1% of its width, and by several in a long tail.
     noise = np.linalg.norm(after.influence - before.influence, axis=2)
-    moved = (np.abs(after.values - before.values) > np.maximum(least, 3 * noise)).any(axis=0)
+    moved = (np.abs(after.values - before.values) > np.maximum(least, _CLEAR * noise)).any(axis=0)
     return np.compress(moved | _moments_moved(values, left_out, least), names).tolist()
 
 
@@ -196,7 +197,7 @@ def _moments_moved(values: Array, left_out: Array, least: Array) -> Array:
     z = (values - values.mean(axis=0)) / np.where(sigma > 0, sigma, 1)
     effects = sigma * np.array([z, z + (z**2 - 1), z - (z**2 - 1)])  # of each point, to first order
     noise = effects.std(axis=1) * np.sqrt(left_out.mean() / np.count_nonzero(~left_out))
-    return (np.abs(effects[:, ~left_out].mean(axis=1)) > np.maximum(least, 3 * noise)).any(axis=0)
+    return (np.abs(effects[:, ~left_out].mean(axis=1)) > np.maximum(least, _CLEAR * noise)).any(axis=0)
 
 
 def _best_fit_moved(problem: Problem, points: Array, names: Sequence[str]) -> list[str]:

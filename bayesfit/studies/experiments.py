@@ -61,13 +61,15 @@ class Experiments:
         opened = list(self._opened(rest, solutions, rng))
         for number in count():
             batch = self._batch(number)
-            whole = batch.minima.values
-            if opened:
-                whole = np.fmin(whole, _minima(self._like, batch.values, opened, batch.means).values)
-            # From the whole fit's minimum too, so that the rest's is never the higher.
+            # Each starts from the other's minimum too, so that neither misses a solution that the other has found.
             starts = [carried_over(batch.minima.points, self.problem, rest, rng)]
             starts += [] if rest.is_quadratic else list(_rivals(solutions))
-            yield whole - _searched(rest, batch.values[:, own], starts, _padded(batch.means, rest), rng).values
+            without = _searched(rest, batch.values[:, own], starts, _padded(batch.means, rest), rng)
+            whole = batch.minima.values
+            if not self.problem.is_quadratic:
+                starts = [carried_over(without.points, rest, self.problem, rng), *opened]
+                whole = np.fmin(whole, _minima(self._like, batch.values, starts, batch.means).values)
+            yield whole - without.values
 
     def _opened(self, rest: Problem, solutions: Solutions, rng: np.random.Generator) -> Array:
         """The solutions of the `rest` that the real part rules out, and that its pseudo-data might allow."""
