@@ -208,3 +208,12 @@ def test_leaving_out_a_wall_opens_what_no_sample_has_seen():
     )
     assert found.width_ratio[0, 0] * found.widths[0] == pytest.approx(3.92, abs=0.01)
     assert found.marks.tolist() == [["rests on negative counts"]] and found.verdict.trusted
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_leaving_out_the_floors_cliff_opens_what_no_sample_has_seen(seed):
+    """With one event, chi2 rises by 25 where the count turns negative, at a = -2.2."""
+    one = replace(measured("one", 1, 1, {"": 0.66, "a": 0.3}), likelihood="poisson", uncertainties=())
+    problem = problem_of(replace(one, negative_counts="floor"), measured("x", 0, 1, {"a": 1.0}))
+    found = bayesfit.run(problem, seed=seed, jobs=1).impact(parts="one", jobs=1)
+    assert found.how == ("refitted",) and found.width_ratio[0, 0] * found.widths[0] == pytest.approx(3.92, abs=0.01)

@@ -28,6 +28,7 @@ _SEEN = 0.999  # the quantile of the weights up to which the samples cover a pla
 _MATTERS = 1e-3  # of the posterior, in solutions that they do not cover
 _GROWTH = 0.005  # of the posterior: a fifth of a bound's tail, which moves a Gaussian's width by 2%
 _STRIDE = 0.3  # of the difference of two samples: a wall beyond that holds back too little to matter
+_CLIFF = 3.0  # in ln of a weight, above the samples' highest. One event on the floor gives 12.
 _FEW = 0.005  # of the samples
 _ERROR, _SMALL_ERROR = 0.05, 0.015  # of a ratio, relative: in a large problem, and where a whole fit is cheap
 
@@ -63,7 +64,9 @@ class Reweighting:
     ) -> Change | None:
         """`None` if the weights, which are the ratios of the two likelihoods, cannot be trusted."""
         log_weights = (self.chi2[:_GLANCE] - chi2_within(changed, points[:_GLANCE])) / 2
-        if not _even(log_weights) or self._misses(changed, solutions, log_weights) or self._loses_a_wall(changed, rng):
+        if not _even(log_weights) or self._misses(changed, solutions, log_weights):
+            return None
+        if self._loses_a_wall(changed, log_weights, rng):
             return None
         log_weights = (self.chi2 - chi2_within(changed, points)) / 2
         weights = np.exp(log_weights - log_weights.max())
@@ -104,14 +107,14 @@ class Reweighting:
         verdict = verdict.with_marks(posterior_marks(changed, points, self.names))
         return joined(verdict.marks, self.names), " ".join(verdict.doubts)
 
-    def _loses_a_wall(self, changed: Problem, rng: np.random.Generator) -> bool:
-        """Whether the changed problem has a likelihood next to the samples, where theirs has none."""
+    def _loses_a_wall(self, changed: Problem, log_weights: Array, rng: np.random.Generator) -> bool:
+        """Whether the changed problem has a likelihood next to the samples, where theirs has next to none."""
         points = self.points[:_GLANCE]
         nearby = np.clip(points + _STRIDE * (points - np.roll(points, 1, axis=0)), *self.problem.prior.box)
-        beyond = nearby[np.isinf(chi2_within(self.problem, nearby))]
-        return bool(
-            len(beyond) and np.isfinite(chi2_within(changed, carried_over(beyond, self.problem, changed, rng))).any()
-        )
+        after = chi2_within(changed, carried_over(nearby, self.problem, changed, rng))
+        allowed = np.isfinite(after)
+        there = (chi2_within(self.problem, nearby)[allowed] - after[allowed]) / 2
+        return bool((there > log_weights.max() + _CLIFF).any())
 
 
 def _walled_off(problem: Problem, points: Array, solutions: Solutions) -> float:

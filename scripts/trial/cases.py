@@ -104,8 +104,10 @@ def random_case(rng, term, prediction, sizes, dimensions, needs_rest=False, mass
 
 def _constrains(pieces, model):
     """Whether the pieces alone use every operator, and have a bin for each coefficient."""
-    datasets = [piece for piece in pieces if not piece.is_extra]
-    return sum(len(piece.errors) for piece in pieces) >= len(model.free) and bool(datasets or not model.expressions)
+    bins = [len(piece.errors) for piece in pieces]
+    if all(piece.is_extra for piece in pieces):  # each has the first few operators
+        return max(bins) >= len(model.free) and not model.expressions
+    return sum(bins) >= len(model.free)
 
 
 def _prior(rng):
