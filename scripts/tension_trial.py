@@ -68,7 +68,8 @@ def main() -> None:
         below = ", ".join(f"{np.mean(found < level):.1%} below {level}" for level in (0.05, 0.1, 0.5))
         print(f"{kind}: {below}; Kolmogorov-Smirnov p = {kstest(found, 'uniform').pvalue:.2f}", flush=True)
         moved = tension(shifted(experiment(synthetic(kind), 0), "B", 6.0), experiments=200)
-        print("  with B shifted:", ", ".join(map("{} {:.1f} sigma".format, moved.labels, moved.significance)))
+        parts = map("{} {:.1f} sigma ({})".format, moved.labels, moved.significance, moved.how)
+        print("  with B shifted:", ", ".join(parts))
 
 
 if __name__ == "__main__":

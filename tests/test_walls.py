@@ -65,6 +65,14 @@ def test_a_pair_finds_a_slanted_table_in_a_very_wide_prior():
     assert result.bounds()["b"] == pytest.approx([-1000 * Z95, 1000 * Z95], rel=1e-3) and result.verdict.trusted
 
 
+@pytest.mark.parametrize("method", ["nested", "pairwise"])
+def test_a_tables_edge_marks_the_coefficient_that_it_drags_along(method):
+    axis = np.linspace(-9, 0.5, 20)
+    data = curve([axis], axis**2, {"a": [1.0]}), gaussian([0.0, 0], {"a": [1, 0], "b": [-1, 0], "d": [0, 1]})
+    result = fit(problem_of(*data, a=(-9, 9), b=(-20, 20), d=(-9, 9)), method)
+    assert sorted(result.verdict.marked("at a curve's edge")) == ["a", "b"]
+
+
 def test_a_scan_that_ends_at_a_tables_edge_is_marked():
     axis = np.linspace(-5, 1, 13)
     data = curve([axis], axis**2, {"a": [1.0]}), gaussian([0.0], {"b": [1.0]})

@@ -8,8 +8,9 @@ from bayesfit.execution.chunks import in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.parabola import with_priors
-from bayesfit.methods.reaches import Reach, profile_marks
+from bayesfit.methods.reaches import Reach
 from bayesfit.methods.solutions import solutions_check
+from bayesfit.methods.wall_marks import profile_marks
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.landscape import Limits
 from bayesfit.numerics.minimise import Minima

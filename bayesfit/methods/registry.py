@@ -13,7 +13,8 @@ from bayesfit.execution.executor import Executor
 from bayesfit.methods.gaussian import nearly_flat_names
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.negative_directions import driven_to_limits, negative_checks
-from bayesfit.methods.reaches import POINTS, Reach, posterior_marks, reach_checks, undefined_checks
+from bayesfit.methods.reaches import Reach, reach_checks, undefined_checks
+from bayesfit.methods.wall_marks import POINTS, posterior_marks
 from bayesfit.model.problem import Problem
 from bayesfit.result.best_point import best_point
 from bayesfit.result.result import Result

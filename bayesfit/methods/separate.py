@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.methods.negative_directions import driven_to_limits, negative_checks
-from bayesfit.methods.reaches import POINTS, Reach, can_reach, meets_a_wall, posterior_marks, reach_checks
+from bayesfit.methods.reaches import Reach, can_reach, reach_checks
 from bayesfit.methods.separate_fits import SeparateFits
+from bayesfit.methods.wall_marks import POINTS, meets_a_wall, posterior_marks
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.subspace import integrable
 from bayesfit.result.curves import PAIR_MARKS, only_parents, packed

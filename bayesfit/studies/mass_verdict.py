@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesfit.methods.reaches import Reach, can_reach, profile_marks, reach_checks
+from bayesfit.methods.reaches import Reach, can_reach, reach_checks
+from bayesfit.methods.wall_marks import profile_marks
 from bayesfit.result.verdict import AT_CURVE_EDGE, SEVERAL_SOLUTIONS, UNCONSTRAINED, Check, Verdict
 from bayesfit.studies.mass_limits import Intervals, MassCurve
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.methods.reaches import Reach, posterior_marks, reach_checks
+from bayesfit.methods.reaches import Reach, reach_checks
+from bayesfit.methods.wall_marks import posterior_marks
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.search import WALL, find_solutions, highest_between
 from bayesfit.numerics.solutions import Solutions

@@ -16,8 +16,9 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods.parabola import Parabola, with_priors
-from bayesfit.methods.reaches import Reach, profile_marks, reach_checks
+from bayesfit.methods.reaches import Reach, reach_checks
 from bayesfit.methods.truncation import cut_parameters
+from bayesfit.methods.wall_marks import profile_marks
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.svd import linear_part
 from bayesfit.result.result import Result
