@@ -100,7 +100,9 @@ def test_solutions_fails_if_a_known_one_has_no_samples(monkeypatch):
     monkeypatch.setattr(pilot, "anneal", lambda *_: near_zero)
     monkeypatch.setattr(pilot, "separate", lambda found: [s for s in found.found if abs(s.point[0]) < 1])
     monkeypatch.setattr(pilot, "_jumps", lambda *_: [])
-    assert "solutions" in failed(fit(problem, samples=1000, sweeps=1, live_points=128))
+    fits = [fit(problem, seed, samples=1000, sweeps=1, live_points=128) for seed in range(1, 6)]
+    missed = [each["a"].max() < 2 for each in fits]  # now and then a walker comes across it
+    assert any(missed) and ["solutions" in failed(each) for each in fits] == missed
 
 
 def test_completeness_fails_without_a_part():
