@@ -10,10 +10,10 @@ from conftest import ROOT, command
 import bayesfit
 from bayesfit import InputError
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.smefit_basis import smefit_definitions
 from bayesfit.running import equations as equations_module
 from bayesfit.running import folding
 from bayesfit.running.equations import equations
-from bayesfit.running.smefit_basis import smefit_definitions
 from bayesfit.running.standard_model import COUPLINGS, parts
 
 RANGE = {"min": -10.0, "max": 10.0}

@@ -243,6 +243,16 @@ def test_without_running_an_operator_has_one_name(project):
     assert build(project, entries, {"OpD": RANGE, "phil3_12": RANGE}).predict([1.0, 2.0])[0] == pytest.approx([1, 3])
 
 
+def test_the_sum_of_two_problems_has_one_name_for_an_operator(project):
+    project.dataset(table={"OWWW": [1.0]})
+    in_warsaw = [popxf(project, "a", {"W": 1e6}, 91.0)]
+    with pytest.raises(InputError, match=r"also acts on dataset .* in another basis"):
+        build(project, ["toy"], {"OWWW": RANGE}) + build(project, in_warsaw, {"W": RANGE})
+    tied = {"W": RANGE, "OWWW": {"expression": "-W"}}
+    both = build(project, ["toy"], tied) + build(project, in_warsaw, {"W": RANGE})
+    assert both.predict([1.0])[0] == pytest.approx([-1, 2])
+
+
 def test_an_earlier_fit_must_have_the_same_start_and_basis(project):
     project.dataset(table={"OWWW": [1.0]})
     earlier = build(project, ["toy"], {"OWWW": RANGE}, running=FIXED)

@@ -1,16 +1,15 @@
 """Refuse tables that are not in the fit's basis. Their operators would be taken as zero, and bound nothing."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
-from bayesfit.model.bases import bases_of, efts_of, one_basis
+from bayesfit.model.bases import bases_of, efts_of, one_basis, refuse_two_names
 from bayesfit.model.data import Dataset
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.smefit_basis import smefit_definitions
 from bayesfit.running.basis import Basis
 from bayesfit.running.equations import warsaw_names
-from bayesfit.running.smefit_basis import smefit_definitions
 
 
 def require_one_basis(
@@ -20,7 +19,7 @@ def require_one_basis(
     named = bases_of([*tables, *earlier])
     if basis is None:
         one_basis(named)
-        _refuse_two_names([*tables, *earlier], parameters)
+        refuse_two_names([*tables, *earlier], parameters)
         return
     operators = {name for table in tables for name in table.prediction.used}
     if any(basis.is_as_in_warsaw(name) for name in operators):
@@ -76,29 +75,3 @@ def _is_translated(table: Dataset, config: Config) -> bool:
     """Whether its file is known to be in a basis other than Warsaw's own, or the config renames its operators."""
     renamed = any(entry.rename for entry in config.data.datasets if entry.name == table.name)
     return renamed or any(" Warsaw" not in name for name in bases_of([table]))
-
-
-def _refuse_two_names(datasets: Sequence[Dataset], parameters: Parameters) -> None:
-    """A coefficient must not miss a table that has its operator under the name of the other built-in basis."""
-    in_warsaw = _holders([dataset for dataset in datasets if "SMEFT Warsaw" in dataset.basis])
-    if not in_warsaw:
-        return
-    holders, (to_warsaw, from_warsaw) = _holders(datasets), smefit_definitions()
-    twins = defaultdict(list)
-    for name in sorted(holders.keys() & to_warsaw.keys()):
-        twins[name] = [term for term in to_warsaw[name] if term in in_warsaw]
-        for term in from_warsaw[name].keys() & in_warsaw.keys():
-            twins[term].append(name)
-    for name, others in twins.items():
-        free = parameters.ancestors([name])
-        if free and others and free.isdisjoint(parameters.ancestors(others)):
-            raise InputError(
-                f"{name} of dataset {holders[name]!r} also acts on dataset {holders[others[0]]!r}, which is in "
-                f"another basis and has {others[0]} for it. Bases are not translated: use tables in one, `rename` "
-                f"their operators, or give {others[0]} an expression of {name}."
-            )
-
-
-def _holders(datasets: Sequence[Dataset]) -> dict[str, str]:
-    """For each operator, a dataset that has it."""
-    return {name: d.name for d in datasets for name in d.provenance.operators or d.prediction.used}

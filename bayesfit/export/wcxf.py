@@ -15,11 +15,11 @@ from bayesfit.model.dimensions import dimension_in
 from bayesfit.model.expression import Expression
 from bayesfit.model.problem import Problem
 from bayesfit.model.scales import are_one_scale
+from bayesfit.model.smefit_basis import Definitions
 from bayesfit.readers.popxf import CONVERTED
 from bayesfit.result.result import Result
 from bayesfit.running.basis import HIGHEST, Basis, factors, terms
 from bayesfit.running.equations import wcxf_names
-from bayesfit.running.smefit_basis import Definitions
 
 _WARSAW = ("Warsaw", "Warsaw up", "Warsaw mass")  # they differ in the quarks' flavour basis, and share their names
 

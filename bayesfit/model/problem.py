@@ -19,6 +19,7 @@ from bayesfit.likelihood.nuisances import split_nuisances
 from bayesfit.likelihood.partition import By, Partition
 from bayesfit.likelihood.whole import Likelihood
 from bayesfit.model import fingerprint, folding, joining
+from bayesfit.model.bases import refuse_two_names
 from bayesfit.model.data import Dataset, Measurements
 from bayesfit.model.domain import undefined_share
 from bayesfit.model.formula import Predictions
@@ -256,6 +257,7 @@ class Problem:
             raise held._held()
         parameters = Parameters(joining.merged_coefficients(self.parameters.given, other.parameters.given))
         joining.check_joinable(self.datasets, other.datasets)
+        refuse_two_names(self.datasets + other.datasets, parameters)
         for side in (self, other):
             joining.check_assumptions(side.datasets, side.parameters.with_nuisances(()), parameters)
         if twice := {term.name for term in self.python_terms} & {term.name for term in other.python_terms}:

@@ -13,9 +13,9 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.expression import Expression
+from bayesfit.model.smefit_basis import Definitions, smefit_definitions
 from bayesfit.parsed import entry, numbers
 from bayesfit.running.equations import warsaw_names
-from bayesfit.running.smefit_basis import Definitions, smefit_definitions
 
 LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sense
 

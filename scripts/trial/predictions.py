@@ -29,10 +29,12 @@ class Table:
 
 @dataclass
 class Prediction:
-    """The table `top`, or `top` over `bottom`."""
+    """The table `top`, or `top` over `bottom`. With a last bin `rest`, it is a spectrum that adds up to `total`."""
 
     top: Table
     bottom: Table | None = None
+    rest: Table | None = None
+    total: float = 1.0
 
     def __call__(self, operators):
         return self.top(operators) / (1 if self.bottom is None else self.bottom(operators))
@@ -85,6 +87,17 @@ def ratio(rng, free):
     return Model(free, free, predict)
 
 
+def normalised(rng, free):
+    def predict(rng, operators, sm, errors):
+        total = 10 ** np.ceil(np.log10(3 * sm.sum()))  # the manual asks for a power of ten
+        top = _quadratic(rng, operators, sm, errors)
+        rest = _quadratic(rng, operators, np.array([total - sm.sum()]), np.array([0.1 * total]))
+        bottom = {key: np.full(len(sm), (own.sum() + rest.columns[key][0]) / total) for key, own in top.columns.items()}
+        return Prediction(top, Table(bottom), rest, total)
+
+    return Model(free, free, predict)
+
+
 def product(rng, free):
     """As in a UV model, an operator is a product of couplings."""
     first, last = free[0], free[-1]
@@ -112,4 +125,4 @@ def with_mass(model, rng):
     return Model(["m", *model.free[1:]], model.operators, model.predict, expressions)
 
 
-PREDICTIONS = {"linear": linear, "quadratic": quadratic, "ratio": ratio, "product": product, "root": root}
+PREDICTIONS = {kind.__name__: kind for kind in (linear, quadratic, ratio, product, root, normalised)}

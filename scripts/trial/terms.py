@@ -57,12 +57,22 @@ def _dataset(name, prediction, errors, **keys):
         entry, measured = {"name": name, "measurement": f"{name}.csv"} | keys, {"data": values} | errors
         if prediction.bottom is None:
             return {f"{name}.csv": csv(measured | prediction.top.headed)}, entry
+        if prediction.rest and "likelihood" not in keys and "level" not in errors:  # counts and limits are no spectrum
+            entry |= {"normalise": True, "drop_bins": [len(values)]}
+            return {f"{name}.csv": csv(_spectrum(prediction, values, errors))}, entry
         files = {f"{name}.csv": measured, f"{name}_N.csv": prediction.top.headed}
         files[f"{name}_D.csv"] = prediction.bottom.headed
         entry |= {"theory": {"N": f"{name}_N.csv", "D": f"{name}_D.csv"}, "formula": "N / D"}
         return {path: csv(columns) for path, columns in files.items()}, entry
 
     return write
+
+
+def _spectrum(prediction, values, errors):
+    """The columns of all its bins. The last is dropped from the fit, so its errors do not matter."""
+    columns = {"data": [*values, prediction.total - sum(values)]}
+    columns |= {key: [*column, column[0]] for key, column in errors.items()}
+    return columns | {key: [*column, *prediction.rest.headed[key]] for key, column in prediction.top.headed.items()}
 
 
 def _form(precision):
