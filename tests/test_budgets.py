@@ -114,6 +114,14 @@ def test_a_total_leaves_its_parts_to_be_left_out_or_scaled(project, form, errors
     assert error_of_c(Problem.from_config(project.folder / "p/projection.toml")) == pytest.approx((1 + 4 + 1) ** 0.5)
 
 
+@pytest.mark.parametrize("heading", ["error", "total"])
+def test_a_lone_total_does_not_go_with_the_systematic_errors(project, heading):
+    problem = load(project, csv(data=[9], theory_error=[2], SM=[9], c=[1], **{heading: [5]}))
+    with pytest.raises(InputError, match="does not give its statistical error apart"):
+        problem.without_errors("systematic")
+    assert error_of_c(problem.without_errors("theory")) == pytest.approx(5)
+
+
 def test_a_total_that_holds_the_theory_error_does_not_count_it_twice(project):
     text = csv(data=[9], stat=[3.01], syst=[4.02], theory_error=[2.53], total=[5.62], SM=[9], c=[1])
     assert covariance(project, text) == pytest.approx(3.01**2 + 4.02**2 + 2.53**2)

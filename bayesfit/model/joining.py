@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
+from bayesfit.likelihood.kinds import kind
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.bases import bases_of, one_basis
 from bayesfit.model.data import Dataset
@@ -25,6 +26,11 @@ def without_errors(datasets: Sequence[Dataset], names: Collection[str]) -> tuple
     known = dict.fromkeys(word for part in parts if part.origin != "statistical" for word in (part.origin, part.name))
     if unknown := min(set(names) - known.keys(), default=None):
         raise InputError(f"there is no systematic or theory error {unknown!r}. {suggest(unknown, known)}")
+    if "systematic" in names and (mixed := next(filter(_hides_statistics, datasets), None)):
+        raise InputError(
+            f"dataset {mixed.name!r} does not give its statistical error apart, so that would go with the systematic "
+            "ones. Leave out errors by their names, or give the dataset's parts."
+        )
 
     def stays(part: Uncertainty) -> bool:
         return part.origin == "statistical" or (part.name not in names and part.origin not in names)
@@ -97,6 +103,14 @@ def check_assumptions(datasets: Iterable[Dataset], old: Parameters, new: Paramet
                 f"dataset {user!r} was built with {name} = {was}, and has lost how else it depends on {name}. "
                 f"Define {name} in the same way here, or build that dataset with {name} free."
             )
+
+
+def _hides_statistics(dataset: Dataset) -> bool:
+    """Counts bring their own statistical errors. In other data, a lone total or covariance holds them."""
+    origins = {part.origin for part in dataset.uncertainties if part.variances.any()}
+    return (
+        "systematic" in origins and "statistical" not in origins and not kind(dataset.likelihood).errors_are_nuisances
+    )
 
 
 def _values(parameters: Parameters, points: np.ndarray, name: str) -> np.ndarray:
