@@ -307,6 +307,17 @@ def test_scans_find_both_solutions_and_mark_limits():
         assert [curves[name].marks()[0] for name in "abd"] == ["several solutions", "cut by prior", "unconstrained"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_ridge_that_barely_passes_the_threshold_splits_a_profile(seed):
+    """chi2 = ((a - centre)^2 - height)^2 + b^2."""
+    centre, height = np.random.default_rng(seed).uniform(-1, 1), 1.004 * Z95
+    terms = {"a*a": [1, 0], "a": [-2 * centre, 0], "b": [0, 1]}
+    found = scan(toy(terms, {"a": (-7, 9), "b": (-5, 5)}, [height - centre**2, 0], 1.0), ["a"])
+    inner, outer = np.sqrt([height - Z95, height + Z95])
+    for curves in (found.profile, found.individual):
+        assert np.ravel(curves["a"].intervals()) - centre == pytest.approx([-outer, -inner, inner, outer], abs=0.03)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_profiles_equal_a_search_of_a_fine_grid(seed):
     problem, grid = random_quadratic(seed), np.linspace(-3, 4, 3001)

@@ -121,6 +121,11 @@ def test_two_narrow_solutions_within_one_step_of_the_grid(project, seed, running
     assert found.result.verdict.marks["m"] == ["several solutions"]
 
 
+def test_a_ridge_that_barely_passes_the_threshold_splits_the_masses(project):
+    found, exact = two_roots(project, 0.5, 1.5, 0.5**2 / Z / 1.004)
+    assert np.array(found.allowed) == pytest.approx(exact, rel=1e-4)
+
+
 def test_narrow_solutions_are_found_beside_a_coupling(project):
     found, exact = two_roots(project, 0.8, 1.2, 0.004, coupling=True)
     assert np.array(found.allowed) == pytest.approx(exact, rel=1e-4)

@@ -16,7 +16,8 @@ from bayesfit.analysis.scan import scan
 from bayesfit.likelihood.terms.curve import tabulated
 from bayesfit.likelihood.uncertainty import Uncertainty
 from bayesfit.model.python_term import PythonTerm
-from bayesfit.numerics.minimise import descend
+from bayesfit.numerics.minimise import Minima, descend
+from bayesfit.numerics.solutions import weighed
 from bayesfit.sampling.nested.evidence import run_evidences
 from bayesfit.tables.scan import scan_table
 
@@ -225,3 +226,27 @@ def test_runs_that_scatter_widen_the_error_of_the_evidence():
 
     own, together = run_evidences([run(shift) for shift in (-1.0, 0.0, 1.0)])
     assert own[0].error < 0.1 and together.error == pytest.approx(1 / np.sqrt(3))
+
+
+def along_a_root():
+    """chi2 rises from the parabola b = a^2 with an infinite slope, and along it falls to 100 at a = 1."""
+    coefficients = {"a": (-3, 3), "b": (-1e4, 1e4), "u": {"expression": "sqrt(b - a**2)"}}
+    return toy({"u": [10, 0], "a": [0, 1]}, coefficients, [-10.0, 1], 1.0)
+
+
+def test_the_minimiser_slides_along_the_curved_end_of_a_root():
+    found = descend(along_a_root(), np.array([[-2, 4.1], [0, 0.01], [2.5, 7]]))
+    assert found.converged.all() and found.points == pytest.approx(np.ones((3, 2)), abs=0.02)
+    assert found.values == pytest.approx(100, abs=1e-3)
+
+
+@pytest.mark.parametrize("iterations", [3, 6, 12])
+def test_a_slide_that_is_cut_short_has_not_converged(iterations):
+    found = descend(along_a_root(), np.array([[-2, 4.1], [0, 0.01], [2.5, 7]]), iterations=iterations)
+    assert (found.values[found.converged] < 100.01).all()
+
+
+def test_a_minimum_on_the_very_end_of_a_root_is_weighed():
+    problem = along_a_root()
+    [solution] = weighed(problem, Minima(np.ones((1, 2)), np.array([100.0]), np.array([True])), problem.prior.box)
+    assert np.isfinite(solution.log_mass)

@@ -20,6 +20,7 @@ from bayesfit.numerics.lanes import LANES
 Limits = tuple[Array, Array]
 
 _TINY = 1e-100  # stands for a gap of zero, as in a bin where nothing is ever predicted
+_BEND = 0.1  # of a gap: a wall that bends less within a step is as good as flat
 
 
 @dataclass(frozen=True)
@@ -107,3 +108,20 @@ class Landscape:
         gaps, approach = self.walls.gaps(points), -np.einsum("nwf,nf->nw", self.walls.slopes(points), steps)
         ahead = (gaps > 0) & (approach > 0) & ~self.walls.is_kink
         return np.divide(gaps, approach, out=np.full(gaps.shape, np.inf), where=ahead).min(axis=1)
+
+    def bent_with_walls(self, points: Array, trials: Array) -> Array:
+        """Sets of `trials`, each moved to the gap that it would have if the wall next to its point were flat.
+
+        At the end of a root's domain chi2 is infinitely steep, so the cushion's gap is too thin for straight steps.
+        """
+        if not self.walls.expressions:
+            return trials
+        gaps, slopes = self.walls.gaps(points), self.walls.slopes(points)
+        missing = gaps + np.einsum("nwf,snf->snw", slopes, trials - points) - self.walls.gaps(trials)
+        missing = np.where(np.isfinite(missing) & ~self.walls.is_kink, missing, 0)
+        shares = np.abs(missing).max(axis=0) / np.fmax(np.abs(gaps), _TINY)
+        rows, wall = np.arange(len(points)), shares.argmax(axis=1)
+        slope, missing, gap = slopes[rows, wall], missing[:, rows, wall], gaps[rows, wall]
+        way = slope * self.problem.prior.width**2 * ((points > self.low) & (points < self.high))
+        rate = np.fmax((slope * way).sum(axis=1), _TINY)
+        return trials + (np.where(np.abs(missing) > _BEND * gap, missing, 0) / rate)[..., None] * way

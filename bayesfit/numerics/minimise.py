@@ -84,15 +84,17 @@ def descend(
     rows = np.flatnonzero(blocked)
     if not len(rows):
         return found
-    points, damping = found.points[rows], np.ones(len(rows))
+    points, damping, settled = found.points[rows], np.ones(len(rows)), []
     for cushion in _CUSHIONS:
         padded = replace(land[rows], cushion=cushion)
         (points, _, converged), _ = _descents(padded, points, damping, cushion / 10, iterations, spare)
+        settled.append(converged)
         if cushion <= tolerance / 10:
             break
     values = land[rows].values(points)
     lower = values < found.values[rows]
-    found.converged[rows] = converged & (values < found.values[rows] + 100 * cushion)
+    # A thin cushion allows only short steps along a wall, so it cannot tell whether the slide was over.
+    found.converged[rows] = settled[0] & settled[-1] & (values < found.values[rows] + 100 * cushion)
     found.points[rows[lower]], found.values[rows[lower]] = points[lower], values[lower]
     return found
 
@@ -207,7 +209,7 @@ def _by_ladder(land: Landscape, points: Array, steps: Array) -> tuple[Array, ...
     steps = np.nan_to_num(steps, posinf=0, neginf=0)
     longest = _TOWARDS_WALL * land.room(points, steps)
     lengths = np.minimum(_LADDER[:, None] * np.minimum(longest, 1), longest)
-    trials = land.inside(points + lengths[..., None] * steps)
+    trials = land.inside(land.bent_with_walls(points, points + lengths[..., None] * steps))
     values = land.values(trials)
     best = values.argmin(axis=0), np.arange(len(points))
     return trials[best], values[best], _LADDER[best[0]]

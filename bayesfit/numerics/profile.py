@@ -11,6 +11,7 @@ from bayesfit.numerics.minimise import Minima, descend
 
 TOP = 16.0  # the rise of chi2 up to which curves are resolved: 4 sigma
 _STEP = 0.4  # between nodes, in sqrt(delta chi2)
+_TURN_STEP = 0.01  # the same next to a peak or a dip, which may cross a threshold between two nodes
 _ROUNDS = 60
 _TOLERANCE = 1e-3
 _BETTER = 0.01  # a smaller gain is the same minimum
@@ -90,9 +91,13 @@ def _lowest(found: Minima, index: int, old: int) -> tuple[Minima, Array]:
 
 
 def _coarse(nodes: Array, rises: Array) -> Array:
-    """Whether each gap needs a node: sqrt(delta chi2) changes much across it, or it is wide for where it is."""
+    """Whether each gap needs a node: sqrt(delta chi2) changes much across it, it is wide, or the curve turns there."""
     heights, gaps = np.sqrt(np.minimum(rises, 1e30)), np.diff(nodes)
-    lower, steps = np.minimum(heights[1:], heights[:-1]), np.abs(np.diff(heights))
-    inside = lower**2 < TOP
+    lower, changes = np.minimum(heights[1:], heights[:-1]), np.diff(heights)
+    inside, steps = lower**2 < TOP, np.abs(changes)
+    steep = steps > _STEP * np.maximum(1, lower - 1)
     wide = gaps > gaps[inside].sum() / 12
-    return inside & ((steps > _STEP * np.maximum(1, lower - 1)) | wide) & (gaps > 1e-4 * gaps[inside].sum())
+    turns = (changes[1:] * changes[:-1] < 0) & (np.maximum(steps[1:], steps[:-1]) > _TURN_STEP)
+    turns &= (rises[1:-1] > _BETTER) & (rises[1:-1] < TOP)  # the search has found the lowest dip exactly
+    beside_turn = np.r_[turns, False] | np.r_[False, turns]
+    return inside & (steep | wide | beside_turn) & (gaps > 1e-4 * gaps[inside].sum())

@@ -83,6 +83,7 @@ class Solutions:
         return Minima(self.points, self.values, self.converged).select(np.argsort(self.values))
 
 
+@np.errstate(invalid="ignore", over="ignore")  # on the very end of a root's domain the slope is infinite
 def weighed(problem: Problem, minima: Minima, limits: Limits) -> list[Solution]:
     """Laplace's approximation at each of these minima."""
     points, values, converged = minima

@@ -16,6 +16,8 @@ from bayesfit.model.variables import Variables
 if TYPE_CHECKING:
     from bayesfit.numerics.solutions import Solutions
 
+NO_DIFFERENCE = 1e-3  # of chi2
+_PER_VALLEY = 6  # in a flat valley along a wall, descents end at hundreds of points, and each costs searches
 _FINE = 200  # masses in a look for dips
 _NEAR = 1.15  # a factor on the mass
 _SMALL = 32  # starts at small couplings
@@ -90,8 +92,10 @@ class MassChi2:
         """Those between two masses, with the running held at their middle."""
         middle_mass = np.sqrt(lightest * heaviest)
         if self.has_couplings:
-            masses = self._search(self.problem(middle_mass), lightest, heaviest).points[:, self.column]
-            return masses[(masses > lightest) & (masses < heaviest)]
+            found = self._search(self.problem(middle_mass), lightest, heaviest)
+            masses = found.points[:, self.column]
+            between = (masses > lightest) & (masses < heaviest)
+            return _thinned(masses[between], found.values[between])
         masses = np.geomspace(lightest, heaviest, _FINE)
         chi2 = self._without_couplings(masses, middle_mass)
         left, middle, right = chi2[:-2], chi2[1:-1], chi2[2:]
@@ -108,3 +112,11 @@ class MassChi2:
         starts = problem.prior.draw(_SMALL, rng) * np.geomspace(1e-3, 1, _SMALL)[:, None]
         starts[:, self.column] = np.geomspace(lightest, heaviest, _SMALL)[rng.permutation(_SMALL)]
         return find_solutions(problem, rng, np.clip(starts, low, high), (low, high))
+
+
+def _thinned(masses: Array, chi2: Array) -> Array:
+    """The masses of these minima. Of those in a row at one height, which are a flat valley, only a few."""
+    masses, first = np.unique(masses, return_index=True)
+    valleys = np.split(masses, np.flatnonzero(np.abs(np.diff(chi2[first])) > NO_DIFFERENCE) + 1)
+    kept = [own[np.linspace(0, len(own) - 1, min(len(own), _PER_VALLEY)).astype(int)] for own in valleys]
+    return np.concatenate(kept)

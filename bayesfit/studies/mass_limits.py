@@ -8,9 +8,8 @@ from scipy.special import chdtri
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Executor, Report
-from bayesfit.studies.mass_chi2 import MassChi2
+from bayesfit.studies.mass_chi2 import NO_DIFFERENCE, MassChi2
 
-NO_DIFFERENCE = 1e-3  # of chi2
 _SECTION = 1.3  # in ln(mass): the running changes little within one
 _HOPELESS = 100.0  # in chi2 above the best
 _PRECISION = 1e-6  # in ln(mass)
@@ -38,7 +37,7 @@ class MassCurve:
 
     @classmethod
     def traced(cls, chi2: MassChi2, executor: Executor) -> "MassCurve":
-        """At the grid's masses and far beyond them, at each wall, and at the bottom of every dip."""
+        """At the grid's masses and far beyond them, at each wall, at the bottom of every dip and on every ridge."""
         grid, first = chi2.grid, float(chi2.grid[0])
         curve = cls(chi2, executor, {first: chi2(first)})  # made here, so that the workers inherit what it imports
         curve._add("masses", np.r_[grid[1:], grid[-1] * _BEYOND, grid[0] / _BEYOND[:-1]].tolist())
@@ -46,7 +45,8 @@ class MassCurve:
         # Two dips may lie within one step of the grid, so the ridge between them needs a point too.
         curve._add("dips", [*dips, *(np.sqrt(left * right) for left, right in pairwise(dips))])
         curve._add("walls", curve._walls())
-        curve._add("minima", curve._bottoms())
+        curve._add("minima", curve._turns("bottoms", 1, _HUGE))
+        curve._add("maxima", curve._turns("tops", -1, curve.minimum + _HOPELESS))
         return curve
 
     @property
@@ -134,19 +134,24 @@ class MassCurve:
         found = np.concatenate([each["masses"] for each in self.executor.map("search", search, range(count))])
         return np.unique(found[(found > lightest) & (found < heaviest)]).tolist()
 
-    def _bottoms(self) -> list[float]:
-        """The lowest point near each known one that is below its neighbours."""
+    def _turns(self, label: str, sign: int, ceiling: float) -> list[float]:
+        """The least of sign * chi2 near each known mass where it turns. Those above the `ceiling` do not matter."""
         from scipy.optimize import minimize_scalar
 
         masses = sorted(self.known)[:-1]
-        chi2, logs = np.array([self._at(mass) for mass in masses]), np.log(masses)
-        left, middle, right = np.r_[chi2[1], chi2[:-2]], chi2[:-1], chi2[1:]
+        heights, logs = sign * np.array([self._at(mass) for mass in masses]), np.log(masses)
+        left, middle, right = np.r_[heights[1], heights[:-2]], heights[:-1], heights[1:]
         lower, higher = np.minimum(left, right), np.maximum(left, right)
-        dips = np.flatnonzero((middle <= lower) & (higher > middle + NO_DIFFERENCE) & (higher < _HUGE)).tolist()
+        is_turn = (middle <= lower) & (higher > middle + NO_DIFFERENCE) & (higher < _HUGE) & (sign * middle < ceiling)
+        turns = np.flatnonzero(is_turn).tolist()
 
-        def bottom(dip: int, _: Report) -> Arrays:
-            bounds = logs[max(dip - 1, 0)], logs[dip + 1]
-            best = minimize_scalar(lambda log: self._at(np.exp(log)), bounds=bounds, options={"xatol": _PRECISION})
+        def height(log: float) -> float:
+            return sign * self._at(np.exp(log))
+
+        def extreme(turn: int, _: Report) -> Arrays:
+            best = minimize_scalar(
+                height, bounds=(logs[max(turn - 1, 0)], logs[turn + 1]), options={"xatol": _PRECISION}
+            )
             return {"mass": np.exp(best.x)}
 
-        return [float(each["mass"]) for each in self.executor.map("bottoms", bottom, dips)] if dips else []
+        return [float(each["mass"]) for each in self.executor.map(label, extreme, turns)] if turns else []
