@@ -1,11 +1,14 @@
 """Brute force: posteriors on a grid, and minima by trying points. Each says if it has not resolved the problem."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import logsumexp
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
+_THRESHOLD = 3.841459  # of chi2, at 95%
+_FINE = np.outer([-1, 1], np.geomspace(1e-4, 1, 60)).ravel()
 _SIGMAS = 5.5  # of a nuisance parameter
 # Nodes along each coefficient and each nuisance parameter, by the numbers of those.
 _NODES = {
@@ -147,18 +150,27 @@ def profile(case, name, others, nodes, rng):
 
     Also returns that least. Nodes are added where the ranges end, and about the lowest.
     """
+    boxes = boxes_of(case, others)
 
-    def at(nodes):
-        return least(lambda rest: case.chi2(rest | {name: nodes[:, None]}), boxes_of(case, others), len(nodes), rng)[0]
+    def at(nodes, axes=None):
+        return least(lambda rest: case.chi2(rest | {name: nodes[:, None]}), boxes, len(nodes), rng, axes)
 
-    chi2 = at(nodes)
+    chi2, where = at(nodes)
     if np.isinf(chi2).all():
         raise Unresolved
     for _ in range(4):
-        inside = chi2 < chi2.min() + 3.841459
+        inside = chi2 < chi2.min() + _THRESHOLD
         cells = {*np.flatnonzero(np.diff(inside)), *np.clip(chi2.argmin() - np.arange(2), 0, len(nodes) - 2)}
         new = np.concatenate([np.linspace(*nodes[cell : cell + 2], 10)[1:-1] for cell in cells])
         nodes, order = np.unique(np.r_[nodes, new], return_index=True)
-        chi2 = np.r_[chi2, at(new)][order]
-    runs = np.flatnonzero(np.diff(np.r_[False, chi2 < chi2.min() + 3.841459, False])).reshape(-1, 2)
+        found, there = at(new)
+        chi2, where = np.r_[chi2, found][order], {other: np.r_[where[other], there[other]][order] for other in others}
+        # A range may end in a thin wedge between two walls, so look for it on fine axes about the last minimum.
+        for last, beyond in [*pairwise(range(len(nodes))), *pairwise(reversed(range(len(nodes))))]:
+            if others and np.isinf(chi2[beyond]) and chi2[last] < chi2.min() + _THRESHOLD:
+                axes = {other: np.unique(np.clip(where[other][last] + _FINE, *boxes[other])) for other in others}
+                [chi2[beyond]], there = at(nodes[[beyond]], axes)
+                for other in others:
+                    [where[other][beyond]] = there[other]
+    runs = np.flatnonzero(np.diff(np.r_[False, chi2 < chi2.min() + _THRESHOLD, False])).reshape(-1, 2)
     return [(nodes[first], nodes[end - 1]) for first, end in runs], chi2.min()
