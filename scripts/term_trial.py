@@ -26,6 +26,8 @@ def main():
     parser.add_argument("--method", choices=list(JUDGES), action="append")
     parser.add_argument("--keep", type=Path, help="a folder for the files of the last case")
     options = parser.parse_args()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     chosen, outcomes = (options.prediction, options.term, options.method), Counter()
     crossings = [
         each for each in CROSSINGS if all(own in (only or [own]) for own, only in zip(each, chosen, strict=True))

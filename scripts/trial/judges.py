@@ -132,7 +132,8 @@ def _summaries(case, config, seed, reference):
     (grid, best, sm), fit = reference, bayesfit.run(config, seed=seed, jobs=1)
     found, free = Finding(fit.verdict, may_fail=_deficit(case, grid) > 0.005), case.model.free
     # A rise of 0.3 in chi2 moves a 95% bound by 2% of its width.
-    at_best = case.chi2(dict(zip(free, fit.best_fit().point, strict=False)))
+    at_best = case.chi2(dict(zip([*free, *case.nuisances], fit.best_fit().point, strict=False)))
+    best = min(best, at_best)  # the grid can miss a thin wedge between walls, and this is the trial's own chi2 too
     pulls = sum(fit.best_fit().values[name] ** 2 for name in fit.problem.parameters.nuisances)
     priors = fit.problem.prior.chi2(fit.best_fit().point) - pulls
     found.errors["least chi2"] = abs(fit.best_fit().chi2 + pulls + priors - best) / 0.3
