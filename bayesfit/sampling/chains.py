@@ -38,22 +38,22 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     """Start from weighted points, and walk further between records until the bounds are precise."""
     walkers = LANES * math.ceil(samples / (_RECORDS * LANES))
     points = points[resample(np.exp(log_weights), walkers, walk.rng)]
-    target, spacing = Tempered(walk.problem.prior), max(walk.schedule[0].sets, int(sweeps / 2))  # in passes
+    target, spacing = Tempered(walk.problem.prior), first_spacing(walk, sweeps)
     start = walk(points, walk.chi2(points), target, _BURN_IN * max(sweeps, 2))
-    records = _recorded(walk, [walk.passes(*start, target, spacing)], spacing, lambda done: report(done / 2))
-    if (mended := _with_more_steps(walk, _stacked(records)[0])) is not None:
+    records = recorded(walk, [walk.passes(*start, target, spacing)], spacing, report=lambda done: report(done / 2))
+    if (mended := _with_more_steps(walk, stacked(records)[0])) is not None:
         walk.schedule = mended
-        records = _recorded(walk, records[-1:], spacing, lambda _: None)
+        records = recorded(walk, records[-1:], spacing)
     before = 0.0
     for doubling in range(1, _DOUBLINGS + 1):
-        chains, _ = _stacked(records)
+        chains, _ = stacked(records)
         share = _effective_in_bulk(chains).min() / chains[..., 0].size
         if _precise_bulk(share, before, chains.shape[2]) and _precise_tails(chains, first_try=doubling == 1):
             break
         before, spacing = share, 2 * spacing
-        records = _recorded(walk, records[1::2], spacing, lambda _: None)
+        records = recorded(walk, records[1::2], spacing)
         report(1 - 0.5 ** (doubling + 1))
-    chains, chi2 = _with_more_walkers(walk, *_stacked(records), sweeps, spacing)
+    chains, chi2 = _with_more_walkers(walk, *stacked(records), sweeps, spacing)
     return {"chains": chains, "chains_chi2": chi2}
 
 
@@ -72,19 +72,27 @@ def _with_more_walkers(walk: Walk, chains: Array, chi2: Array, sweeps: float, sp
         chosen = np.linspace(0, _RECORDS - 1, copies).astype(int)
         start = np.concatenate(chains[-walkers:, chosen]), chi2[-walkers:, chosen].ravel()
         first = walk(*start, Tempered(problem.prior), _BURN_IN * max(sweeps, 2))
-        more, more_chi2 = _stacked(_recorded(walk, [first], spacing, lambda _: None))
+        more, more_chi2 = stacked(recorded(walk, [first], spacing))
         chains, chi2 = np.vstack([chains, more]), np.vstack([chi2, more_chi2])
     return chains, chi2
 
 
-def _recorded(walk: Walk, records: list[State], spacing: int, report: Report) -> list[State]:
-    while len(records) < _RECORDS:
+def first_spacing(walk: Walk, sweeps: float) -> int:
+    """The passes between two records, before any doubling."""
+    return max(walk.schedule[0].sets, int(sweeps / 2))
+
+
+def recorded(
+    walk: Walk, records: list[State], spacing: int, count: int = _RECORDS, report: Report = lambda _: None
+) -> list[State]:
+    """Walk on from the last of the records, until there are `count` of them."""
+    while len(records) < count:
         records.append(walk.passes(*records[-1], Tempered(walk.problem.prior), spacing))
-        report(len(records) / _RECORDS)
+        report(len(records) / count)
     return records
 
 
-def _stacked(records: list[State]) -> State:
+def stacked(records: list[State]) -> State:
     points, chi2 = zip(*records, strict=True)
     return np.stack(points, axis=1), np.stack(chi2, axis=1)
 

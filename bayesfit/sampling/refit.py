@@ -6,6 +6,7 @@ from bayesfit.arrays import Array
 from bayesfit.model.problem import Problem
 from bayesfit.numerics.solutions import Solutions
 from bayesfit.numerics.weighted import Ordered
+from bayesfit.sampling.chains import first_spacing, recorded, stacked
 from bayesfit.sampling.pilot import settle, walker_count
 from bayesfit.sampling.walk.targets import Tempered
 from bayesfit.sampling.walk.walk import Walk
@@ -33,13 +34,11 @@ def refit(problem: Problem, starts: Array, solutions: Solutions, rng: np.random.
     else:
         return None
 
-    state = points, walk.chi2(points)
-    records: list[Array] = []
+    spacing = first_spacing(walk, sweeps)
+    records = [walk.passes(points, walk.chi2(points), Tempered(problem.prior), spacing)]
     for doubling in range(_DOUBLINGS + 1):
-        while len(records) < _RECORDS * 2**doubling:
-            state = walk.passes(*state, Tempered(problem.prior), max(walk.schedule[0].sets, int(sweeps / 2)))
-            records.append(state[0])
-        chains = np.stack(records, axis=1)
+        records = recorded(walk, records, spacing, _RECORDS * 2**doubling)
+        chains, _ = stacked(records)
         errors = Ordered(np.concatenate(chains)).widths().errors(len(chains))
         if np.quantile(errors, 0.9) <= _TYPICAL and errors.max() <= _WORST:
             break
