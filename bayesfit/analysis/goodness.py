@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
-from bayesfit.analysis.standard_model import StandardModel
+from bayesfit.analysis.standard_model import standard_model_of
 from bayesfit.arrays import Array
 from bayesfit.likelihood.partition import By
 from bayesfit.model.problem import Problem
@@ -68,7 +68,7 @@ class BayesFactor:
 
 def chi2(result: Result, by: By = "dataset") -> Chi2:
     """Each part's own -2 ln L. For Gaussian data that is r . C^-1 . r, with the part's own block of C."""
-    problem, parts, standard = result.problem, result.problem.partition(by), StandardModel(result.problem)
+    problem, parts, standard = result.problem, result.problem.partition(by), standard_model_of(result.problem)
     notes: list[str] = []
     [sm] = parts.chi2(standard.predictions[None])
     if not standard.known.all():
@@ -129,7 +129,7 @@ def bayes_factor(result: Result) -> BayesFactor:
         labels = [", ".join(names) for names in members]
     else:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
-    standard = StandardModel(problem)
+    standard = standard_model_of(problem)
     if not standard.known.all():
         raise NoMeaning(f"{_BEYOND_TABLE}, so there is no Bayes factor.")
     sm_log_z, sm_error = standard.log_evidence

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.arrays import Array, Arrays
-from bayesfit.execution.chunks import in_chunks
+from bayesfit.execution.chunks import end_to_end, in_chunks
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.goodness import goodness_check
 from bayesfit.methods.parabola import with_priors
@@ -41,7 +41,7 @@ def individual_curves(problem: Problem, indices: Array, seed: int) -> Curves:
             points = planes.points(np.full(keep.sum(), line), values[keep], values[keep])
             minima = Minima(points, lines.least[line] + rises[keep], np.full(keep.sum(), lines.resolved))
             found.append(_described(problem, index, minima, varying_limits(problem, index)))
-        return _curves(found)
+        return _curves(end_to_end(found))
     curves, reaches = [], []
     for index in indices:
         own = own_problem(problem, np.array([index]))
@@ -68,12 +68,7 @@ def _described(problem: Problem, index: int, minima: Minima, limits: Limits) -> 
     }
 
 
-def _joined(parts: list[Arrays]) -> Arrays:
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-
-
-def _curves(parts: list[Arrays]) -> Curves:
-    found = _joined(parts)
+def _curves(found: Arrays) -> Curves:
     columns = [np.split(found[key], np.cumsum(found["size"])[:-1]) for key in Curve._fields]
     return [Curve(*own) for own in zip(*columns, strict=True)], list(found["reach"])
 
@@ -101,9 +96,9 @@ class Profiles:
         def task(chunk: Array) -> Arrays:
             found = profiles(problem, indices[chunk], self.solutions.lowest_first, spans, self.limits, self._scattered)
             pairs = zip(indices[chunk], found, strict=True)
-            return _joined([_described(problem, index, minima, self.limits) for index, minima in pairs])
+            return end_to_end([_described(problem, index, minima, self.limits) for index, minima in pairs])
 
-        return _curves([in_chunks(executor, "profiles", task, len(indices), _CHUNK)])
+        return _curves(in_chunks(executor, "profiles", task, len(indices), _CHUNK))
 
     def _spans(self) -> Array:
         """The range of each parameter's curve."""

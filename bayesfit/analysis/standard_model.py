@@ -1,12 +1,13 @@
 """How well the SM describes the data. It has no parameters but the nuisances. Python terms are no part of it."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import NoMeaning, ZeroLikelihood
+from bayesfit.methods.reaches import tabulated
 from bayesfit.methods.separate_fits import nested_fit
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
@@ -51,11 +52,10 @@ class StandardModel:
     @cached_property
     def known(self) -> Array:
         """Which points the likelihood can judge: not those beyond the range of a table."""
-        likelihood = self._fitted.likelihood
-        [low], [high] = likelihood.walls
+        [low], [high] = self._fitted.likelihood.walls
         slack = 1e-12 * (high - low)  # for rounding
         within = (self.nominal >= low - slack) & (self.nominal <= high + slack)
-        return within | ~likelihood.points_of(lambda term: term.is_tabulated)
+        return within | ~tabulated(self._fitted)
 
     @property
     def chi2(self) -> float:
@@ -77,3 +77,8 @@ class StandardModel:
         if not result.verdict.trusted:
             raise NoMeaning(f"the SM's evidence is in doubt, so there is no Bayes factor. {result.verdict.doubts[0]}")
         return bridged(result.arrays["nested/runs/bridge"])
+
+
+@lru_cache(maxsize=4)  # a report asks several times, and the evidence may take a nested fit
+def standard_model_of(problem: Problem) -> StandardModel:
+    return StandardModel(problem)

@@ -1,6 +1,6 @@
 """Many small tasks, in chunks that do not depend on the number of jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,5 +14,8 @@ def in_chunks(executor: Executor, label: str, task: Callable[[Array], Arrays], c
     def chunk(number: int, _: object) -> Arrays:
         return task(np.arange(number * size, min((number + 1) * size, count)))
 
-    parts = executor.map(label, chunk, range(-(-count // size)))
+    return end_to_end(executor.map(label, chunk, range(-(-count // size))))
+
+
+def end_to_end(parts: Sequence[Arrays]) -> Arrays:
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}

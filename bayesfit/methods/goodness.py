@@ -19,7 +19,7 @@ def goodness_check(problem: Problem, best: Array, joint: bool = True) -> Check:
     Unless the fit is `joint`, only the coefficients that are not as in the SM were varied.
     """
     predictions = problem.predict(best)
-    is_nuisance = np.isin(problem.free, problem.parameters.nuisances)
+    is_nuisance = problem.is_nuisance
     chi2 = float(problem.likelihood.chi2(predictions)[0] + (best[is_nuisance] ** 2).sum())
     varied = ~is_nuisance & (joint | (best != problem.parameters.sm_point))
     freedom = max(1, problem.likelihood.degrees_of_freedom - _measured_directions(problem, best, varied))

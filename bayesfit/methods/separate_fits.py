@@ -77,9 +77,8 @@ class _Integrated(SeparateFits):
 
     @property
     def doubts(self) -> list[str]:
-        return ["" if self._found.resolved else "chi2 is too rough to integrate. Narrow the priors."] * len(
-            self.members
-        )
+        doubt = "" if self._found.resolved else "chi2 is too rough to integrate. Narrow the priors."
+        return [doubt] * len(self.members)
 
     @property
     def best_points(self) -> Array:
@@ -127,8 +126,7 @@ class _Integrated(SeparateFits):
             return points
         from bayesfit.numerics.minimise import descend  # slow to import
 
-        free = np.isin(self.problem.free, self.problem.parameters.nuisances)
-        low, high = (np.where(free, limit, points) for limit in self.problem.prior.box)
+        low, high = (np.where(self.problem.is_nuisance, limit, points) for limit in self.problem.prior.box)
         return descend(self.problem, points, limits=(low, high), tolerance=0.1).points
 
 

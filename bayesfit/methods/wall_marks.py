@@ -73,7 +73,7 @@ def _next_to_wall(
 ) -> Array:
     """Whether one of the moves takes a count below zero. Only the expansion counts, not the nuisances' shifts."""
     chosen, found = nearly_empty(problem), np.zeros(len(points), dtype=bool)
-    is_coefficient = ~np.isin(problem.free, problem.parameters.nuisances)
+    is_coefficient = ~problem.is_nuisance
     for move in moves if chosen.any() else ():
         found |= (predicted(problem, _moved(problem, points, move, limits) * is_coefficient, chosen) < 0).any(axis=1)
     return found

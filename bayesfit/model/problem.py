@@ -77,6 +77,11 @@ class Problem:
         return len(self.parameters.free) - len(self.parameters.nuisances)
 
     @property
+    def is_nuisance(self) -> Array:
+        """For each free parameter."""
+        return np.arange(len(self.parameters.free)) >= self.coefficient_count
+
+    @property
     def prior(self) -> Prior:
         return self.parameters.prior
 

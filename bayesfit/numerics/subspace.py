@@ -32,8 +32,7 @@ def integrable(problem: Problem) -> bool:
 
 def varying_limits(problem: Problem, indices: Array) -> tuple[Array, Array]:
     """For the minimiser: they hold the other coefficients as in the SM, and leave the nuisance parameters free."""
-    varied = np.isin(problem.free, problem.parameters.nuisances)
-    varied[indices] = True
+    varied = problem.is_nuisance | np.isin(np.arange(len(problem.free)), indices)
     low, high = (np.where(varied, limit, problem.parameters.sm_point) for limit in problem.prior.box)
     return low, high
 

@@ -32,8 +32,8 @@ def sample_posterior(problem: Problem, seed: int) -> tuple[Array, tuple[Check, .
 
 def with_drawn_nuisances(problem: Problem, points: Array, sweeps: int, rng: np.random.Generator) -> Array:
     """The points, after a walk of their nuisance parameters alone."""
-    is_nuisance = np.isin(problem.free, problem.parameters.nuisances)
-    walk = Walk(problem, [Pass(problem, np.eye(len(is_nuisance))[is_nuisance], evaluator_of(problem))], [], rng)
+    axes = np.eye(len(problem.free))[problem.is_nuisance]
+    walk = Walk(problem, [Pass(problem, axes, evaluator_of(problem))], [], rng)
     # The SM's values, at which a separate fit holds the other coefficients, may lie outside their priors.
     low, high = problem.prior.low, problem.prior.high
     wide = replace(problem.prior, low=np.minimum(low, points.min(axis=0)), high=np.maximum(high, points.max(axis=0)))

@@ -90,7 +90,7 @@ class Experiments:
             problem, rng = self._like, np.random.default_rng([self.seed, 2, number])
             size = int(np.clip(sum(len(batch.values) for batch in self._batches), _FIRST, _LARGEST))
             true = truths(problem, self.solutions.points[self.solutions.best], size, rng)
-            measured = problem.prior.gaussian & ~np.isin(problem.free, problem.parameters.nuisances)
+            measured = problem.prior.gaussian & ~problem.is_nuisance
             noise = np.where(measured, problem.prior.sigma, 0) * rng.standard_normal(true.shape)
             values, means = problem.likelihood.draw(problem.predict(true), rng), np.where(measured, true + noise, 0)
             minima = _searched(problem, values, list(_rivals(self.solutions)), means, rng)

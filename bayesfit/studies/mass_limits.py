@@ -11,7 +11,7 @@ from bayesfit.execution.executor import Executor, Report
 from bayesfit.studies.mass_chi2 import NO_DIFFERENCE, MassChi2
 
 _SECTION = 1.3  # in ln(mass): the running changes little within one
-_HOPELESS = 100.0  # in chi2 above the best
+HOPELESS = 100.0  # in chi2: nothing that lies further above the best matters
 _PRECISION = 1e-6  # in ln(mass)
 # The best fit may lie beyond the range on either side, and the limit must not depend on where the range ends.
 # These are factors on its ends. Above it, the last stands for infinity.
@@ -46,7 +46,7 @@ class MassCurve:
         curve._add("dips", [*dips, *(np.sqrt(left * right) for left, right in pairwise(dips))])
         curve._add("walls", curve._walls())
         curve._add("minima", curve._turns("bottoms", 1, _HUGE))
-        curve._add("maxima", curve._turns("tops", -1, curve.minimum + _HOPELESS))
+        curve._add("maxima", curve._turns("tops", -1, curve.minimum + HOPELESS))
         return curve
 
     @property
@@ -85,7 +85,7 @@ class MassCurve:
     def _walls(self) -> list[float]:
         """The last mass that has a likelihood, wherever the best fit might lie on a wall."""
         # With couplings, the search for dips has met the walls already, and each step here is a search of its own.
-        top = self.minimum + _HOPELESS if self.chi2.has_couplings else _HUGE
+        top = self.minimum + HOPELESS if self.chi2.has_couplings else _HUGE
         pairs = [(list(pair), sorted(map(self._at, pair))) for pair in pairwise(sorted(self.known))]
         return self._last_within(
             [pair for pair, (low, high) in pairs if low < top and high == _HUGE], _HUGE / 2, "to walls"

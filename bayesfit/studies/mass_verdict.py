@@ -7,10 +7,9 @@ import numpy as np
 from bayesfit.methods.reaches import Reach, can_reach, reach_checks
 from bayesfit.methods.wall_marks import profile_marks
 from bayesfit.result.verdict import AT_CURVE_EDGE, SEVERAL_SOLUTIONS, UNCONSTRAINED, Check, Verdict
-from bayesfit.studies.mass_limits import Intervals, MassCurve
+from bayesfit.studies.mass_limits import HOPELESS, Intervals, MassCurve
 
 _TOUCHING = 1e-4  # of the mass, and of each coupling's prior: a wall this near holds a minimum
-_RIVAL = 100.0  # in chi2: a search that ends further above the best has found nothing that matters
 
 
 def judged(curve: MassCurve, levels: Sequence[float]) -> tuple[dict[float, Intervals], Verdict]:
@@ -33,7 +32,7 @@ def judged(curve: MassCurve, levels: Sequence[float]) -> tuple[dict[float, Inter
 
 
 def _search_check(curve: MassCurve) -> Check:
-    lightest, top = curve.chi2.grid[0], curve.minimum + _RIVAL
+    lightest, top = curve.chi2.grid[0], curve.minimum + HOPELESS
     if all(found["complete"] for mass, found in curve.known.items() if mass >= lightest or found["chi2"] < top):
         return Check("solutions", True, "every dip of chi2 that was found has been followed to its bottom.")
     return Check("solutions", False, "at some masses the search was still finding minima. Raise fit.starts.")

@@ -77,15 +77,21 @@ def tension(
         problem, own_seed = source, source.settings.seed or 0
     _check(problem, by, experiments)
     labels, cut = part_labels(problem, by, parts), _cut(problem)
-    simulation = None
-    if cut is None or cut.any():
+    if cut is not None and not cut.any():
+        whole = _least_squares(problem)
+
+        def compared(rest: Problem) -> Arrays:
+            return _exact(*(whole - _least_squares(rest)))
+    else:
         from bayesfit.studies.experiments import Experiments  # slow to import
 
         simulation = Experiments(problem, own_seed if seed is None else seed)
 
+        def compared(rest: Problem) -> Arrays:
+            return _simulated(simulation, rest, experiments, cut)
+
     def task(index: int, _: Report) -> Arrays:
-        rest = without(problem, by, labels[index])
-        return _exact(problem, rest) if simulation is None else _simulated(simulation, rest, experiments, cut)
+        return compared(without(problem, by, labels[index]))
 
     done = (executor or Executor()).map("tension", task, range(len(labels)))
     columns = {key: np.array([each[key] for each in done]) for key in done[0]}
@@ -127,9 +133,8 @@ def _least_squares(problem: Problem, held: Array | bool = False) -> Array:
     return np.array([chi2, problem.likelihood.degrees_of_freedom + problem.prior.gaussian.sum() - len(svd.s)])
 
 
-def _exact(problem: Problem, rest: Problem) -> Arrays:
+def _exact(rise: float, freedom: float) -> Arrays:
     """The rise has a chi2 distribution: of the part's points, less the directions that only it measures."""
-    rise, freedom = _least_squares(problem) - _least_squares(rest)
     if freedom < 1:
         return _row(0.0, Chance(UNTESTED, expected=0.0))
     return _row(max(rise, 0.0), Chance(EXACT, chdtrc(freedom, max(rise, 0.0)), 0.0, freedom))
