@@ -7,12 +7,12 @@ from bayesfit.errors import InputError
 from bayesfit.version import __version__
 
 if TYPE_CHECKING:
-    from bayesfit.api import load, merge, run
-    from bayesfit.posterior import Posterior
-    from bayesfit.problem import Problem
-    from bayesfit.runcard.importing import import_runcard
-    from bayesfit.studies.mass_scan import mass_scan
-    from bayesfit.studying import study
+    from bayesfit.api.fitting import load, merge, run
+    from bayesfit.api.posterior import Posterior
+    from bayesfit.api.problem import Problem
+    from bayesfit.api.runcards import import_runcard
+    from bayesfit.api.study import study
+    from bayesfit.studies.masses.scan import mass_scan
 
 __all__ = [
     "InputError",
@@ -28,12 +28,12 @@ __all__ = [
 ]
 
 # Imported on first use, so that `bayesfit --help` does not wait for NumPy.
-_HOMES = dict.fromkeys(["load", "merge", "run"], "api") | {
-    "Posterior": "posterior",
-    "Problem": "problem",
-    "import_runcard": "runcard.importing",
-    "mass_scan": "studies.mass_scan",
-    "study": "studying",
+_HOMES = dict.fromkeys(["load", "merge", "run"], "api.fitting") | {
+    "Posterior": "api.posterior",
+    "Problem": "api.problem",
+    "import_runcard": "api.runcards",
+    "mass_scan": "studies.masses.scan",
+    "study": "api.study",
 }
 
 

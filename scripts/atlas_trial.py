@@ -12,8 +12,8 @@ import numpy as np
 from convert_atlas_higgs import convert, stored_profiles
 
 import bayesfit
-from bayesfit.numerics.minimise import descend
-from bayesfit.numerics.search import find_solutions
+from bayesfit.inference.minimise.descent import descend
+from bayesfit.inference.minimise.search import find_solutions
 
 TOLERANCE = 0.01
 HIGHEST_RISE = 9

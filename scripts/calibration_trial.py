@@ -17,9 +17,9 @@ from benchmarks.problems import GLOBAL, REFERENCE, bound_errors, config
 
 import bayesfit
 from bayesfit.execution.executor import Executor, usable_cores
+from bayesfit.inference.sampling import chains
+from bayesfit.inference.walk.steps import Pass
 from bayesfit.methods import nested
-from bayesfit.sampling import chains
-from bayesfit.sampling.walk.steps import Pass
 from bayesfit.studies.calibration import calibrate
 from bayesfit.tables.calibration import calibration_table
 

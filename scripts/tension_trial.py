@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import kstest
 
+from bayesfit.api.problem import Problem
 from bayesfit.config.schema import Coefficient
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.problem import Problem
 from bayesfit.studies.tension import tension
 
 KINDS = ("linear", "quadratic", "counts")

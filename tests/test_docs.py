@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 import typer
-from conftest import ROOT
 from typer.testing import CliRunner
 
 import bayesfit
 from bayesfit import bundled
 from bayesfit.cli.main import app
+from tests.conftest import ROOT
 
 PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

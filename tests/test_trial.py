@@ -9,7 +9,7 @@ from trial.predictions import PREDICTIONS
 from trial.terms import TERMS
 
 from bayesfit.config.methods import METHODS
-from bayesfit.likelihood import terms
+from bayesfit.model.likelihood import terms
 
 # Each term meets every third method, and the predictions take turns, so a new one of any is in the slice at once.
 SLICE = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from bayesfit.arrays import Array
-from bayesfit.result.best_point import best_point, sample_chi2
+from bayesfit.methods.best_point import best_point, sample_chi2
 from bayesfit.result.result import Result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.methods.separate_fits import separate_fits
+from bayesfit.methods.shared.separate_fits import separate_fits
 from bayesfit.result.curves import PairCurves
 from bayesfit.result.regions import sampled_contours
 from bayesfit.result.result import Result

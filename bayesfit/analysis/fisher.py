@@ -15,7 +15,7 @@ from bayesfit.analysis.information import information, marginalised, tangent_pro
 from bayesfit.analysis.scope import left_out
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning, suggest
-from bayesfit.likelihood.partition import By
+from bayesfit.model.likelihood.partition import By
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 

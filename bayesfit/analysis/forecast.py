@@ -11,8 +11,8 @@ from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.folding import stacked
-from bayesfit.model.formula import Predictions
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.predictions import Predictions
 from bayesfit.result.distribution import Distribution
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import rests_on_prior
@@ -44,7 +44,7 @@ def forecast(
     order: str | None = None,
 ) -> Forecast:
     """The band of each bin of a theory file. `units` and `order` are those of a dataset's entry in a config."""
-    from bayesfit.building.prediction import new_table  # the readers are slow to import
+    from bayesfit.building.unfitted_table import new_table  # the readers are slow to import
 
     probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
     result.distribution.require_own_problem("band of predictions")

@@ -8,7 +8,7 @@ from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
 from bayesfit.analysis.standard_model import standard_model_of
 from bayesfit.arrays import Array
-from bayesfit.likelihood.partition import By
+from bayesfit.model.likelihood.partition import By
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 

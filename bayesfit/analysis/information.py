@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.formula import Predictions
-from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.likelihood.whole import Likelihood
+from bayesfit.model.polynomial import Polynomial, bend
+from bayesfit.model.predictions import Predictions
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.hessian import bend
 
 _BATCH_ENTRIES = 2**21
 _WORK = 4e7  # entries of Jacobians that an average may cost

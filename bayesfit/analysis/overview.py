@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayesfit.config.methods import METHODS
-from bayesfit.likelihood.term import Term
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.inference.nested.plan import Plan
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.term import Term
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.problem import Problem
-from bayesfit.sampling.nested.plan import Plan
 
 _NAMED = 4  # errors of one sort that are named; more are counted
 

@@ -9,8 +9,8 @@ from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level, left_out
 from bayesfit.arrays import Array
 from bayesfit.errors import NoMeaning
+from bayesfit.inference.svd import Decomposition, spelled
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import Decomposition, spelled
 from bayesfit.result.result import Result
 
 

@@ -4,21 +4,20 @@ import numpy as np
 
 from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.arrays import Array, Arrays
-from bayesfit.execution.chunks import end_to_end, in_chunks
-from bayesfit.execution.executor import Executor
-from bayesfit.methods.goodness import goodness_check
-from bayesfit.methods.parabola import with_priors
-from bayesfit.methods.reaches import Reach
-from bayesfit.methods.solutions import solutions_check
-from bayesfit.methods.wall_marks import profile_marks
+from bayesfit.execution.executor import Executor, end_to_end, in_chunks
+from bayesfit.inference.integrate.subspace import Planes, own_problem, varying_limits
+from bayesfit.inference.minimise.descent import Minima
+from bayesfit.inference.minimise.landscape import Limits
+from bayesfit.inference.minimise.profile import TOP, profiles
+from bayesfit.inference.minimise.search import find_solutions, unlimited
+from bayesfit.inference.minimise.starts import scattered
+from bayesfit.methods.shared.parabola import with_priors
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.landscape import Limits
-from bayesfit.numerics.minimise import Minima
-from bayesfit.numerics.profile import TOP, profiles
-from bayesfit.numerics.search import find_solutions, unlimited
-from bayesfit.numerics.starts import scattered
-from bayesfit.numerics.subspace import Planes, own_problem, varying_limits
 from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check
+from bayesfit.verdict.goodness import goodness_check
+from bayesfit.verdict.search import solutions_check
+from bayesfit.verdict.validity import Reach
+from bayesfit.verdict.wall_marks import profile_marks
 
 _SAMPLES = 32  # of a fit, as further starts
 _SCATTERED = 128

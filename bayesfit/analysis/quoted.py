@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
-from bayesfit.methods.separate_fits import separate_fits
+from bayesfit.methods.shared.separate_fits import separate_fits
 from bayesfit.result.curves import PAIR_MARKS
 from bayesfit.result.distribution import PairBound
 from bayesfit.result.edges import one_sided

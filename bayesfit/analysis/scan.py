@@ -8,10 +8,10 @@ import numpy as np
 from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.reaches import reach_checks
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import LIMITS_IGNORED, NOT_CONVERGED, Check, Verdict
+from bayesfit.verdict.validity import reach_checks
 
 __all__ = ["Curve", "Scan", "scan", "threshold"]
 

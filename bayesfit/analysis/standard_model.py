@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import NoMeaning, ZeroLikelihood
-from bayesfit.methods.reaches import tabulated
-from bayesfit.methods.separate_fits import nested_fit
+from bayesfit.inference.integrate.marginalise import MarginalLikelihood
+from bayesfit.methods.shared.separate_fits import nested_fit
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.marginalise import MarginalLikelihood
+from bayesfit.verdict.validity import tabulated
 
 
 class StandardModel:
@@ -35,8 +35,8 @@ class StandardModel:
         zeros = np.zeros(len(self._fitted.shifts))
         if not len(zeros):
             return zeros
-        from bayesfit.numerics.minimise import descend  # slow to import
-        from bayesfit.numerics.search import find_solutions
+        from bayesfit.inference.minimise.descent import descend  # slow to import
+        from bayesfit.inference.minimise.search import find_solutions
 
         try:
             solutions = find_solutions(self.problem, np.random.default_rng(0), zeros[None])
@@ -71,7 +71,7 @@ class StandardModel:
             return -float(marginal.chi2(self.nominal[None])[0]) / 2, 0.0
         if not np.isfinite(self.chi2):
             return -np.inf, 0.0
-        from bayesfit.sampling.nested.evidence import bridged
+        from bayesfit.inference.nested.evidence import bridged
 
         result = nested_fit(self.problem, 0)
         if not result.verdict.trusted:

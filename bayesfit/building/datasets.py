@@ -14,7 +14,7 @@ from bayesfit.config.data import Data, DatasetEntry, Rename
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
-from bayesfit.model.data import Dataset, Provenance
+from bayesfit.model.dataset import Dataset, Provenance
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import require_one_spelling
 from bayesfit.readers.dataset import Reader

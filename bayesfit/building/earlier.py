@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
 from bayesfit.model.parameters import Parameters
 from bayesfit.result.hdf5 import read_result
 

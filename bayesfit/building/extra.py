@@ -12,9 +12,9 @@ from bayesfit.config.extra import Extra
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
-from bayesfit.likelihood.terms.curve import tabulated
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.terms.curve import tabulated
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import numbers
 from bayesfit.readers.dataset import read_prediction

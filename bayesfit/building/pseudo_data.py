@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.config.data import Projected
-from bayesfit.likelihood.kinds import kind
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula
+from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.predictions import Formula
 from bayesfit.parsed import numbers
 
 

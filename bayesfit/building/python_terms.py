@@ -17,7 +17,7 @@ from bayesfit.arrays import Array
 from bayesfit.building.extra import listed_coefficients
 from bayesfit.building.own_modules import OwnModules
 from bayesfit.config.extra import Extra
-from bayesfit.config.running import Running
+from bayesfit.config.running_settings import Running
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
 from bayesfit.model.parameters import Parameters

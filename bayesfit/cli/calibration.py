@@ -39,9 +39,9 @@ def calibrate(
     format: Format = "table",
 ) -> None:
     """Fit pseudo-data, and report the ranks of the truth and the coverage of the intervals."""
+    from bayesfit.api.problem import Problem
     from bayesfit.execution.executor import Executor, stopping_on_sigterm, usable_cores
     from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
-    from bayesfit.problem import Problem
     from bayesfit.studies import calibration
     from bayesfit.tables.calibration import calibration_table
 

@@ -30,8 +30,8 @@ def submit(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the job files, and write nothing.")] = False,
 ) -> None:
     """Submit one fit, split over a job array and merged, many configs at once, or a study."""
-    from bayesfit.batch import schedulers
-    from bayesfit.batch.jobs import plan_jobs, plan_study
+    from bayesfit.execution import schedulers
+    from bayesfit.studies.jobs import plan_jobs, plan_study
 
     name = scheduler or schedulers.installed_scheduler()
     if study and output:
@@ -61,9 +61,9 @@ def merge(
     overwrite: Overwrite = False,
 ) -> None:
     """Join the parts of a nested fit, or add fits with other seeds to make one more precise."""
-    from bayesfit import api
+    from bayesfit.api import fitting
 
-    posterior = api.merge(files, allow_missing)
+    posterior = fitting.merge(files, allow_missing)
     posterior.save(output, overwrite)
     print(posterior)
     print(f"Stored in {output}.", file=sys.stderr)

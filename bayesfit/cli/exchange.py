@@ -55,12 +55,12 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the samples, or the best fit, for another tool."""
-    from bayesfit.export import files
+    from bayesfit.export import formats
     from bayesfit.result.hdf5 import read_result
 
     result = read_result(file)
     inputs: list[str | Path] = [file, *result.problem.source.hashes, *([basis] if basis else [])]
-    written = files.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis, inputs=inputs)
+    written = formats.export(result, output, format, overwrite=overwrite, scale=scale, basis=basis, inputs=inputs)
     # CSV has no place for the caveats, and few of the formats have one for the marks.
     lines = dict.fromkeys([result.verdict.headline, *result.caveats, *result.verdict.remarks()])
     print(*lines, f"Wrote {', '.join(map(str, written))}.", sep="\n", file=sys.stderr)

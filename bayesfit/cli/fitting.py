@@ -29,10 +29,10 @@ def run(
     part: Annotated[int | None, typer.Option(help="Make only this run of a nested fit, for `merge`.")] = None,
 ) -> None:
     """Fit, store the result, and print the bounds and the verdict. Run again, an interrupted fit resumes."""
-    from bayesfit import api
+    from bayesfit.api import fitting
+    from bayesfit.api.problem import Problem
     from bayesfit.execution import executor, mpi
     from bayesfit.execution.output import default_output
-    from bayesfit.problem import Problem
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0
@@ -44,7 +44,7 @@ def run(
             output = default_output(config, problem.source.output)
             output = output if part is None else output.with_suffix(f".part{part}.h5")
         with shown_progress() if first else nullcontext(executor.silent) as progress:
-            posterior = api.run(
+            posterior = fitting.run(
                 problem,
                 output,
                 seed=seed,
@@ -69,7 +69,7 @@ def run(
 def check(config: ConfigFile, overrides: Overrides = None) -> None:
     """Load and validate everything without fitting. Say what will be fitted, and what is ignored."""
     from bayesfit.analysis.overview import overview
-    from bayesfit.building.problem import read_problem
+    from bayesfit.building.inputs import read_problem
     from bayesfit.tables.labels import check_labels
 
     problem = read_problem(config, overrides or (), checking=True)

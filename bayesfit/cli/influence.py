@@ -25,7 +25,7 @@ def impact(
     format: Format = "table",
 ) -> None:
     """How each bound changes without each dataset, group, or systematic or theory error."""
-    from bayesfit.api import load
+    from bayesfit.api.fitting import load
     from bayesfit.tables.influence import impact_names, impact_table
 
     posterior, names = load(file), split_names(coefficients)

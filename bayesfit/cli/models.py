@@ -37,7 +37,7 @@ def import_(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn SMEFiT runcards into configs. What cannot be carried over is an error that names it."""
-    from bayesfit.runcard.importing import import_runcard, import_runcards
+    from bayesfit.api.runcards import import_runcard, import_runcards
 
     options: dict[str, Any] = {
         "database": database,
@@ -81,7 +81,7 @@ def mass_scan(
     format: Format = "table",
 ) -> None:
     """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
-    from bayesfit.studies.mass_scan import mass_scan as scan
+    from bayesfit.studies.masses.scan import mass_scan as scan
     from bayesfit.tables.mass_scan import mass_scan_table
 
     try:

@@ -25,7 +25,7 @@ def study(
     part: Annotated[str | None, typer.Option(metavar="K/N", help="Only every Nth fit, from number K.")] = None,
 ) -> None:
     """Run many configs, or every combination under [vary]. Run again, it does only what is missing."""
-    from bayesfit import studying
+    from bayesfit.api import study as studying
     from bayesfit.execution import executor, mpi
 
     comm = mpi.world()

@@ -24,8 +24,8 @@ from bayesfit.cli.progress import shown_progress
 from bayesfit.errors import InputError, located
 
 if TYPE_CHECKING:
+    from bayesfit.api.posterior import Posterior
     from bayesfit.model.problem import Problem
-    from bayesfit.posterior import Posterior
     from bayesfit.result.result import Result
     from bayesfit.tables.table import Table
 
@@ -133,7 +133,7 @@ def evidence(files: ResultFiles, coefficients: Names = None, label: Labels = Non
 @app.command()
 def datasets(source: Source, coefficients: Names = None, overrides: Overrides = None, format: Format = "table") -> None:
     """The datasets of a fit or of a config. -c keeps those that the coefficients enter."""
-    from bayesfit.tables.contents import datasets_table
+    from bayesfit.tables.inputs import datasets_table
 
     print_table(datasets_table(opened(source, overrides), split_names(coefficients)), format)
 
@@ -143,7 +143,7 @@ def coefficients(
     source: Source, coefficients: Names = None, overrides: Overrides = None, format: Format = "table"
 ) -> None:
     """The coefficients of a fit or of a config, with their priors."""
-    from bayesfit.tables.contents import coefficients_table
+    from bayesfit.tables.inputs import coefficients_table
 
     print_table(coefficients_table(opened(source, overrides), split_names(coefficients)), format)
 
@@ -246,13 +246,13 @@ def scan(
 
 
 def _load(file: Path) -> "Posterior":
-    from bayesfit.api import load
+    from bayesfit.api.fitting import load
 
     return load(file)
 
 
 def opened(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
-    from bayesfit.building.problem import read_problem
+    from bayesfit.building.inputs import read_problem
 
     if source.suffix.lower() == ".toml":
         return read_problem(source, overrides or ())

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from bayesfit.config.data import Data
 from bayesfit.config.extra import Extra
 from bayesfit.config.fields import Location
-from bayesfit.config.running import Running
+from bayesfit.config.running_settings import Running
 from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
 

@@ -1,1 +1,1 @@
-"""How work gets done: on cores or MPI ranks, with checkpoints, by one writer at a time."""
+"""How work gets done: on cores, MPI ranks or a scheduler, with checkpoints, by one writer at a time."""

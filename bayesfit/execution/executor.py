@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,9 +15,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayesfit.arrays import Arrays
+from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.journal import Journal
 
 Report = Callable[[float], None]  # takes the fraction done
@@ -155,3 +156,16 @@ def stopping_on_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def in_chunks(executor: Executor, label: str, task: Callable[[Array], Arrays], count: int, size: int) -> Arrays:
+    """`task` takes up to `size` of the indices below `count`. What it returns is joined along the first axis."""
+
+    def chunk(number: int, _: object) -> Arrays:
+        return task(np.arange(number * size, min((number + 1) * size, count)))
+
+    return end_to_end(executor.map(label, chunk, range(-(-count // size))))
+
+
+def end_to_end(parts: Sequence[Arrays]) -> Arrays:
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 
 
 def measurement_content(dataset: Dataset, parts: Sequence[Uncertainty], description: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import tomli_w
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.building.datasets import Read, as_configured, chosen, kept, matching
-from bayesfit.building.problem import Inputs
+from bayesfit.building.inputs import Inputs
 from bayesfit.building.pseudo_data import projected
 from bayesfit.config.data import DatasetEntry, Projected
 from bayesfit.config.load import Overrides, config_text, load_config
@@ -23,10 +23,10 @@ from bayesfit.export.measurement_file import measurement_content
 from bayesfit.export.pseudo_data import truths, with_noise
 from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.files import Files
-from bayesfit.likelihood.kinds import kind
-from bayesfit.likelihood.terms.asymmetric import is_asymmetric
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.terms.asymmetric import is_asymmetric
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.readers.axes import Axes
 from bayesfit.readers.parsing import CSV, MEASUREMENT_KEYS
 from bayesfit.readers.theory import THEORY

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.arrays import Arrays
-from bayesfit.building.problem import Inputs, as_modelled
+from bayesfit.building.inputs import Inputs, as_modelled
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
-from bayesfit.likelihood.nuisances import split_nuisances
-from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
 from bayesfit.model.folding import folded, with_helpers
+from bayesfit.model.likelihood.nuisances import split_nuisances
+from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
 

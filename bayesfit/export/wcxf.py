@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
+from bayesfit.basis.definitions import HIGHEST, Basis, factors, terms
+from bayesfit.basis.dimensions import dimension_in
+from bayesfit.basis.running.equations import wcxf_names
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
-from bayesfit.model.bases import bases_of, efts_of
-from bayesfit.model.dimensions import dimension_in
+from bayesfit.model.conventions import are_one_scale, bases_of, efts_of
 from bayesfit.model.expression import Expression
 from bayesfit.model.problem import Problem
-from bayesfit.model.scales import are_one_scale
 from bayesfit.model.smefit_basis import Definitions
 from bayesfit.readers.popxf import CONVERTED
 from bayesfit.result.result import Result
-from bayesfit.running.basis import HIGHEST, Basis, factors, terms
-from bayesfit.running.equations import wcxf_names
 
 _WARSAW = ("Warsaw", "Warsaw up", "Warsaw mass")  # they differ in the quarks' flavour basis, and share their names
 

@@ -1,1 +1,1 @@
-"""The fit methods, one to a file."""
+"""The fit methods, one to a file, and what every fit ends with."""

@@ -3,11 +3,10 @@
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.execution.chunks import in_chunks
-from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import require_live_terms
-from bayesfit.methods.separate import described, integration_check, judged, separate_result
-from bayesfit.methods.separate_fits import separate_fits
+from bayesfit.execution.executor import Executor, in_chunks
+from bayesfit.methods.shared.refusals import require_live_terms
+from bayesfit.methods.shared.separate_fits import separate_fits
+from bayesfit.methods.shared.separate_result import described, integration_check, judged, separate_result
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 

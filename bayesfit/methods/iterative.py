@@ -7,19 +7,19 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import refuse_python_terms
-from bayesfit.methods.gaussian import gaussian_result, require_memory
-from bayesfit.methods.parabola import Parabola
-from bayesfit.methods.solutions import beyond_limits, solutions_check
+from bayesfit.inference.minimise.descent import descend, values_at
+from bayesfit.inference.minimise.landscape import Limits
+from bayesfit.inference.minimise.search import find_solutions, unlimited
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.weighted import Ordered
+from bayesfit.methods.shared.gaussian_result import gaussian_result, require_memory
+from bayesfit.methods.shared.parabola import Parabola
+from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.landscape import Limits
-from bayesfit.numerics.minimise import descend, values_at
-from bayesfit.numerics.search import find_solutions, unlimited
-from bayesfit.numerics.solutions import Solutions
-from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.gaussian import TruncatedGaussian
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, SOLUTION_BEYOND, UNCONSTRAINED, Check
+from bayesfit.verdict.search import beyond_limits, solutions_check
 
 _RIVALS = 0.002  # the most of the posterior that other solutions may hold: it moves a 95% bound by 1% of the width
 _NO_SLOPE = 1e-4  # a column that moves the residuals this little across the whole prior is rounding at an extremum

@@ -4,14 +4,14 @@ import numpy as np
 
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import refuse_python_terms
-from bayesfit.methods.gaussian import gaussian_result, require_memory
-from bayesfit.methods.parabola import Parabola
+from bayesfit.inference.svd import linear_part
+from bayesfit.methods.shared.gaussian_result import gaussian_result, require_memory
+from bayesfit.methods.shared.parabola import Parabola
+from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import linear_part
-from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
+from bayesfit.verdict.prior_marks import sample_marks
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
@@ -28,7 +28,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
             "a quadratic form's negative direction outweighs the other data, so without the priors' limits chi2 has "
             "no minimum. Add data that measure that direction, or set fit.ignore_limits = false."
         )
-    from bayesfit.sampling.direct import sample_posterior  # slow to import
+    from bayesfit.inference.sampling.direct import sample_posterior  # slow to import
 
     # A saddle is no Gaussian, but within the limits it is a posterior all the same.
     points, checks = sample_posterior(problem, seed)

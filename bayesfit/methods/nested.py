@@ -9,21 +9,21 @@ from threadpoolctl import threadpool_limits
 from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Executor, Report
+from bayesfit.inference.integrate.quadrature import integrate
+from bayesfit.inference.minimise.beyond import rivals_beyond
+from bayesfit.inference.minimise.descent import values_at
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.nested.plan import Plan
+from bayesfit.inference.nested.records import cross_checks
+from bayesfit.inference.nested.sampler import nested_run
+from bayesfit.inference.sampling.chains import run_chains
+from bayesfit.inference.sampling.pilot import run_pilot
+from bayesfit.inference.walk.targets import Constrained
+from bayesfit.inference.walk.walk import Walk
+from bayesfit.methods.merging import merge_runs
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.beyond import rivals_beyond
-from bayesfit.numerics.minimise import values_at
-from bayesfit.numerics.quadrature import integrate
-from bayesfit.numerics.solutions import Solutions
 from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
-from bayesfit.sampling.chains import run_chains
-from bayesfit.sampling.nested.merge import merge_runs
-from bayesfit.sampling.nested.plan import Plan
-from bayesfit.sampling.nested.records import cross_checks
-from bayesfit.sampling.nested.sampler import nested_run
-from bayesfit.sampling.pilot import run_pilot
-from bayesfit.sampling.walk.targets import Constrained
-from bayesfit.sampling.walk.walk import Walk
 
 _CELLS = 256
 

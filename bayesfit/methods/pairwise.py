@@ -10,17 +10,16 @@ import numpy as np
 from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
-from bayesfit.execution.chunks import in_chunks
-from bayesfit.execution.executor import Executor
-from bayesfit.methods.demands import refuse_python_terms
-from bayesfit.methods.separate import described, integration_check, judged, separate_result
-from bayesfit.methods.separate_fits import separate_fits
+from bayesfit.execution.executor import Executor, in_chunks
+from bayesfit.methods.shared.refusals import refuse_python_terms
+from bayesfit.methods.shared.separate_fits import separate_fits
+from bayesfit.methods.shared.separate_result import described, integration_check, judged, separate_result
 from bayesfit.model.problem import Problem
 from bayesfit.result.curves import PAIR_MARKS
 from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import GridMarginal
-from bayesfit.result.marks import own_marks
 from bayesfit.result.result import Result
+from bayesfit.verdict.prior_marks import own_marks
 
 _CHUNK = 16
 _LEVELS = (0.68, 0.95)

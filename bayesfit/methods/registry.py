@@ -10,15 +10,15 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.methods import METHODS
 from bayesfit.execution.executor import Executor
-from bayesfit.methods.gaussian import nearly_flat_names
-from bayesfit.methods.goodness import goodness_check
-from bayesfit.methods.negative_directions import driven_to_limits, negative_checks
-from bayesfit.methods.reaches import Reach, reach_checks, undefined_checks
-from bayesfit.methods.wall_marks import POINTS, posterior_marks
+from bayesfit.methods.best_point import best_point
+from bayesfit.methods.shared.gaussian_result import nearly_flat_names
 from bayesfit.model.problem import Problem
-from bayesfit.result.best_point import best_point
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, NEARLY_FLAT, Verdict
+from bayesfit.verdict.goodness import goodness_check
+from bayesfit.verdict.negative_directions import driven_to_limits, negative_checks
+from bayesfit.verdict.validity import Reach, reach_checks, undefined_checks
+from bayesfit.verdict.wall_marks import POINTS, posterior_marks
 from bayesfit.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ultranest", "h5py")

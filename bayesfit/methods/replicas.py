@@ -11,22 +11,21 @@ import numpy as np
 
 from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
+from bayesfit.compiled.evaluator import evaluator_of
 from bayesfit.errors import InputError
-from bayesfit.execution.chunks import in_chunks
-from bayesfit.execution.executor import Executor
+from bayesfit.execution.executor import Executor, in_chunks
+from bayesfit.inference.minimise.descent import descend
+from bayesfit.inference.minimise.search import find_solutions
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.minimise.starts import scattered
 from bayesfit.methods import registry
-from bayesfit.methods.demands import refuse_python_terms
-from bayesfit.methods.parabola import determined, with_priors
-from bayesfit.methods.solutions import solutions_check
+from bayesfit.methods.shared.parabola import determined, with_priors
+from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.evaluator import evaluator_of
-from bayesfit.numerics.minimise import descend
-from bayesfit.numerics.search import find_solutions
-from bayesfit.numerics.solutions import Solutions
-from bayesfit.numerics.starts import scattered
-from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, UNCONSTRAINED, Check, Verdict
+from bayesfit.verdict.prior_marks import sample_marks
+from bayesfit.verdict.search import solutions_check
 
 _CHUNK = 128
 _STARTS = 4

@@ -1,1 +1,1 @@
-"""The statistical model: polynomial predictions, covariance, priors."""
+"""The statistical model: a prior, predictions, and the terms of a likelihood."""

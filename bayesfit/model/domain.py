@@ -4,9 +4,9 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.formula import Predictions
+from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.predictions import Predictions
 from bayesfit.model.walls import Walls
 
 _DRAWS = 1000

@@ -8,12 +8,12 @@ from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.graph.nodes import as_node, variable
-from bayesfit.graph.walks import differentiate
-from bayesfit.model.data import Dataset, file_scales_of
-from bayesfit.model.formula import Formula
+from bayesfit.model.dataset import Dataset, file_scales_of
+from bayesfit.model.graph.nodes import as_node, variable
+from bayesfit.model.graph.walks import differentiate
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula
 
 
 def truncated(

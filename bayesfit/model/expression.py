@@ -12,8 +12,8 @@ import numpy as np
 
 from bayesfit import limits
 from bayesfit.errors import InputError, suggest
-from bayesfit.graph.nodes import Node, Op, apply, as_node, log, positive, variable
-from bayesfit.graph.walks import evaluate
+from bayesfit.model.graph.nodes import Node, Op, apply, as_node, log, positive, variable
+from bayesfit.model.graph.walks import evaluate
 from bayesfit.parsed import plain
 
 _OPERATORS: dict[type, Callable[..., Node]] = {

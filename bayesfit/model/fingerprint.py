@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from bayesfit.arrays import Array
-from bayesfit.likelihood.covariance import joint_covariance
-from bayesfit.likelihood.kinds import kind
-from bayesfit.model.data import Dataset
-from bayesfit.model.formula import Predictions
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.covariance import joint_covariance
+from bayesfit.model.likelihood.kinds import kind
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.predictions import Predictions
 from bayesfit.model.python_term import PythonTerm
 
 _BITS = 24  # of each number that are kept

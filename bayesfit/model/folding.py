@@ -8,11 +8,11 @@ import numpy as np
 from bayesfit.arrays import Arrays
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula, Predictions
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula, Predictions
 from bayesfit.model.variables import Variables
 
 _SHIFT = "_shift"  # the name, in a formula, of the row that the nuisance parameters add

@@ -7,12 +7,11 @@ import numpy as np
 
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
-from bayesfit.likelihood.kinds import kind
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.bases import bases_of, one_basis
-from bayesfit.model.data import Dataset
+from bayesfit.model.conventions import bases_of, one_basis, require_one_scale
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
-from bayesfit.model.scales import require_one_scale
 from bayesfit.parsed import require_one_spelling
 
 _TRIALS = 20  # points of the prior at which two definitions of a coefficient must agree

@@ -10,14 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.graph.nodes import variables
-from bayesfit.likelihood.term import Term
-from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.formula import Predictions
+from bayesfit.model.likelihood.term import Term
+from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Predictions
 from bayesfit.model.python_term import PythonTerm
-from bayesfit.model.tape import Tape, lowered
 
 _BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation, however many points are asked for
 
@@ -44,12 +42,6 @@ class Rest:
         root = self.likelihood.curvature(t, self.predictions.push(arguments, jacobian))
         with np.errstate(invalid="ignore", over="ignore"):
             return self.predictions.pull(arguments, self.likelihood.gradient(t)), root.transpose(0, 2, 1) @ root
-
-    @cached_property
-    def tape(self) -> Tape:
-        """From the arguments to chi2."""
-        inputs = variables(len(self.arguments))
-        return lowered(list(self.chi2(inputs)), [node.name for node in inputs[0]])
 
 
 class Objective:
@@ -99,12 +91,6 @@ class Objective:
             return None
         likelihood, points = Likelihood.gathered(self._others)
         return Rest(self._predictions.select(points), likelihood, points)
-
-    @cached_property
-    def variables_tape(self) -> Tape | None:
-        """From the free parameters to the further variables."""
-        nodes = [self._parameters.nodes[name] for name in self._further]
-        return lowered(nodes, self._parameters.free) if nodes else None
 
     def python_chi2(self, points: Array) -> Array:
         return sum((term.chi2(self._parameters, points) for term in self._python_terms), np.zeros(len(points)))

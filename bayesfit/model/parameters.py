@@ -10,9 +10,9 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.graph.nodes import as_node, variable
-from bayesfit.graph.walks import degrees, differentiate, evaluate, inputs
 from bayesfit.model.expression import Expression
+from bayesfit.model.graph.nodes import as_node, variable
+from bayesfit.model.graph.walks import degrees, differentiate, evaluate, inputs
 from bayesfit.model.prior import Prior
 
 _USUAL_DIMENSION = 6

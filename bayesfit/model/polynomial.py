@@ -217,3 +217,23 @@ def parse_terms(columns: Mapping[str, Any]) -> dict[tuple[str, ...], Any]:
 
 def _homogeneous(points: Array) -> Array:
     return np.vstack([np.ones(len(points)), points.T])
+
+
+def bend(polynomial: Polynomial, weights: Array) -> Array:
+    """The Hessian of a weighted sum of the rows: (n, rows) -> (n, variables, variables)."""
+    (i, j), sums = polynomial.monomials.T, weights @ polynomial.table
+    matrices = np.zeros((len(weights), len(polynomial.names) + 1, len(polynomial.names) + 1))
+    matrices[:, i, j] = sums
+    matrices[:, j, i] += sums
+    return matrices[:, 1:, 1:]
+
+
+def real_roots(coefficients: Array) -> Array:
+    """Of each row of ascending coefficients: those that are nearly real and of order one, and NaN for the rest."""
+    degree = coefficients.shape[1] - 1
+    least = 1e-14 * np.abs(coefficients).max(axis=1) + 1e-300
+    companion = np.tile(np.eye(degree, k=-1), (len(coefficients), 1, 1))
+    leading = np.where(np.abs(coefficients[:, -1]) > least, coefficients[:, -1], least)
+    companion[..., -1] = -coefficients[:, :-1] / leading[:, None]
+    roots = np.linalg.eigvals(companion)
+    return np.where((np.abs(roots.imag) < 1e-3 * np.abs(roots)) & (np.abs(roots) < 2), roots.real, np.nan)

@@ -15,16 +15,16 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.config.schema import Coefficient
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, NoMeaning, suggest
-from bayesfit.likelihood.nuisances import split_nuisances
-from bayesfit.likelihood.partition import By, Partition
-from bayesfit.likelihood.whole import Likelihood
 from bayesfit.model import fingerprint, folding, joining
-from bayesfit.model.bases import refuse_two_names
-from bayesfit.model.data import Dataset, Measurements
+from bayesfit.model.conventions import refuse_two_names
+from bayesfit.model.dataset import Dataset, Measurements
 from bayesfit.model.domain import undefined_share
-from bayesfit.model.formula import Predictions
+from bayesfit.model.likelihood.nuisances import split_nuisances
+from bayesfit.model.likelihood.partition import By, Partition
+from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.objective import Objective
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.predictions import Predictions
 from bayesfit.model.prior import Prior
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.model.walls import Walls

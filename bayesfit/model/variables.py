@@ -12,8 +12,8 @@ import numpy as np
 from scipy import linalg
 
 from bayesfit.arrays import Array
-from bayesfit.graph.nodes import Node, Op
-from bayesfit.graph.walks import ordered, whole_power
+from bayesfit.model.graph.nodes import Node, Op
+from bayesfit.model.graph.walks import ordered, whole_power
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.graph.nodes import Node, as_node, variables
-from bayesfit.graph.walks import differentiate, domain, evaluate
-from bayesfit.likelihood.whole import Likelihood
-from bayesfit.model.formula import Predictions
+from bayesfit.model.graph.nodes import Node, as_node, variables
+from bayesfit.model.graph.walks import differentiate, domain, evaluate
+from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.predictions import Predictions
 
 _PROJECTIONS = 30  # each halves the distance to a quadratic's root, and the widest priors need about 20
 _RETRIES = (1, 1e-3, 1e-7)  # of a start's distance from the SM: from far out, a pole or a plateau may be in the way

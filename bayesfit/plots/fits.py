@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.colors import to_hex
 
 from bayesfit.analysis import correlations, fisher, goodness, pca, scan
-from bayesfit.analysis.contents import imported, kind_of_prediction
+from bayesfit.analysis.coefficients import imported, kind_of_prediction
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA

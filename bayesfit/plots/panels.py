@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bayesfit.analysis.contents import power_of_tev
+from bayesfit.analysis.coefficients import power_of_tev
 from bayesfit.plots import marks
 from bayesfit.plots.axes import ROW, coefficient_rows, lanes, split
 from bayesfit.plots.fits import Fit

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 
 _THIN = 1e-3  # of the bins' own errors
 _ROUNDING = 1e-14

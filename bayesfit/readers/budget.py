@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
-from bayesfit.likelihood.uncertainty import Origin, Uncertainty
+from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
 from bayesfit.readers.printed.labels import scope_of_title

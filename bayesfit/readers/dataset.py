@@ -11,8 +11,8 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.parsed import numbers
 from bayesfit.readers import formulas
 from bayesfit.readers.axes import Axes

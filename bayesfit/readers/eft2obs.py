@@ -10,7 +10,7 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.likelihood.uncertainty import Uncertainty
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import entry, items, numbers
 from bayesfit.readers.budget import require_names

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.graph.walks import differentiate
-from bayesfit.model.data import file_scales_of
+from bayesfit.model.dataset import file_scales_of
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula
+from bayesfit.model.graph.walks import differentiate
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.theory import Theory, aligned, formulas_of, whole
 

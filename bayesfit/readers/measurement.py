@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.likelihood.observation import Observation
+from bayesfit.model.likelihood.observation import Observation
 from bayesfit.readers.printed.errors import Error
 
 

@@ -48,7 +48,7 @@ def require_operators(
 
 def _defined(config: Config, files: Files) -> set[str]:
     """The operators of the config's rotation, of its basis for running, and of SMEFiT's basis."""
-    from bayesfit.running.basis import Basis  # slow to import, and seldom needed
+    from bayesfit.basis.definitions import Basis  # slow to import, and seldom needed
 
     names = set(Basis.named("smefit", files).from_warsaw)
     if config.model.running:

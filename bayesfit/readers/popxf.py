@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from bayesfit.arrays import Array
+from bayesfit.basis.dimensions import dimension_in
 from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.model.dimensions import dimension_in
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula
 from bayesfit.parsed import entry, items, mapping, numbers
 from bayesfit.readers.measurement import distinct
 from bayesfit.readers.theory import Theory

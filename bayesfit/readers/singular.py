@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.likelihood.uncertainty import covariance_of
+from bayesfit.model.likelihood.uncertainty import covariance_of
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.digits import rounding
 

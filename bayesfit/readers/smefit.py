@@ -11,8 +11,8 @@ from bayesfit import limits
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.expression import Expression
+from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.parsed import columns, entry, folded, numbers
 from bayesfit.readers.budget import SHIFT, UNCORRELATED, WITHIN_DATASET, require_names, uncertainties_of

@@ -9,10 +9,10 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.model.memory import array_parameters
+from bayesfit.model.from_arrays import array_parameters
 from bayesfit.model.problem import Problem, Source
 from bayesfit.parsed import entry, numbers
-from bayesfit.readers.card_coefficient import CardCoefficient
+from bayesfit.readers.runcards.card_coefficient import CardCoefficient
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-from bayesfit.likelihood.uncertainty import Uncertainty, covariance_of
-from bayesfit.model.bases import bases_of, one_basis
-from bayesfit.model.data import Dataset, file_scales_of
+from bayesfit.model.conventions import bases_of, one_basis
+from bayesfit.model.dataset import Dataset, file_scales_of
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula
+from bayesfit.model.likelihood.uncertainty import Uncertainty, covariance_of
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula
 from bayesfit.readers.measurement import Measurement, distinct
 
 THEORY = "theory"  # the name of the uncertainty that comes from theory files

@@ -10,7 +10,7 @@ from bayesfit.files import atomic
 from bayesfit.plots.fits import Fit
 from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.saving import save
-from bayesfit.report.contents import Part
+from bayesfit.report.sections import Part
 from bayesfit.tables.table import Table
 
 PIXELS = 135  # to an inch of a figure, which makes its text as large as the page's

@@ -8,16 +8,16 @@ import numpy as np
 import tomli_w
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayesfit.analysis.contents import kind_of_prediction, settings_used
+from bayesfit.analysis.coefficients import kind_of_prediction, settings_used
 from bayesfit.arrays import Arrays
 from bayesfit.execution.executor import Executor, silent
 from bayesfit.plots.fits import Fit, Fits, chosen, gathered
 from bayesfit.plots.mathtext import Parsed
 from bayesfit.plots.style import styled
-from bayesfit.report.contents import sections
 from bayesfit.report.folder import INDEX, drafted
 from bayesfit.report.items import write_text, written
 from bayesfit.report.pairs import picker
+from bayesfit.report.sections import sections
 from bayesfit.report.symbols import Symbols
 from bayesfit.tables.html import table_content
 from bayesfit.tables.names import Names, fit_name, labelled

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from bayesfit.config.settings import FitSettings
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset, Provenance, frame_of
+from bayesfit.model.dataset import Dataset, Provenance, frame_of
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 
 
 def settings(stored: FitSettings) -> FitSettings:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesfit.model.data import Dataset
+from bayesfit.model.dataset import Dataset
 
 
 def completed(dataset: Dataset) -> Dataset:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from bayesfit.arrays import Array
-from bayesfit.result.density import estimated_density
+from bayesfit.result.line_density import estimated_density
 
 _DIP = 0.6  # two peaks are one solution unless the density between them falls to this share of the lower
 _SPECK = 0.004  # an interval with less mass is noise in a tail

@@ -30,7 +30,7 @@ def sampled_contours(
     parameters: Parameters, samples: Array, x: str, y: str, levels: Sequence[float], within_limits: bool = True
 ) -> list[list[Array]]:
     """`samples` has a column for each of the parameters' names."""
-    from bayesfit.numerics.kde import sample_regions  # slow to import, and most commands draw no contour
+    from bayesfit.result.plane_density import sample_regions  # slow to import, and most commands draw no contour
 
     def column(name: str) -> Array:
         if name not in parameters.names:  # it is fixed, or a helper

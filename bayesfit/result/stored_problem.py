@@ -10,13 +10,13 @@ import numpy as np
 from bayesfit.config.schema import Coefficient
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError
-from bayesfit.likelihood.observation import Observation
-from bayesfit.likelihood.uncertainty import Uncertainty
-from bayesfit.model.data import Dataset, Provenance
+from bayesfit.model.dataset import Dataset, Provenance
 from bayesfit.model.expression import Expression
-from bayesfit.model.formula import Formula, Predictions
+from bayesfit.model.likelihood.observation import Observation
+from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
+from bayesfit.model.predictions import Formula, Predictions
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
 from bayesfit.result import format_1, format_2

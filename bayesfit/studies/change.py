@@ -8,10 +8,10 @@ import numpy as np
 from bayesfit.analysis.bounds import bounds
 from bayesfit.arrays import Array
 from bayesfit.execution.executor import Executor
+from bayesfit.inference.integrate.subspace import integrable
+from bayesfit.inference.weighted import Ordered
 from bayesfit.methods import registry
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.subspace import integrable
-from bayesfit.numerics.weighted import Ordered
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
 

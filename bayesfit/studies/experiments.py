@@ -9,14 +9,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesfit.arrays import Array
+from bayesfit.compiled.evaluator import PseudoData, evaluator_of
+from bayesfit.inference.minimise.descent import Minima, descend
+from bayesfit.inference.minimise.landscape import Limits
+from bayesfit.inference.minimise.search import find_solutions, unlimited
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.minimise.starts import scattered
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.evaluator import PseudoData, evaluator_of
-from bayesfit.numerics.landscape import Limits
-from bayesfit.numerics.minimise import Minima, descend
-from bayesfit.numerics.search import find_solutions, unlimited
-from bayesfit.numerics.solutions import Solutions
-from bayesfit.numerics.starts import scattered
 from bayesfit.studies.calibration import truths
 from bayesfit.studies.parts import carried_over
 

@@ -3,21 +3,21 @@
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.methods.reaches import Reach, reach_checks
-from bayesfit.methods.wall_marks import posterior_marks
+from bayesfit.inference.minimise.search import WALL, find_solutions, highest_between
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.sampling.precision import is_small
+from bayesfit.inference.sampling.refit import refit
+from bayesfit.inference.walk.targets import chi2_within
+from bayesfit.inference.walk.walk import resample
+from bayesfit.inference.weighted import Ordered, Widths, effective_count, pareto_shape
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.search import WALL, find_solutions, highest_between
-from bayesfit.numerics.solutions import Solutions
-from bayesfit.numerics.weighted import Ordered, Widths, effective_count, pareto_shape
-from bayesfit.result.marks import sample_marks
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
-from bayesfit.sampling.precision import is_small
-from bayesfit.sampling.refit import refit
-from bayesfit.sampling.walk.targets import chi2_within
-from bayesfit.sampling.walk.walk import resample
 from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, joined
 from bayesfit.studies.parts import carried_over
+from bayesfit.verdict.prior_marks import sample_marks
+from bayesfit.verdict.validity import Reach, reach_checks
+from bayesfit.verdict.wall_marks import posterior_marks
 
 _MOST_SAMPLES = 16_000
 _GLANCE = 2000  # samples that are enough to rule the weights out

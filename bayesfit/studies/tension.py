@@ -15,19 +15,19 @@ from scipy.special import chdtrc
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, Report
-from bayesfit.methods.parabola import Parabola, with_priors
-from bayesfit.methods.reaches import Reach, reach_checks
-from bayesfit.methods.truncation import cut_parameters
-from bayesfit.methods.wall_marks import profile_marks
+from bayesfit.inference.svd import linear_part
+from bayesfit.methods.shared.parabola import Parabola, with_priors
+from bayesfit.methods.shared.truncation import cut_parameters
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import linear_part
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS, NOT_CONVERGED, Check, Verdict
 from bayesfit.studies.chances import EXACT, MORE_THAN, UNKNOWN, UNTESTED, Chance, ranked, sigmas
 from bayesfit.studies.parts import part_labels, without
+from bayesfit.verdict.validity import Reach, reach_checks
+from bayesfit.verdict.wall_marks import profile_marks
 
 if TYPE_CHECKING:
-    from bayesfit.numerics.solutions import Solutions
+    from bayesfit.inference.minimise.solutions import Solutions
     from bayesfit.studies.experiments import Experiments
 
 EXPERIMENTS = 10_000  # which reach 3.1 sigma

@@ -9,7 +9,7 @@ import numpy as np
 from bayesfit.analysis import bounds
 from bayesfit.analysis.bounds import Bound, all_bounds
 from bayesfit.analysis.caveats import Fits
-from bayesfit.analysis.contents import imported
+from bayesfit.analysis.coefficients import imported
 from bayesfit.analysis.quoted import nuisance_names, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.analysis import goodness
 from bayesfit.analysis.caveats import Fits
-from bayesfit.analysis.contents import entering, imported
+from bayesfit.analysis.coefficients import entering, imported
 from bayesfit.analysis.forecast import Forecast
 from bayesfit.analysis.ranking import ranking
 from bayesfit.errors import NoMeaning

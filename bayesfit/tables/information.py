@@ -10,13 +10,13 @@ from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Breakdown, Fisher, Normalise, Part
 from bayesfit.analysis.pca import PCA, component_bounds
 from bayesfit.arrays import Array
+from bayesfit.inference.svd import spelled
 from bayesfit.model.problem import Problem
-from bayesfit.numerics.svd import spelled
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.bound_columns import ends, interval_cells
 from bayesfit.tables.cells import Name, Rounded
-from bayesfit.tables.contents import split
+from bayesfit.tables.inputs import split
 from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS
-from bayesfit.studies.mass_scan import MassScan
+from bayesfit.studies.masses.scan import MassScan
 from bayesfit.tables.cells import Rounded
 from bayesfit.tables.table import Table
 

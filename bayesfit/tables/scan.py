@@ -10,7 +10,7 @@ from bayesfit.result.result import Result
 from bayesfit.result.verdict import NOT_CONVERGED, UNCONSTRAINED
 from bayesfit.tables.bounds import LEVELS, interval_cells
 from bayesfit.tables.cells import Name, Rounded
-from bayesfit.tables.contents import split
+from bayesfit.tables.inputs import split
 from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 

@@ -24,7 +24,7 @@ def _report():
 
 
 def _export():
-    from bayesfit.export.files import export
+    from bayesfit.export.formats import export
 
     export(bayesfit.load(result), folder / "samples.csv", None, overwrite=True)
 

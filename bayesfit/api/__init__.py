@@ -1,0 +1,1 @@
+"""What `import bayesfit` offers: thin shells over the other packages."""

@@ -1,0 +1,1 @@
+"""Linear maps on tables: bases, rotations and the running."""

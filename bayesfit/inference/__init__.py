@@ -1,0 +1,1 @@
+"""The numerical engines. They know a `Problem`, and nothing of results or methods."""

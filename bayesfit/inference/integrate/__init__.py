@@ -1,0 +1,1 @@
+"""Quadrature in one or two parameters, with the nuisance parameters integrated out."""

@@ -1,0 +1,71 @@
+"""Where a search for minima starts from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.inference.minimise.descent import curvature, values_at
+from bayesfit.inference.minimise.landscape import Limits
+from bayesfit.inference.minimise.solutions import Solution
+from bayesfit.model.polynomial import real_roots
+from bayesfit.model.problem import Problem
+
+# The shares of the starts that are drawn in, and by how many powers of ten. A few go very far in: beyond a saturating
+# prediction's range chi2 is a plateau, from which no descent finds the way.
+_DECADES = (0, 0.08, 0.5), (-9, -3, 0)
+_NODES = np.cos(np.linspace(0, np.pi, 5))  # of a chord from -1 to 1: five values fix a quartic
+_TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
+
+
+def scattered(problem: Problem, count: int, rng: np.random.Generator) -> Array:
+    """Draws from the prior, half of them drawn in towards the SM, as wide priors dwarf the solutions."""
+    centre = np.clip(problem.parameters.sm_point, *problem.prior.box)
+    shrink = 10 ** np.interp(rng.random(count), *_DECADES)
+    return centre + (problem.prior.draw(count, rng) - centre) * shrink[:, None]
+
+
+def around(problem: Problem, known: Sequence[Solution], count: int, rng: np.random.Generator) -> Array:
+    """Points at all distances from known solutions, between their own widths and the prior's."""
+    starts = []
+    for index in rng.integers(len(known), size=count):
+        shape = known[index].shape
+        step = shape.factor @ rng.standard_normal(len(shape.centre))
+        if rng.random() < 0.5:  # the same distance in every direction, not least along the best measured ones
+            step = problem.prior.width * rng.standard_normal(len(step)) * np.abs(step / problem.prior.width).max()
+        furthest = 1 / np.abs(step / problem.prior.width).max()
+        starts.append(shape.centre + step * max(furthest, 3) ** rng.uniform(0.2, 1))
+    return np.reshape(starts, (count, len(problem.prior.low)))
+
+
+def recombined(known: Sequence[Solution], count: int, rng: np.random.Generator) -> Array:
+    """One solution plus the difference of two others: independent choices of sign combine in this way."""
+    points = np.array([solution.point for solution in known])
+    first, second, third = points[rng.integers(len(known), size=(3, count))]
+    return first + second - third
+
+
+def across(problem: Problem, solution: Solution, count: int, limits: Limits) -> Array:
+    """The lowest other wells along the axes, and along the principal axes in the prior's units and in the data's.
+
+    A parabola that meets its datum once meets it again. On a line the wells of chi2 are roots of a cubic.
+    """
+    width, point = problem.prior.width, solution.point
+    gauss = np.nan_to_num(curvature(problem, point)[1], posinf=0, neginf=0) + np.diag(width**-2)
+    lines = [np.eye(len(point))]
+    for units in (width, np.abs(gauss.diagonal()) ** -0.5):
+        lines.append(np.linalg.eigh(gauss * np.outer(units, units)).eigenvectors.T * units)
+    steps = np.vstack(lines) * (limits[0] < limits[1])
+    steps = steps[steps.any(axis=1)]
+    steps /= np.abs(steps / width).max(axis=1, keepdims=True)
+    nodes = point + _NODES[:, None, None] * steps
+    if not problem.is_polynomial:  # it need not be defined beyond the limits, and the quartic is only a guide
+        nodes = np.clip(nodes, *limits)
+    quartics = np.nan_to_num(_TO_POWERS @ np.minimum(values_at(problem, nodes), 1e100)).T
+    slopes = quartics[:, 1:] * np.arange(1, 5)
+    t = real_roots(slopes)
+    upward = slopes[:, [1]] + t * (2 * slopes[:, [2]] + 3 * slopes[:, [3]] * t) > 0
+    line, root = np.nonzero(upward)
+    wells = np.clip(point + t[line, root, None] * steps[line], *limits)
+    wells = wells[solution.shape.chi2(wells) > 9]
+    return wells[np.argsort(values_at(problem, wells))[:count]]

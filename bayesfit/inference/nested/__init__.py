@@ -1,0 +1,1 @@
+"""UltraNest runs on our own walk, and the evidence that they give."""

@@ -1,0 +1,1 @@
+"""Posterior samples from the walk: the pilot that tunes it, and the chains."""

@@ -1,0 +1,185 @@
+"""The pilot: learn where the posterior lies, and how to move in it.
+
+Nothing that it learns need be exact. The runs correct for the reference, and any directions give a valid walk.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesfit.arrays import Array
+from bayesfit.compiled.lanes import LANES
+from bayesfit.errors import ZeroLikelihood
+from bayesfit.execution.executor import Report
+from bayesfit.execution.journal import Journal
+from bayesfit.inference.minimise.search import find_solutions, may_matter
+from bayesfit.inference.minimise.solutions import Solutions
+from bayesfit.inference.mixture import Mixture
+from bayesfit.inference.sampling.reference import fitted_mixtures, laplace_mixture, separate
+from bayesfit.inference.walk.directions import one_sweep, varied_sweeps
+from bayesfit.inference.walk.metropolis import Jump
+from bayesfit.inference.walk.short_table import guide_for
+from bayesfit.inference.walk.solution_directions import hop_directions
+from bayesfit.inference.walk.steps import Pass
+from bayesfit.inference.walk.targets import Tempered
+from bayesfit.inference.walk.walk import CHEAP, Walk, memory, resample
+from bayesfit.model.problem import Problem
+
+_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
+_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps
+_STARTS = 32  # for the search, from the walkers
+_HOPELESS = np.log(1e-8)  # a share of the posterior
+_ANCHORS = 8  # solutions to jump between, if fewer are separate
+_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
+_SLOWEST = 0.5  # and the most that any one coefficient may keep
+_MOST_SWEEPS = 100
+_ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
+_JOINED = 4  # passes
+_SELDOM = 8  # passes between jumps, where they cost as much as a pass
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """What all runs of a fit share. `sweeps` is how many each new live point takes."""
+
+    schedule: list[Pass]
+    jumps: list[Jump]
+    solutions: Solutions
+    reference: Mixture
+    sweeps: float
+
+
+def run_pilot(problem: Problem, rng: np.random.Generator, journal: Journal, report: Report, threads: int) -> Pilot:
+    walk = Walk(problem, [], [], rng, journal, threads)
+    points = anneal(walk, report)
+    solutions = find_solutions(problem, rng, points[:_STARTS])
+    cloud, sweeps = settle(walk, _rescued(walk, points, solutions), solutions)
+    fitted, reference = fitted_mixtures(cloud, separate(solutions))
+    report(1.0)
+    schedule, jumps = walk.schedule, _jumps(solutions, fitted)
+    if not schedule[0].exact and sweeps >= 2 * _JOINED:
+        schedule, jumps = _joined(schedule), [replace(jump, every=2) for jump in jumps]
+    return Pilot(schedule, jumps, solutions, reference, sweeps)
+
+
+def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, float]:
+    """Teach the walk its directions and jumps, while the walkers spread over the posterior.
+
+    Returns their last places, of shape (sweeps, walkers, d), and the sweeps that a new point needs.
+    """
+    problem, cloud = walk.problem, points[None]
+    for _ in range(2):
+        fitted, _ = fitted_mixtures(cloud, separate(solutions))
+        directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
+        guide = guide_for(problem, np.concatenate(cloud))
+        hops = hop_directions(problem, separate(solutions), fitted)
+        hops = hops[~hops[:, _slow(problem)].any(axis=1)]
+        walk.schedule = [Pass(problem, np.vstack([each, hops[n % 2 :: 2]]), guide) for n, each in enumerate(directions)]
+        walk.jumps = _jumps(solutions, fitted)
+        cloud = _until_forgotten(walk, cloud[-1], fitted)
+    return cloud, math.ceil(2 * _ENOUGH * len(cloud)) / 2  # in whole passes
+
+
+def walker_count(problem: Problem) -> int:
+    size = len(problem.prior.low)
+    return LANES * math.ceil(max(4 * size, min(512, 12_000 // size)) / LANES)
+
+
+def anneal(walk: Walk, report: Report) -> Array:
+    """Cool from the prior to the posterior. The walkers find the wide solutions, and may pass narrow ones by."""
+    problem, count = walk.problem, walker_count(walk.problem)
+    points = _from_prior(walk, count)
+    chi2, beta, first = walk.chi2(points), 0.0, 0.0
+    for stage in itertools.count():
+        step = _cooling_step(chi2, 1 - beta)
+        beta, first = min(beta + step, 1.0), first or step
+        if stage % _NEW_GUIDE == 0:
+            guide = guide_for(problem, points, beta)
+        if stage % _NEW_DIRECTIONS == 0:
+            directions = one_sweep(points, _slow(problem), walk.rng)
+            walk.schedule = [Pass(problem, each, guide, rough=True) for each in directions]
+        # The set that moves the coefficients together comes last, and is the one that no stage does without.
+        passes = 2 if points.shape[1] <= CHEAP or stage % _NEW_DIRECTIONS == 0 else 1
+        walk.passed = 2 - passes
+        chosen = resample(np.exp(-0.5 * step * (chi2 - chi2.min())), count, walk.rng)
+        points, chi2 = walk.passes(points[chosen], chi2[chosen], Tempered(problem.prior, beta), passes)
+        report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
+        if beta == 1:
+            break
+        if (stage + 1) % _NEW_GUIDE == 0:
+            chi2 = walk.chi2(points)  # the errors of the old guide have added up
+    return points
+
+
+def _from_prior(walk: Walk, count: int) -> Array:
+    """Draws that have a likelihood. If walls leave too little of the prior for that, the draws are brought within."""
+    problem = walk.problem
+    points = problem.prior.draw(count, walk.rng)
+    if np.isfinite(walk.chi2(points)).mean() < _SURVIVING:
+        points = problem.walls.entered(points, *problem.prior.box)
+    defined = np.isfinite(walk.chi2(points))
+    if not defined.any():
+        raise ZeroLikelihood(problem.nowhere_defined())
+    return points if defined.all() else points[resample(1.0 * defined, count, walk.rng)]
+
+
+def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
+    """Walkers that a false minimum has trapped would spoil all that is learnt, so they start again at the solutions.
+
+    A walker is trapped if its likelihood, even all over the prior, would be negligible beside the heaviest solution.
+    """
+    prior = walk.problem.prior
+    trapped = -walk.chi2(points) / 2 - prior.log_normalisation.sum() < solutions.found[0].log_mass + _HOPELESS
+    if not trapped.any():
+        return points
+    fresh = laplace_mixture(may_matter(solutions.found)).draw(len(points), walk.rng)
+    fresh = walk.problem.walls.entered(np.clip(fresh, *prior.box), *prior.box)
+    return np.where((trapped & (walk.chi2(fresh) < walk.chi2(points)))[:, None], fresh, points)
+
+
+def _cooling_step(chi2: Array, most: float) -> float:
+    excess = chi2[np.isfinite(chi2)] - chi2.min()
+    step = most
+    while True:
+        weights = np.exp(-0.5 * step * excess)
+        if weights.sum() ** 2 >= _SURVIVING * len(excess) * (weights**2).sum():
+            return step
+        step *= 0.85
+
+
+def _slow(problem: Problem) -> Array:
+    """The parameters whose steps cost most."""
+    objective = problem.objective
+    return objective.python if objective.python.any() else objective.nonlinear
+
+
+def _joined(schedule: list[Pass]) -> list[Pass]:
+    """The exact chi2 costs more than a guided pass, so a long walk asks for it only after several."""
+    groups = [schedule[first : first + _JOINED] for first in range(0, len(schedule), _JOINED)]
+    problem, guide = schedule[0].problem, schedule[0].guide
+    return [Pass(problem, np.vstack([each.directions for each in group]), guide, sets=_JOINED) for group in groups]
+
+
+def _jumps(solutions: Solutions, fitted: Mixture) -> list[Jump]:
+    """Laplace's approximations suit solutions that are alike, and the fitted Gaussians those that are not."""
+    anchors = separate(solutions)
+    others = [solution for solution in may_matter(solutions.found) if solution not in anchors]
+    anchors += others[: max(0, _ANCHORS - len(anchors))]
+    every = 2 if fitted.centres.shape[1] <= CHEAP else _SELDOM
+    return [Jump(mixture, every) for mixture in (laplace_mixture(anchors), fitted) if len(mixture) > 1]
+
+
+def _until_forgotten(walk: Walk, start: Array, parts: Mixture) -> Array:
+    """Pass the posterior until the walkers forget their starts. Returns their places after each sweep."""
+    points, chi2 = start, walk.chi2(start)
+    cloud: list[Array] = []
+    while len(cloud) < _MOST_SWEEPS:
+        points, chi2 = walk(points, chi2, Tempered(walk.problem.prior), 1)
+        cloud.append(points)
+        kept = memory(start, points, parts)
+        typical = np.mean(kept**2, axis=1).max() - 1 / len(points)  # less what noise adds
+        if len(cloud) > 1 and typical < _FORGOTTEN**2 and kept.max() < _SLOWEST:
+            break
+    return np.array(cloud)

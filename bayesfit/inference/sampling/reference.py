@@ -1,0 +1,112 @@
+"""The reference: a mixture of Gaussians that covers the posterior, with a component on each separate solution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from bayesfit.arrays import Array
+from bayesfit.inference.minimise.search import WALL, may_matter
+from bayesfit.inference.minimise.solutions import Solution, Solutions
+from bayesfit.inference.mixture import Gaussian, Mixture
+from bayesfit.inference.walk.directions import principal_axes
+
+_OTHER_VOLUME = 3.0  # in ln: a solution this much narrower or wider than all others needs a component of its own
+_LOW_WALL = 2.0  # in chi2: a walker would cross it, but not if the reference falls off steeply on the far side
+_NOTICEABLE = np.log(1e-3)  # a share of the posterior
+_OVERLAP = 0.03  # components that share more of the smaller one's walkers become one
+_EVEN = 0.15  # the part of the weight that is spread evenly, so that each solution gets its turn
+_TRUST = (0.2, 3, 100)  # what Laplace's approximation may count for, in walkers for each dimension
+_WIDENING = 1.15  # of the reference over the posterior
+_COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
+
+
+def separate(solutions: Solutions) -> list[Solution]:
+    """Those that may matter, or that hold walkers, if a wall or their size sets them apart. The heaviest is first."""
+    weighty = set(may_matter(solutions.found))
+    candidates = [solution for solution in solutions.found if solution in weighty or solution.given]
+    noticeable = np.logaddexp.reduce([solution.log_mass for solution in candidates]) + _NOTICEABLE
+
+    def walled_off(solution: Solution) -> bool:
+        # In a curved valley, a low wall is only the straight line leaving the floor.
+        peak = solution.log_mass > noticeable and not solution.in_valley
+        return solution.wall > (_LOW_WALL if peak else WALL)
+
+    kept = list(filter(walled_off, candidates)) or candidates[:1]
+    for solution in candidates:
+        if all(abs(solution.shape.log_volume - other.shape.log_volume) > _OTHER_VOLUME for other in kept):
+            kept.append(solution)
+    return sorted(kept, key=lambda solution: -solution.log_mass)
+
+
+def laplace_mixture(solutions: Sequence[Solution]) -> Mixture:
+    log_masses = np.array([solution.log_mass for solution in solutions])
+    return Mixture.of([solution.shape for solution in solutions], _evened(np.exp(log_masses - log_masses.max())))
+
+
+def fitted_mixtures(cloud: Array, solutions: Sequence[Solution]) -> tuple[Mixture, Mixture]:
+    """For posterior points of shape (sweeps, walkers, d): a mixture that fits them, and a wider one as the reference.
+
+    A solution that has few walkers, or none, keeps its Laplace approximation.
+    """
+    points, half = cloud.reshape(-1, cloud.shape[2]), np.tile(np.arange(cloud.shape[1]) % 2 == 0, len(cloud))
+    shapes = [solution.shape for solution in solutions]
+    fitted, mixture, owner = _fitted_from(points, half, shapes, laplace_mixture(solutions))
+    # A solution may stand on a wide plateau, whose walkers draw its component out. Then each needs its own.
+    covering = mixture.log_volumes[mixture.nearest(np.array([shape.centre for shape in shapes]))]
+    most = _OTHER_VOLUME + points.shape[1] / 2
+    if spikes := [shape for shape, volume in zip(shapes, covering, strict=True) if volume > shape.log_volume + most]:
+        fitted, mixture, owner = _fitted_from(points, half, fitted + spikes, Mixture.of(fitted + spikes))
+    wider = [_widened(component, points[owner == n]) for n, component in enumerate(fitted)]
+    return mixture, Mixture.of(wider, mixture.weights)
+
+
+def _fitted_from(
+    points: Array, half: Array, guesses: list[Gaussian], mixture: Mixture
+) -> tuple[list[Gaussian], Mixture, Array]:
+    """Components that start as the `guesses`, of which `mixture` is made. Also their mixture, and each point's own."""
+    parts = mixture.log_parts(points)
+    for attempt in range(3 if len(guesses) > 1 else 1):
+        group = _joined(parts) if attempt else np.arange(len(guesses))
+        owner = group[parts.argmax(axis=0)]
+        guesses = [guesses[first] for first in np.unique(group, return_index=True)[1]]
+        fitted = [_fitted(points[owner == n], half[owner == n], guess) for n, guess in enumerate(guesses)]
+        mixture = Mixture.of(fitted, _evened(np.bincount(owner, minlength=len(fitted))))
+        parts = mixture.log_parts(points)
+    return fitted, mixture, owner
+
+
+def _evened(masses: Array) -> Array:
+    return (1 - _EVEN) * masses / masses.sum() + _EVEN / len(masses)
+
+
+def _joined(log_parts: Array) -> Array:
+    """A label for each component, which is the same for those that overlap."""
+    shares = np.exp(log_parts - np.logaddexp.reduce(log_parts, axis=0))
+    sizes = shares.sum(axis=1) + 1
+    return connected_components(shares @ shares.T > _OVERLAP * np.minimum.outer(sizes, sizes))[1]
+
+
+def _fitted(points: Array, half: Array, guess: Gaussian) -> Gaussian:
+    """Between the `guess` and the points' own Gaussian: where one `half` of the walkers best predicts the other."""
+    if half.all() or not half.any():
+        return guess
+
+    def misfit(trust: float) -> float:
+        blend = _blend(points[half], guess, trust)
+        return blend.log_volume + blend.chi2(points[~half]).mean() / 2
+
+    return _blend(points, guess, min(_TRUST, key=misfit))
+
+
+def _blend(points: Array, guess: Gaussian, trust: float) -> Gaussian:
+    worth = trust * points.shape[1]
+    centre = (points.sum(axis=0) + worth * guess.centre) / (len(points) + worth)
+    spanning = np.vstack([points - centre, np.sqrt(worth) * guess.factor.T])
+    return Gaussian.spanned_by(centre, spanning / np.sqrt(len(points) + worth))
+
+
+def _widened(component: Gaussian, points: Array) -> Gaussian:
+    axes = principal_axes(component.factor.T)
+    furthest = np.abs(np.linalg.solve(axes.T, (points - component.centre).T)).max(axis=1, initial=0)
+    return Gaussian.spanned_by(component.centre, np.maximum(_WIDENING, furthest / _COVER)[:, None] * axes)

@@ -1,1 +1,0 @@
-"""The terms of a likelihood: one file for each kind."""

@@ -1,1 +1,0 @@
-"""Minimisation, quadrature and linear algebra, on the chi2 of a problem."""

@@ -1,0 +1,1 @@
+"""SMEFiT's runcards, and their translation into configs."""

@@ -1,1 +1,0 @@
-"""The translation of SMEFiT runcards into configs."""

@@ -1,1 +1,0 @@
-"""The walk, and nested sampling with it."""

@@ -1,0 +1,1 @@
+"""The masses of a UV model that the data allow."""

@@ -1,0 +1,1 @@
+"""The checks and marks of a fit, each with its threshold."""
