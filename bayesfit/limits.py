@@ -9,6 +9,7 @@ from pathlib import Path
 from bayesfit.errors import InputError
 
 COEFFICIENTS = 5_000
+INEQUALITIES = 1_000
 POINTS = 500_000
 FILE_BYTES = 2**30
 NESTING = 100

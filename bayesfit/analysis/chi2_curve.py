@@ -13,6 +13,7 @@ from bayesfit.result.verdict import (
     CUT_BY_PRIOR,
     NEGATIVE_COUNTS,
     NOT_CONVERGED,
+    ON_INEQUALITY,
     SEVERAL_SOLUTIONS,
     UNCONSTRAINED,
 )
@@ -22,7 +23,8 @@ class Curve(NamedTuple):
     """chi2 plus the Gaussian priors along ascending `values`.
 
     For each value, `held` says whether another parameter is on a limit, `on_edge` whether a prediction is on the edge
-    of a table, and `negative` whether the rule for negative counts decides chi2 there.
+    of a table, `negative` whether the rule for negative counts decides chi2 there, and `on_inequality` whether an
+    inequality of the prior does.
     """
 
     values: Array
@@ -31,6 +33,7 @@ class Curve(NamedTuple):
     held: Array
     on_edge: Array
     negative: Array
+    on_inequality: Array
 
     @property
     def delta_chi2(self) -> Array:
@@ -67,6 +70,7 @@ class Curve(NamedTuple):
             "others on their limits": self.held[self._at_ends(level)].any(),
             AT_CURVE_EDGE: self.on_edge[deciding & inside].any(),
             NEGATIVE_COUNTS: self.negative[deciding & inside].any(),
+            ON_INEQUALITY: self.on_inequality[deciding & inside].any(),
             NOT_CONVERGED: not self.converged[deciding].all(),
         }
         return [mark for mark, applies in found.items() if applies]

@@ -12,7 +12,7 @@ from bayesfit.result.result import Result
 def entering(problem: Problem) -> dict[str, list[str]]:
     """For each dataset, the free coefficients that its prediction depends on. Nuisance parameters are none."""
     [slopes] = problem.prediction_jacobian(problem.prior.draw(1, np.random.default_rng(0)))
-    given = np.isin(problem.free, list(problem.parameters.given))
+    given = ~problem.is_nuisance
     return {
         dataset: np.compress(given & slopes[rows].any(axis=0), problem.free).tolist()
         for dataset, rows in problem.data.rows.items()

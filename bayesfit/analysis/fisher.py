@@ -87,10 +87,10 @@ class Fisher:
 
     def distance(self, a: ArrayLike, b: ArrayLike) -> float:
         """sqrt((a - b)^T I(a) (a - b)) between two points of the coefficients, with the expected information at a."""
-        problem, nuisances = self._problem, len(self._problem.parameters.nuisances)
-        start, end = (np.pad(np.ravel(point), (0, nuisances)) for point in (a, b))
+        problem = self._problem
+        start, end = (np.r_[np.ravel(point), problem.parameters.sm_point[problem.is_nuisance]] for point in (a, b))
         [root] = problem.likelihood.information(problem.predict(start), problem.prediction_jacobian(start))
-        metric = marginalised(root.T * problem.likelihood.signs @ root, nuisances)
+        metric = marginalised(root.T * problem.likelihood.signs @ root, problem)
         step = (start - end)[: len(self.names)]
         return float(np.sqrt(max(step @ metric @ step, 0)))
 
@@ -108,7 +108,7 @@ class Fisher:
 
 
 def fisher(result: Result) -> Fisher:
-    problem, notes = replace(result.problem, python_terms=()), list(left_out(result.problem))
+    problem, notes = replace(result.problem.without_inequalities, python_terms=()), list(left_out(result.problem))
     if problem.is_quadratic:
         points = np.zeros((1, len(problem.free)))  # the information is the same everywhere
     elif result.kind.is_local:
@@ -123,7 +123,7 @@ def fisher(result: Result) -> Fisher:
             points = _with_same_moments(points)
         if not result.kind.is_posterior:
             notes.append("This is averaged over the replicas, which are not a posterior.")
-    names = tuple(name for name in problem.free if name not in problem.parameters.nuisances)
+    names = problem.parameters.of_interest
     try:
         widths = np.sqrt(result.distribution.covariance().diagonal()[: len(names)])
     except NoMeaning:

@@ -51,7 +51,7 @@ def forecast(
     result.distribution.require_joint("a band of predictions")
     best = best_fit(result)
     dataset, parameters = new_table(result.problem, Path(table), bins, units, order)
-    predictions = stacked([dataset], [{}], parameters)
+    predictions = stacked([dataset], parameters)
     low, median, high = _quantiles(result.distribution, predictions, parameters, probabilities)
     [at_best] = predictions(parameters.values(best.point[None, : len(parameters.free)], predictions.polynomial.names))
 
@@ -70,7 +70,7 @@ def _quantiles(distribution: Distribution, predictions: Predictions, parameters:
     """(probabilities, bins). A linear table needs no samples, so for a Gaussian it is exact."""
     rows = predictions.polynomial
     if rows.is_linear and rows.names == parameters.free and not predictions.formulas:
-        slopes = np.pad(rows.linear, [(0, 0), (0, len(distribution.problem.parameters.nuisances))])
+        slopes = np.pad(rows.linear, [(0, 0), (0, len(distribution.problem.parameters.from_errors))])
         groups = np.array_split(slopes, 1 + len(slopes) // 100)
         with np.errstate(invalid="ignore"):  # along a flat direction there is no median
             return rows.constant + np.vstack([distribution.quantiles(group, at) for group in groups]).T

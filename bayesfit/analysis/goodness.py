@@ -9,12 +9,9 @@ from bayesfit.analysis.scope import NoMeaning, checked_level, left_out
 from bayesfit.analysis.standard_model import standard_model_of
 from bayesfit.arrays import Array
 from bayesfit.model.likelihood.partition import By
-from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 
 __all__ = ["BayesFactor", "By", "Chi2", "Predictions", "bayes_factor", "chi2", "predictions"]
-
-_BEYOND_TABLE = "the SM lies beyond the range of a tabulated likelihood"
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def chi2(result: Result, by: By = "dataset") -> Chi2:
     [sm] = parts.chi2(standard.predictions[None])
     if not standard.known.all():
         sm[parts.owner[~standard.known]] = np.nan
-        notes.append(f"The SM has no total, as {_BEYOND_TABLE}.")
+        notes.append(f"The SM has no total, as {standard.reason}.")
     try:
         best = best_fit(result)
     except NoMeaning as reason:
@@ -82,8 +79,7 @@ def chi2(result: Result, by: By = "dataset") -> Chi2:
     else:
         predicted = problem.predict(best.point)
         [fitted] = parts.chi2(predicted)
-        pulls = np.array([best.values[name] for name in problem.parameters.nuisances])
-        total = float(problem.likelihood.chi2(predicted)[0] + pulls @ pulls)
+        total = float(problem.likelihood.chi2(predicted)[0] + problem.pulls_chi2(best.point))
         notes += best.notes
     if problem.parameters.nuisances:
         notes.append("The nuisance parameters are at their best values. Only the totals include their priors.")
@@ -122,7 +118,7 @@ def bayes_factor(result: Result) -> BayesFactor:
     problem, separate = result.problem, result.distribution.evidences
     members: tuple[tuple[str, ...], ...]
     if result.log_evidence is not None:
-        members, labels = (tuple(name for name in problem.free if name in problem.parameters.given),), ["all"]
+        members, labels = (problem.parameters.of_interest,), ["all"]
         log_z, error = np.array([result.log_evidence]), np.array([result.log_evidence_error], dtype=float)
     elif separate is not None:
         members, log_z, error = separate
@@ -131,26 +127,13 @@ def bayes_factor(result: Result) -> BayesFactor:
         raise NoMeaning(f"{result.method} fits do not integrate over the prior, so they have no evidence. Use nested.")
     standard = standard_model_of(problem)
     if not standard.known.all():
-        raise NoMeaning(f"{_BEYOND_TABLE}, so there is no Bayes factor.")
+        raise NoMeaning(f"{standard.reason}, so there is no Bayes factor.")
     sm_log_z, sm_error = standard.log_evidence
     if not np.isfinite(sm_log_z):
         raise NoMeaning("the SM has zero likelihood, as where it predicts no event and one is seen. ln B is infinite.")
-    log_factor = log_z - sm_log_z + _python_chi2_of_sm(problem) / 2
+    log_factor = log_z - sm_log_z
     note = (
         "A positive ln B favours the fit over the SM. It depends on the priors: doubling the range of one "
         "well-measured coefficient lowers it by 0.69, and leaves the bounds as they are."
     )
     return BayesFactor(tuple(labels), log_factor, np.hypot(error, sm_error), (note,), log_z, members)
-
-
-def _python_chi2_of_sm(problem: Problem) -> float:
-    if not problem.python_terms:
-        return 0.0
-    parameters, point = problem.parameters, problem.parameters.sm_point[None]
-    [values] = parameters.values(point, list(parameters.sm))
-    if problem.stored_part is not problem or not np.allclose(values, list(parameters.sm.values()), atol=0):
-        raise NoMeaning(
-            "the evidence includes extra likelihood terms whose value in the SM is not known here, "
-            "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
-        )
-    return float(problem.objective.python_chi2(point)[0])

@@ -37,14 +37,17 @@ def information(problem: Problem, actual: Problem, points: Array) -> Array:
         matrix = _sampled(problem, problem, *objective.plain, points)
     if objective.rest is not None:
         matrix = matrix + _sampled(problem, actual, objective.rest.likelihood, objective.rest.points, points)
-    return marginalised(matrix, len(problem.parameters.nuisances))
+    return marginalised(matrix, problem)
 
 
-def marginalised(matrix: Array, count: int) -> Array:
-    """Over the last `count` parameters, which have unit Gaussian priors."""
-    size = len(matrix) - count
-    across = matrix[size:, :size]
-    return matrix[:size, :size] - across.T @ np.linalg.solve(matrix[size:, size:] + np.eye(count), across)
+def marginalised(matrix: Array, problem: Problem) -> Array:
+    """Over the nuisance parameters, whose Gaussian priors add to their information."""
+    size = problem.coefficient_count
+    own = matrix[size:, size:] + np.diag(problem.prior.sigma[size:] ** -2)
+    # One with a flat prior may have no information at all. In units of its own width that is told from rounding.
+    units = np.sqrt(np.where(own.diagonal() == 0, 1, np.abs(own.diagonal())))
+    across = matrix[size:, :size] / units[:, None]
+    return matrix[:size, :size] - across.T @ np.linalg.pinv(own / np.outer(units, units), hermitian=True) @ across
 
 
 def _of_squares(rows: Polynomial, signs: Array, points: Array) -> Array:

@@ -17,7 +17,7 @@ _NAMED = 4  # errors of one sort that are named; more are counted
 
 def overview(problem: Problem) -> Iterator[str]:
     data, parameters, method = problem.data, problem.parameters, problem.settings.method
-    coefficients = [name for name in problem.free if name not in parameters.nuisances]
+    coefficients = parameters.of_interest
     yield f"{len(data.datasets)} datasets, {len(data.values)} points, {len(coefficients)} free coefficients."
     yield f"Predictions are {'linear' if problem.is_linear else 'not linear'}. The method is {method}."
     if METHODS[method].has_runs:
@@ -34,7 +34,7 @@ def overview(problem: Problem) -> Iterator[str]:
         yield from (f"    {line}" for line in _budget(dataset, terms[dataset.name]))
     yield "\nFree coefficients, and the datasets that they enter:"
     entering = {dataset.name: parameters.ancestors(dataset.prediction.used) for dataset in problem.datasets}
-    for name in coefficients:
+    for name in coefficients + parameters.declared:
         datasets = [dataset for dataset, names in entering.items() if name in names]
         yield f"  {name}: {', '.join(datasets) or 'none, so these data leave it unconstrained'}"
     keys = {text for dataset in problem.datasets for text in dataset.expressions}
@@ -43,7 +43,9 @@ def overview(problem: Problem) -> Iterator[str]:
         "Derived": [f"{name} = {parameters.expressions[name].text}" for name in parameters.derived],
         "Helpers": [f"{name} = {parameters.expressions[name].text}" for name in parameters.helpers if name not in keys],
         "In the SM": [f"{name} = {value:g}" for name, value in parameters.sm.items() if value and name not in keys],
-        "Nuisance parameters, with unit Gaussian priors": list(parameters.nuisances),
+        "Nuisance parameters": list(parameters.declared),
+        "Nuisance parameters, with unit Gaussian priors": list(parameters.from_errors),
+        "The prior requires": list(parameters.require),
         "Python terms": [term.name for term in problem.python_terms],
         "Systematics that correlate datasets": [f"{n}: {', '.join(linked)}" for n, linked in data.links.items()],
         "Notes": list(problem.source.notes),

@@ -99,18 +99,18 @@ def component_bounds(result: Result, components: PCA, level: float = 0.95) -> Ar
 
 def _linearised(source: Result | Problem) -> tuple[Array, Array, tuple[str, ...]]:
     """The model's tangent in units of the expected errors: its residuals at zero, and its table."""
-    problem = source if isinstance(source, Problem) else source.problem
+    problem = (source if isinstance(source, Problem) else source.problem).without_inequalities
     point, place = _place(source)
     with np.errstate(invalid="ignore"):
         t, jacobian = problem.predict(point), problem.prediction_jacobian(point)
-        at_zero = t - problem.data.values - jacobian @ point
+        at_zero = t - problem.data.values - jacobian @ (point - problem.is_nuisance * problem.prior.mean)
         [white] = problem.likelihood.information(t, np.concatenate([jacobian, at_zero[..., None]], axis=2))
     if not np.isfinite(white).all():
         raise NoMeaning(f"the expressions have no derivative at {place}. Take the components of a nested fit's result.")
     notes = []
     if place != "the SM" or problem.variable_names != problem.parameters.free or problem.objective.rest:
         notes.append(f"These are local components, of the model linearised at {place}.")
-    white = _without_nuisances(white, len(problem.parameters.nuisances))
+    white = _without_nuisances(white, problem.prior.sigma[problem.is_nuisance])
     if (negative := problem.likelihood.signs < 0).any():
         white = _less_negative_rows(white, negative)
         notes.append("A quadratic form is indefinite. A direction whose total information is negative counts as flat.")
@@ -122,18 +122,22 @@ def _place(source: Result | Problem) -> tuple[Array, str]:
     problem = source if isinstance(source, Problem) else source.problem
     sm = problem.parameters.sm_point
     if isinstance(source, Result) and source.distribution.joint:
-        curved = problem.variable_names != problem.parameters.free and not sm.any()
+        curved = problem.variable_names != problem.parameters.free and not sm[: problem.coefficient_count].any()
         if curved or source.kind.is_local:
             return best_fit(source).point, "the best fit"
     return sm, "the SM"
 
 
-def _without_nuisances(white: Array, count: int) -> Array:
-    """Their columns, the last but one, widen the errors as a Gaussian dataset's systematics do."""
-    if not count:
-        return white
-    u, s, _ = linalg.svd(white[:, -1 - count : -1], full_matrices=False)
-    others = np.delete(white, np.s_[-1 - count : -1], axis=1)
+def _without_nuisances(white: Array, sigmas: Array) -> Array:
+    """Their columns are the last but one. Those with flat priors absorb all they can. The others widen the errors."""
+    own = np.s_[-1 - len(sigmas) : -1]
+    if (flat := np.isinf(sigmas)).any():
+        absorbed = Decomposition.of(white[:, own][:, flat]).u
+        white = white - absorbed @ (absorbed.T @ white)
+    others = np.delete(white, own, axis=1)
+    if flat.all():
+        return others
+    u, s, _ = linalg.svd(white[:, own][:, ~flat] * sigmas[~flat], full_matrices=False)
     return others + (u * (1 / np.sqrt(1 + s**2) - 1)) @ (u.T @ others)
 
 

@@ -13,7 +13,7 @@ from bayesfit.inference.minimise.search import find_solutions, unlimited
 from bayesfit.inference.minimise.starts import scattered
 from bayesfit.methods.shared.parabola import with_priors
 from bayesfit.model.problem import Problem
-from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check
+from bayesfit.result.verdict import WALL_MARKS, Check
 from bayesfit.verdict.goodness import goodness_check
 from bayesfit.verdict.search import solutions_check
 from bayesfit.verdict.validity import Reach
@@ -56,11 +56,11 @@ def _described(problem: Problem, index: int, minima: Minima, limits: Limits) -> 
     others = (np.arange(len(low)) != index) & (low < high)
     inside, resolved = chi2 < chi2.min() + threshold(0.95) ** 2, chi2 < chi2.min() + TOP
     touched = profile_marks(problem, points[resolved], _TOUCHING * np.ptp(points[inside], axis=0), limits)
-    on_edge, negative = np.zeros((2, len(chi2)), dtype=bool)
-    on_edge[resolved], negative[resolved] = touched[AT_CURVE_EDGE], touched[NEGATIVE_COUNTS]
+    on_walls = np.zeros((len(WALL_MARKS), len(chi2)), dtype=bool)
+    on_walls[:, resolved] = [touched[mark] for mark in WALL_MARKS]
     held = (((points <= low) | (points >= high)) & others).any(axis=1)
     # Where no point has a likelihood there is nothing to converge.
-    curve = Curve(points[:, index], chi2, converged | np.isinf(chi2), held, on_edge, negative)
+    curve = Curve(points[:, index], chi2, converged | np.isinf(chi2), held, *on_walls)
     return curve._asdict() | {
         "size": np.array([len(chi2)]),
         "reach": np.array([Reach.of_profile(problem, points[inside])]),

@@ -55,7 +55,7 @@ def ranking(fits: Fits) -> Ranking:
 def _evidences(name: str, result: Result) -> Evidences:
     if result.log_evidence is not None:
         values = np.array([[result.log_evidence], [result.log_evidence_error]], dtype=float)
-        return Evidences((tuple(result.problem.free),), *values)
+        return Evidences((result.problem.parameters.of_interest,), *values)
     if result.distribution.evidences is None:
         raise NoMeaning(f"{name} has no evidence: {result.method} fits do not integrate over the prior. Use nested.")
     return result.distribution.evidences

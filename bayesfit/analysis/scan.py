@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfit.analysis.chi2_curve import Curve, threshold
+from bayesfit.analysis.scope import left_out
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor
 from bayesfit.model.problem import Problem
@@ -49,7 +50,7 @@ def scan(
     if problem.prior.gaussian.any():
         notes.append("Gaussian priors count in chi2.")
     if problem is not whole:
-        notes.append(f"This leaves out the extra likelihood terms: {', '.join(t.name for t in whole.python_terms)}.")
+        notes += left_out(whole)
     if problem.settings.ignore_limits and isinstance(source, Problem):
         notes.append(LIMITS_IGNORED)
     profiles = Profiles(problem, None if isinstance(source, Problem) else source.samples, seed)
@@ -80,7 +81,7 @@ def _convergence(names: list[str], *kinds: list[Curve]) -> Check:
 
 
 def _chosen(problem: Problem, names: Sequence[str] | None) -> list[str]:
-    coefficients = [name for name in problem.free if name not in problem.parameters.nuisances]
+    coefficients = problem.parameters.of_interest
     chosen = list(dict.fromkeys([names] if isinstance(names, str) else names or coefficients))
     if unknown := next((name for name in chosen if name not in problem.free), None):
         raise InputError(

@@ -64,6 +64,7 @@ def load(path: str | Path) -> Posterior:
 def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -> Posterior:
     """Join the parts of a nested fit, or fits of one problem with different seeds into a more precise one."""
     from bayesfit.methods.merging import merge_results
+    from bayesfit.methods.nested import with_allowed_share
 
     named: dict[str, Any] = {}
     for number, fit in enumerate(fits, 1):
@@ -73,7 +74,7 @@ def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -
         named[name] = fit if isinstance(fit, Posterior) else load(fit)
     if not named:
         raise InputError("there is nothing to merge. Give at least one result.")
-    return Posterior.of(registry.finished(merge_results(named, allow_missing)))
+    return Posterior.of(registry.finished(with_allowed_share(merge_results(named, allow_missing))))
 
 
 def _checked_part(problem: Problem, part: int) -> int:

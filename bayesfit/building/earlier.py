@@ -45,5 +45,5 @@ def read_earlier(entry: DatasetEntry, files: Files) -> list[Earlier]:
                 "part of its likelihood. Extend that fit's config instead."
             )
     files.hashes[str(entry.result)] = hashlib.sha256(entry.result.read_bytes()).hexdigest()
-    parameters = problem.parameters.with_nuisances(())
+    parameters = problem.parameters.with_errors(())
     return [Earlier(entry, replace(each, group=entry.group or each.group), parameters) for each in problem.datasets]

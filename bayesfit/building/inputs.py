@@ -25,6 +25,7 @@ from bayesfit.model.dataset import Dataset, frame_of
 from bayesfit.model.expansion import truncated
 from bayesfit.model.expression import Expression
 from bayesfit.model.folding import folded, with_helpers, with_rows
+from bayesfit.model.inequalities import names_in
 from bayesfit.model.joining import check_assumptions, check_joinable, frames_of, require_one_frame
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem, Source
@@ -93,7 +94,7 @@ class Inputs:
         notes = _listed("Operators that the rotation leaves out", unrotated)
         stored = [each.dataset for each in earlier]
         coefficients = with_dimensions(config.coefficients, [*tables, *stored])
-        parameters = Parameters(with_helpers(coefficients, [*tables, *stored]))
+        parameters = Parameters(with_helpers(coefficients, [*tables, *stored]), config.prior.require)
         tables = [as_modelled(table, config, parameters, rotation) for table in tables]
         basis = Basis.named(config.model.running.basis, files) if config.model.running else None
         require_one_basis(tables, stored, config, parameters, basis)
@@ -108,7 +109,8 @@ class Inputs:
             operators = set(self.basis.to_warsaw) | (operators if self._keeps_unrun else set())
         expressions = [Expression(c.expression) for c in self.parameters.given.values() if c.expression]
         stored = [(*each.parameters.free, *(each.dataset.provenance.operators or ())) for each in self.earlier]
-        return operators.union(_operators(self.direct), self._start.names, *stored, *(e.names for e in expressions))
+        read = [*(expression.names for expression in expressions), *map(names_in, self.parameters.require)]
+        return operators.union(_operators(self.direct), self._start.names, *stored, *read)
 
     @property
     def idle(self) -> list[str]:

@@ -21,7 +21,8 @@ from bayesfit.compiled.lanes import (
     sqrt,
     store,
 )
-from bayesfit.compiled.tape import Op, Tape
+from bayesfit.compiled.tape import Tape
+from bayesfit.model.graph.nodes import Op
 
 
 def registers_for(tape: Tape) -> Array:
@@ -67,6 +68,9 @@ def run(tape: Tape, registers: Array) -> None:
             store(registers, target, _unless_nan(x, smaller(x, load(registers, right))))
         elif operation == Op.LOG:
             store(registers, target, log(load(registers, left)))
+        elif operation == Op.WALL:
+            x = load(registers, left)
+            store(registers, target, if_less(x, spread(0.0), spread(np.nan), _unless_nan(x, spread(0.0))))
         elif operation == Op.CELL:
             store(registers, target, _cell(load(registers, left), tape.weight, right))
         elif operation == Op.LOOKUP:

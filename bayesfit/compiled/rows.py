@@ -81,6 +81,19 @@ def evaluate(table: Rows, v: Array, values: Array) -> None:
 
 
 @compiled
+def pull_back(table: Rows, v: Array, weights: Array, gradient: Array) -> None:
+    """From a table of slopes: the gradient by v of the sum of the rows, each with its weight."""
+    for block in range(len(v)):
+        point, weight, total = v[block], weights[block], gradient[block]
+        total[:] = 0
+        for pair in range(len(table.first) - 1):
+            for span in range(table.first[pair], table.first[pair + 1]):
+                even, odd = span_sums(point, table.column, table.weight, table.start[span], table.start[span + 1])
+                i = table.variable[span]
+                store(total, i, load(total, i) + load(weight, 2 * pair) * even + load(weight, 2 * pair + 1) * odd)
+
+
+@compiled
 def each_span(table: Rows, v: Array, sums: Array) -> None:
     """`sums` gets two rows for each span."""
     for block in range(len(v)):

@@ -10,8 +10,6 @@ from bayesfit.arrays import Array
 from bayesfit.model.graph.nodes import Node, Op, apply, as_node, weighted_sum
 from bayesfit.model.graph.walks import ordered, whole_power
 
-__all__ = ["Op", "Tape", "lowered"]
-
 _LARGEST_PRODUCT = 16  # a higher whole power is not written as products
 
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from bayesfit.config.data import Data
 from bayesfit.config.extra import Extra
-from bayesfit.config.fields import Location
+from bayesfit.config.fields import Location, Names
 from bayesfit.config.running_settings import Running
 from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
@@ -27,7 +27,8 @@ class Coefficient(Section):
     """Free (`min` and `max`, or `mean` and `sigma`), fixed (`value`) or derived (`expression`).
 
     `sm` is its value in the SM. `dimension` is its operator's, and 4 if it is no Wilson coefficient. A `helper` is
-    a derived quantity that only serves others, and has no bounds unless it is asked for.
+    a derived quantity that only serves others, and has no bounds unless it is asked for. A `nuisance` is free but of
+    no interest: it varies even where the other coefficients are held as in the SM.
     """
 
     min: float | None = None
@@ -39,6 +40,7 @@ class Coefficient(Section):
     sm: float | None = None
     dimension: int | None = Field(default=None, ge=4, le=12)
     helper: bool | None = None
+    nuisance: bool | None = None
     label: str | None = None
     group: str | None = None
 
@@ -48,7 +50,7 @@ class Coefficient(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        given = self.model_dump(exclude_none=True).keys() - {"sm", "dimension", "helper", "label", "group"}
+        given = self.model_dump(exclude_none=True).keys() - {"sm", "dimension", "helper", "nuisance", "label", "group"}
         gaussian = given - {"min", "max"} == {"mean", "sigma"}
         if not gaussian and given not in ({"min", "max"}, {"value"}, {"expression"}):
             raise ValueError(
@@ -59,7 +61,15 @@ class Coefficient(Section):
             raise ValueError(f"min = {self.min} must be below max = {self.max}. To fix it, give a value.")
         if self.helper and self.free:
             raise ValueError("is free, and so no helper. Remove `helper`, or give an expression.")
+        if self.nuisance and self.expression is not None:
+            raise ValueError("is derived, and so no nuisance parameter. Remove `nuisance`, or write `helper`.")
         return self
+
+
+class PriorSettings(Section):
+    """`require` has inequalities between coefficients. The prior is normalised over what they allow."""
+
+    require: Names = Field(default_factory=list)
 
 
 class Config(Section):
@@ -67,5 +77,6 @@ class Config(Section):
     data: Data = Field(default_factory=Data)
     model: Model = Field(default_factory=Model)
     coefficients: dict[str, Coefficient]
+    prior: PriorSettings = Field(default_factory=PriorSettings)
     extra: dict[str, Extra] = Field(default_factory=dict)
     fit: FitSettings = Field(default_factory=FitSettings)

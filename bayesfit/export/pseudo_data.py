@@ -43,12 +43,8 @@ def truths(inputs: Inputs, tables: Sequence[Dataset], inject: Mapping[str, float
 def with_noise(datasets: Sequence[Dataset], rng: np.random.Generator) -> Arrays:
     """By name, a draw about their values from the likelihood that a fit of them has, nuisances and all."""
     observations, shifts = split_nuisances(datasets)
-    nuisances = {name: rng.standard_normal() for name in dict.fromkeys(name for own in shifts for name in own)}
-    means = [
-        sum((nuisances[name] * shift for name, shift in own.items()), dataset.values)
-        for dataset, own in zip(datasets, shifts, strict=True)
-    ]
-    drawn = Likelihood.of(observations).simulated(np.concatenate(means), rng)
+    moved = rng.standard_normal(len(shifts.names)) @ shifts.table
+    drawn = Likelihood.of(observations).simulated(np.concatenate([each.values for each in datasets]) + moved, rng)
     return {name: observation.values for name, observation in drawn.items()}
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.execution.executor import Executor, in_chunks
-from bayesfit.methods.shared.refusals import require_live_terms
 from bayesfit.methods.shared.separate_fits import separate_fits
 from bayesfit.methods.shared.separate_result import described, integration_check, judged, separate_result
 from bayesfit.model.problem import Problem
@@ -15,7 +14,7 @@ _CHUNK = 64
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
     """Z_i is the integral of prior(c_i) exp(-chi2 / 2) over c_i and any nuisance parameters."""
-    require_live_terms(problem)
+    problem.require_whole()
     members = np.arange(problem.coefficient_count)[:, None]
 
     def fit_lines(chunk: Array) -> Arrays:

@@ -1,6 +1,7 @@
 """The nested fit: one pilot, then independent runs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,15 +22,38 @@ from bayesfit.inference.sampling.pilot import run_pilot
 from bayesfit.inference.walk.targets import Constrained
 from bayesfit.inference.walk.walk import Walk
 from bayesfit.methods.merging import merge_runs
+from bayesfit.methods.shared.allowed_region import AllowedRegion
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
+from bayesfit.result.verdict import Check
 
 _CELLS = 256
 
 
 def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> Result:
     """Make all the runs, or `only` those with these indices, and merge them."""
+    log_share, runs = AllowedRegion.of(problem.parameters).log_share, make_runs(problem, seed, executor, only)
+    for run in runs:  # to the runs an inequality is a wall of the likelihood, so their prior fills the whole box
+        run |= {key: run[key] - log_share for key in ("log_likelihood", "log_likelihood_birth")}
+        run["bridge"] = run["bridge"] - [log_share, 0]
+    return with_allowed_share(merge_runs(problem, runs))
+
+
+def with_allowed_share(result: Result) -> Result:
+    """With the error that the inequalities' share of the priors adds to ln Z, and the check of that share."""
+    if not result.problem.inequalities:
+        return result
+    assert result.log_evidence_error is not None
+    region = AllowedRegion.of(result.problem.parameters)
+    finding = (
+        f"the inequalities allow {np.exp(region.log_share):.3g} of the priors, which is known to {region.error:.1%}"
+    )
+    verdict = result.verdict.with_checks(Check.of("inequalities", not region.doubt, finding, region.doubt))
+    return replace(result, verdict=verdict, log_evidence_error=float(np.hypot(result.log_evidence_error, region.error)))
+
+
+def make_runs(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> list[Arrays]:
     plan = Plan.of(problem)
     limits.fits_in_memory(6 * len(problem.parameters.names) * (problem.settings.samples + 50 * plan.total), "The fit")
     with executor.journal("pilot") as journal, threadpool_limits(1):
@@ -60,7 +84,7 @@ def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | N
             run["chains_chi2"] = walk.chi2(run["chains"].reshape(-1, 1)).reshape(run["chains_chi2"].shape)
         return run | common | {"index": np.array(index)}
 
-    return merge_runs(problem, executor.map("runs", one_run, range(plan.runs) if only is None else only))
+    return executor.map("runs", one_run, range(plan.runs) if only is None else only)
 
 
 def _integrated(problem: Problem, solutions: Solutions) -> Marginal | None:

@@ -89,7 +89,7 @@ def _undetermined(problem: Problem, solutions: Solutions, seed: int) -> list[str
     known = np.zeros(len(problem.parameters.names), dtype=bool)
     points = problem.prior.draw(200, np.random.default_rng([seed, 3]))
     points = np.vstack([problem.walls.entered(points, *problem.prior.box), solutions.points[:1]])
-    chi2 = problem.chi2(points)
+    chi2 = np.where(problem.inequalities.allow(points), problem.chi2(points), np.inf)
     # The best fit is no general point, and serves only if no other has a likelihood.
     for point in points[[index for index in np.argsort(chi2[:-1])[:3] if np.isfinite(chi2[index])] or [-1]]:
         [table], [residual] = problem.jacobian(point), problem.residuals(point)

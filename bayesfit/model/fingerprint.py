@@ -38,8 +38,9 @@ def problem_fingerprint(
         [_observed(dataset) for dataset in datasets],
         [(term.name, term.digest, term.coefficients) for term in python_terms],
     )
+    required = parameters.require  # absent where it is empty, so that older results keep their hashes
     rows = rows.shifted(-differences)
-    return _digest(described, [rows.monomials, *_parts(rows.table), *_parts(covariance)])
+    return _digest((*described, *required), [rows.monomials, *_parts(rows.table), *_parts(covariance)])
 
 
 def data_fingerprint(datasets: Sequence[Dataset], python_terms: Sequence[PythonTerm]) -> str:

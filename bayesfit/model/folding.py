@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from bayesfit.arrays import Arrays
 from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.expression import Expression
+from bayesfit.model.likelihood.nuisances import Shifts
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Formula, Predictions
@@ -35,7 +33,7 @@ def with_helpers(coefficients: Mapping[str, Coefficient], datasets: Sequence[Dat
 
 def folded(datasets: Sequence[Dataset], parameters: Parameters) -> tuple[Dataset, ...]:
     """In the free parameters and the non-linear expressions that they need. Operators that are not listed are zero."""
-    parameters = parameters.with_nuisances(())
+    parameters = parameters.with_errors(())
     rows = Polynomial.stack([dataset.prediction for dataset in datasets])
     if not set(rows.used) <= set(parameters.free):
         rows = Variables.of(parameters).rewrite(rows)
@@ -48,17 +46,24 @@ def with_rows(datasets: Sequence[Dataset], rows: Polynomial) -> tuple[Dataset, .
     return tuple(replace(dataset, prediction=part) for dataset, part in zip(datasets, parts, strict=True))
 
 
-def stacked(datasets: Sequence[Dataset], shifts: Sequence[Arrays], parameters: Parameters) -> Predictions:
-    """Every point's prediction, with the nuisance parameters' `shifts`. The free parameters are its first variables."""
-    whole = Predictions.stack([_shifted(dataset, own) for dataset, own in zip(datasets, shifts, strict=True)])
+def stacked(datasets: Sequence[Dataset], parameters: Parameters, shifts: Shifts | None = None) -> Predictions:
+    """Every point's prediction, with any nuisance parameters' `shifts`. The free parameters are its first variables."""
+    parts = [dataset.predictions for dataset in datasets]
+    if shifts and shifts.names:
+        entries = shifts.table.tocoo()
+        added = Polynomial.from_entries(
+            shifts.names, shifts.table.shape[1], entries.col, 0 * entries.row, entries.row + 1, entries.data
+        )
+        own = added.split([len(dataset.values) for dataset in datasets])
+        parts = [_shifted(dataset, rows) for dataset, rows in zip(datasets, own, strict=True)]
+    whole = Predictions.stack(parts)
     further = [name for name in whole.polynomial.used if name in parameters.expressions]
     return replace(whole, polynomial=Polynomial.stack([whole.polynomial], (*parameters.free, *further)))
 
 
-def _shifted(dataset: Dataset, shifts: Arrays) -> Predictions:
-    if not shifts:
+def _shifted(dataset: Dataset, added: Polynomial) -> Predictions:
+    if not added.table.nnz:
         return dataset.predictions
-    added = Polynomial.from_terms({(name,): np.asarray(shift) for name, shift in shifts.items()})
     if not dataset.formulas:
         return Predictions.of(dataset.prediction + added)
     formulas = [

@@ -1,12 +1,12 @@
 """Datasets and parameters from arrays and dicts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesfit.config.schema import Coefficient
+from bayesfit.config.schema import Coefficient, PriorSettings
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.model.dataset import Dataset
@@ -31,11 +31,13 @@ def array_dataset(
     return Dataset("data", numbers(data, "data", size), prediction=prediction, uncertainties=(error,))
 
 
-def array_parameters(coefficients: Mapping[str, Any]) -> Parameters:
+def array_parameters(coefficients: Mapping[str, Any], require: Sequence[str] = ()) -> Parameters:
     checked = {}
     for name, given in coefficients.items():
         with located(f"coefficients.{name}"):
             if isinstance(given, tuple | list):
                 given = dict(zip(("min", "max"), numbers(given, "(min, max)", 2).tolist(), strict=True))
             checked[name] = validate(Coefficient, given)
-    return Parameters(checked)
+    return Parameters(
+        checked, validate(PriorSettings, {"require": require if isinstance(require, str) else list(require)}).require
+    )

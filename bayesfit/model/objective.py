@@ -1,11 +1,14 @@
 """chi2 in the form that the minimiser and the walk need. With v the variables at the free parameters x:
 
 chi2 = sum(signs * squares(v)**2) + rest.chi2(rest.arguments(v)) + python_chi2(x)
+
+The prior's inequalities are walls of the rest, so whatever can meet a wall of the likelihood can meet them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,32 +19,56 @@ from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Predictions
 from bayesfit.model.python_term import PythonTerm
+from bayesfit.model.sparse_slopes import Colouring, ancestry
 
+_DIFFERENCE = 1e-6  # relative: the step at which rounding and the third derivative both spoil a slope little
 _BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation, however many points are asked for
 
 
 @dataclass(frozen=True, eq=False)
 class Rest:
-    """The terms that are no sums of squares of polynomials. `points` are theirs, among the problem's."""
+    """The terms that are no sums of squares of polynomials. `points` are theirs, among the problem's.
+
+    The last of its arguments are the free parameters that the inequalities limit.
+    """
 
     predictions: Predictions
     likelihood: Likelihood
     points: Array
+    parameters: Parameters
 
     @property
     def arguments(self) -> Polynomial:
         return self.predictions.polynomial
 
     def chi2(self, arguments: Array) -> Array:
-        """(n, rows) -> (n,). Infinite where it is undefined."""
-        return self.likelihood.chi2(self.predictions.values(arguments))
+        """(n, rows) -> (n,), for numbers or nodes. Infinite where it is undefined."""
+        chi2 = self.likelihood.chi2(self.predictions.values(arguments)) + self.wall(arguments)
+        return chi2 if chi2.dtype == object else np.where(np.isnan(chi2), np.inf, chi2)
 
-    def derivatives(self, arguments: Array, jacobian: Array) -> tuple[Array, Array]:
-        """Half the gradient by the arguments, (n, rows), and the Gauss-Newton half Hessian, (n, k, k)."""
-        t = self.predictions.values(arguments)
-        root = self.likelihood.curvature(t, self.predictions.push(arguments, jacobian))
-        with np.errstate(invalid="ignore", over="ignore"):
-            return self.predictions.pull(arguments, self.likelihood.gradient(t)), root.transpose(0, 2, 1) @ root
+    def wall(self, arguments: Array) -> Any:
+        """That of the inequalities."""
+        inequalities = self.parameters.inequalities
+        return inequalities.wall(arguments[:, arguments.shape[1] - inequalities.limited.sum() :])
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def derivatives(self, arguments: Array, slopes: Array, noise: Array | None = None) -> tuple[Array, Array]:
+        """Half the gradient by the arguments, (n, rows), and a root B of the Gauss-Newton half Hessian B^T B.
+
+        `slopes` are the arguments', (n, rows, k). With `noise`, chi2 is the sum of the moved residuals' squares.
+        """
+        t, slopes = self.predictions.values(arguments), self.predictions.push(arguments, slopes)
+        if noise is None:
+            gradient, root = self.likelihood.gradient(t), self.likelihood.curvature(t, slopes)
+        else:
+            gradient, root = self.likelihood.moved_gradient(t, noise), self.likelihood.slopes(t, slopes)
+        return self.predictions.pull(arguments, gradient), root
+
+    @cached_property
+    def colouring(self) -> Colouring:
+        """For the slopes of the residuals."""
+        of_points = self.predictions.pattern @ self.arguments.pattern @ ancestry(self.parameters, self.arguments.names)
+        return Colouring(self.likelihood.residual_pattern(of_points), self.arguments, self.parameters)
 
 
 class Objective:
@@ -87,16 +114,33 @@ class Objective:
 
     @cached_property
     def rest(self) -> Rest | None:
-        if not self._others:
+        parameters = self._parameters
+        if not self._others and not parameters.inequalities:
             return None
         likelihood, points = Likelihood.gathered(self._others)
-        return Rest(self._predictions.select(points), likelihood, points)
+        predictions = self._predictions.select(points)
+        limited = Polynomial.identity(np.compress(parameters.inequalities.limited, parameters.free).tolist())
+        arguments = Polynomial.stack([predictions.polynomial, limited])
+        return Rest(replace(predictions, polynomial=arguments), likelihood, points, parameters)
 
     def python_chi2(self, points: Array) -> Array:
         return sum((term.chi2(self._parameters, points) for term in self._python_terms), np.zeros(len(points)))
 
+    def python_slopes(self, points: Array) -> tuple[Array, Array]:
+        """The Python terms' first and second derivatives along each axis, by differences: each is (n, free)."""
+        prior, (first, second) = self._parameters.prior, np.zeros((2, *points.shape))
+        steps = _DIFFERENCE * np.minimum(prior.width, 1 + np.abs(points))
+        centres = np.where(self.python, np.clip(points, prior.box[0] + steps, prior.box[1] - steps), points)
+        middle = self.python_chi2(centres)
+        for axis in np.flatnonzero(self.python):
+            shift = steps * (np.arange(points.shape[1]) == axis)
+            below, above = self.python_chi2(centres - shift), self.python_chi2(centres + shift)
+            first[:, axis] = (above - below) / (2 * steps[:, axis])
+            second[:, axis] = (above + below - 2 * middle) / steps[:, axis] ** 2
+        return first, second
+
     def __call__(self, points: Array) -> Array:
-        """(n, free) -> (n,). Infinite where it is undefined."""
+        """Of the likelihood alone, whatever the inequalities: (n, free) -> (n,). Infinite where it is undefined."""
         rows = self._predictions.polynomial
         step = max(1, _BATCH_ENTRIES // (1 + len(rows) + len(rows.monomials)))
         chi2 = self.python_chi2(points)
@@ -105,7 +149,7 @@ class Objective:
                 v = self._parameters.values(points[start : start + step], rows.names)
                 chi2[start : start + step] += self.squares(v) ** 2 @ self.signs
                 if self.rest is not None:
-                    chi2[start : start + step] += self.rest.chi2(self.rest.arguments(v))
+                    chi2[start : start + step] += self.rest.likelihood.chi2(self.rest.predictions(v))
         return np.where(np.isfinite(chi2), chi2, np.inf)
 
     @cached_property

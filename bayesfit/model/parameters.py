@@ -1,6 +1,6 @@
 """Free, fixed and derived coefficients, and how they follow from the free ones."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
@@ -13,23 +13,34 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
 from bayesfit.model.graph.nodes import as_node, variable
 from bayesfit.model.graph.walks import degrees, differentiate, evaluate, inputs
+from bayesfit.model.inequalities import Inequalities
 from bayesfit.model.prior import Prior
 
 _USUAL_DIMENSION = 6
+_FROM_AN_ERROR = Coefficient(mean=0.0, sigma=1.0, dimension=4, nuisance=True)
 
 
 class Parameters:
-    """The `[coefficients]` table, and after it any `nuisances`, which are free with unit Gaussian priors.
+    """The `[coefficients]` table, which is `given`, with the inequalities that the prior may `require`.
+
+    The `free` parameters are those of interest, and then the `nuisances`: first those that are `declared` in the
+    table, and last those that come `from_errors`, which have unit Gaussian priors.
 
     An expression of fixed coefficients alone counts as fixed. `helpers` have expressions too, but are not among
     the `derived`, and so not in `names`. `nodes` gives every coefficient as a graph of the free ones.
     """
 
-    def __init__(self, coefficients: Mapping[str, Coefficient], nuisances: Sequence[str] = ()) -> None:
-        limits.at_most(len(coefficients) + len(nuisances), limits.COEFFICIENTS, "coefficients")
-        self.given, self.nuisances = dict(coefficients), tuple(nuisances)
-        self.coefficients = self.given | dict.fromkeys(nuisances, Coefficient(mean=0.0, sigma=1.0, dimension=4))
-        self.free = tuple(name for name, coefficient in self.coefficients.items() if coefficient.free)
+    def __init__(
+        self, coefficients: Mapping[str, Coefficient], require: Sequence[str] = (), from_errors: Sequence[str] = ()
+    ) -> None:
+        limits.at_most(len(coefficients) + len(from_errors), limits.COEFFICIENTS, "coefficients")
+        limits.at_most(len(require), limits.INEQUALITIES, "inequalities")
+        self.given, self.require, self.from_errors = dict(coefficients), tuple(require), tuple(from_errors)
+        self.coefficients = self.given | dict.fromkeys(from_errors, _FROM_AN_ERROR)
+        self.of_interest = tuple(name for name, c in coefficients.items() if c.free and not c.nuisance)
+        self.declared = tuple(name for name, c in coefficients.items() if c.free and c.nuisance)
+        self.nuisances = self.declared + self.from_errors
+        self.free = self.of_interest + self.nuisances
         self.prior = Prior.of([self.coefficients[name] for name in self.free])
         self.fixed = {name: c.value for name, c in coefficients.items() if c.value is not None}
         self.nodes = {name: variable(name) for name in self.free}
@@ -49,9 +60,25 @@ class Parameters:
         self.helpers = tuple(name for name in varying if coefficients[name].helper)
         powers = degrees([self.nodes[name] for name in varying])
         self.nonlinear = tuple(name for name, degree in zip(varying, powers, strict=True) if degree > 1)
+        self.inequalities = Inequalities.of(require, self.nodes, self.free)
 
-    def with_nuisances(self, nuisances: Sequence[str]) -> "Parameters":
-        return self if tuple(nuisances) == self.nuisances else Parameters(self.given, nuisances)
+    def with_errors(self, from_errors: Sequence[str]) -> "Parameters":
+        return self if tuple(from_errors) == self.from_errors else Parameters(self.given, self.require, from_errors)
+
+    def varying(self, names: Collection[str]) -> "Parameters":
+        """With all other coefficients of interest fixed as in the SM. The nuisance parameters stay free."""
+        held = {name: self.as_in_sm(name) for name in self.of_interest if name not in names}
+        return Parameters(self.given | held, self.require, self.from_errors)
+
+    def as_in_sm(self, name: str) -> Coefficient:
+        """The definition that fixes a coefficient at its value in the SM."""
+        old = self.given[name]
+        return Coefficient(value=self.sm[name], sm=old.sm, dimension=old.dimension)
+
+    def is_measured(self, name: str) -> bool:
+        """Whether its prior is a measurement, and no choice: that of a nuisance parameter, if it is Gaussian."""
+        coefficient = self.coefficients[name]
+        return bool(coefficient.nuisance and coefficient.sigma)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,7 +91,8 @@ class Parameters:
         That is its `sm`, and by default zero. But a helper, or what follows from a coefficient with an `sm`, has
         its expression's value. In that, a fixed coefficient without an `sm` is a plain number.
         """
-        stated = {name: c.sm for name, c in self.coefficients.items() if c.sm is not None}
+        stated = {name: _usual_value(self.given[name]) for name in self.declared}
+        stated |= {name: c.sm for name, c in self.coefficients.items() if c.sm is not None}
         values = dict.fromkeys(self.free, 0.0) | self.fixed | stated
         for name, expression in self._all_expressions.items():
             if name not in stated:
@@ -96,6 +124,13 @@ class Parameters:
         """The free parameters that these coefficients are, or follow from."""
         return inputs(self.nodes[name] for name in names if name in self.nodes)
 
+    def needed_for(self, names: Iterable[str]) -> dict[str, Coefficient]:
+        """The definitions of these coefficients, and of all that their expressions use."""
+        needed = set(names)
+        for name, expression in reversed(self._all_expressions.items()):
+            needed |= expression.names if name in needed else set()
+        return {name: coefficient for name, coefficient in self.given.items() if name in needed}
+
     def values(self, points: Array, names: Sequence[str] | None = None) -> Array:
         """Coefficients at `points`, by default the free and then the derived: (n, free) -> (n, names)."""
         names = tuple(self.names if names is None else names)
@@ -106,17 +141,26 @@ class Parameters:
             columns[:, index] = value
         return columns
 
-    def gradients(self, points: Array, names: Sequence[str] | None = None) -> Array:
-        """The derivatives of `values` by the free parameters: (n, free) -> (n, names, free)."""
-        nodes = [self.nodes[name] for name in (self.names if names is None else names)]
-        directions = dict(zip(self.free, np.eye(len(self.free))[:, :, None], strict=True))
-        gradients = np.empty((len(nodes), len(self.free), len(points)))
+    def gradients(self, points: Array, names: Sequence[str] | None = None, by: Sequence[str] | None = None) -> Array:
+        """The derivatives of `values`, by default by all the free parameters: (n, free) -> (n, names, by)."""
+        nodes, by = [self.nodes[name] for name in (self.names if names is None else names)], by or self.free
+        directions = dict(zip(by, np.eye(len(by))[:, :, None], strict=True))
+        gradients = np.empty((len(nodes), len(by), len(points)))
         for index, slopes in enumerate(differentiate(nodes, self._named(points), directions)):
             gradients[index] = slopes
         return gradients.transpose(2, 0, 1)
 
     def _named(self, points: Array) -> dict[str, Array]:
         return dict(zip(self.free, points.T, strict=True))
+
+
+def _usual_value(nuisance: Coefficient) -> float:
+    """For one that has no `sm`: its mean, or else zero if the prior has that, or else the middle of the prior."""
+    low = -np.inf if nuisance.min is None else nuisance.min
+    high = np.inf if nuisance.max is None else nuisance.max
+    if nuisance.mean is not None:
+        return min(max(nuisance.mean, low), high)
+    return 0.0 if low <= 0 <= high else (low + high) / 2
 
 
 def _ordered_expressions(coefficients: Mapping[str, Coefficient]) -> dict[str, Expression]:

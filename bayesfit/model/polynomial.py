@@ -129,11 +129,22 @@ class Polynomial:
     @cached_property
     def derivative(self) -> sparse.csr_array:
         """Maps v to the flattened Jacobian kappa + 2 S c: column 0 is kappa, the others are 2 S."""
+        return self.derivative_by(np.arange(len(self.names)))
+
+    def derivative_by(self, columns: Array) -> sparse.csr_array:
+        """As `derivative`, with one of these columns of the Jacobian for each variable. Those that share one add up."""
         row, i, j, value = self.entries()
         row, by, other, value = np.tile(row, 2), np.r_[i, j], np.r_[j, i], np.tile(value, 2)
-        keep, count = by > 0, len(self.names)
-        entries = value[keep], (row[keep] * count + by[keep] - 1, other[keep])
-        return sparse.csr_array(entries, shape=(len(self) * count, count + 1))
+        keep, count = by > 0, columns.max(initial=-1) + 1
+        entries = value[keep], (row[keep] * count + columns[by[keep] - 1], other[keep])
+        return sparse.csr_array(entries, shape=(len(self) * count, len(self.names) + 1))
+
+    @cached_property
+    def pattern(self) -> sparse.csr_array:
+        """Whether each row has each variable."""
+        monomial, side = np.nonzero(self.monomials)
+        entries = np.ones(len(side), dtype=bool), (monomial, self.monomials[monomial, side] - 1)
+        return self.table.astype(bool) @ sparse.csr_array(entries, shape=(len(self.monomials), len(self.names)))
 
     @cached_property
     def constant(self) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.model.expression import Expression
@@ -54,6 +55,14 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.row)
+
+    @property
+    def pattern(self) -> sparse.csr_array:
+        """Whether each point needs each row."""
+        pairs = [(point, row) for point, formula in self.formulas.items() for row in formula.rows.values()]
+        plain = np.flatnonzero(self.row >= 0)
+        points, rows = np.vstack([np.column_stack([plain, self.row[plain]]), np.reshape(pairs, (-1, 2))]).astype(int).T
+        return sparse.csr_array((np.ones(len(rows), dtype=bool), (points, rows)), (len(self), len(self.polynomial)))
 
     def rows_of(self, points: Array) -> Array:
         """The rows that these points need. Those of plain points come first, in the points' order."""

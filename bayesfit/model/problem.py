@@ -10,16 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from bayesfit.arrays import Array, Arrays
-from bayesfit.config.schema import Coefficient
+from bayesfit.arrays import Array
 from bayesfit.config.settings import FitSettings
 from bayesfit.errors import InputError, NoMeaning, suggest
 from bayesfit.model import fingerprint, folding, joining
 from bayesfit.model.conventions import refuse_two_names
 from bayesfit.model.dataset import Dataset, Measurements
-from bayesfit.model.domain import undefined_share
-from bayesfit.model.likelihood.nuisances import split_nuisances
+from bayesfit.model.domain import require_room, undefined_share
+from bayesfit.model.inequalities import Inequalities
+from bayesfit.model.likelihood.nuisances import Shifts, split_nuisances
 from bayesfit.model.likelihood.partition import By, Partition
 from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.objective import Objective
@@ -56,8 +57,7 @@ class Problem:
     held_mass: tuple[str, float] | None = None
 
     def __post_init__(self) -> None:
-        nuisances = dict.fromkeys(name for shifts in self._split[1] for name in shifts)
-        object.__setattr__(self, "parameters", self.parameters.with_nuisances(tuple(nuisances)))
+        object.__setattr__(self, "parameters", self.parameters.with_errors(self._split[1].names))
 
     @classmethod
     def from_datasets(cls, datasets: Sequence[Dataset], parameters: Parameters, **details: Any) -> Self:
@@ -74,7 +74,7 @@ class Problem:
     @property
     def coefficient_count(self) -> int:
         """Of the free parameters, those that are no nuisance parameters. They come first."""
-        return len(self.parameters.free) - len(self.parameters.nuisances)
+        return len(self.parameters.of_interest)
 
     @property
     def is_nuisance(self) -> Array:
@@ -82,8 +82,17 @@ class Problem:
         return np.arange(len(self.parameters.free)) >= self.coefficient_count
 
     @property
+    def is_from_error(self) -> Array:
+        """For each free parameter, whether it is a nuisance parameter that an error has become."""
+        return np.arange(len(self.parameters.free)) >= len(self.parameters.free) - len(self.parameters.from_errors)
+
+    @property
     def prior(self) -> Prior:
         return self.parameters.prior
+
+    @property
+    def inequalities(self) -> Inequalities:
+        return self.parameters.inequalities
 
     @cached_property
     def data(self) -> Measurements:
@@ -91,7 +100,7 @@ class Problem:
 
     @cached_property
     def predictions(self) -> Predictions:
-        return folding.stacked(self.datasets, self._split[1], self.parameters)
+        return folding.stacked(self.datasets, self.parameters, self._split[1])
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -107,14 +116,10 @@ class Problem:
     def walls(self) -> Walls:
         return Walls.of(self.predictions, self.likelihood, self.parameters)
 
-    @cached_property
-    def shifts(self) -> Array:
-        """How far each nuisance parameter moves each prediction: (nuisances, points)."""
-        shifts = np.zeros((len(self.parameters.nuisances), len(self.data.values)))
-        for dataset, own in zip(self.datasets, self._split[1], strict=True):
-            for name, shift in own.items():
-                shifts[self.parameters.nuisances.index(name), self.data.rows[dataset.name]] = shift
-        return shifts
+    @property
+    def shifts(self) -> sparse.csr_array:
+        """How far each nuisance parameter that comes from an error moves each prediction. They are the last ones."""
+        return self._split[1].table
 
     def partition(self, by: By) -> Partition:
         return Partition.of(self._split[0], self.likelihood, by)
@@ -194,13 +199,22 @@ class Problem:
         """-2 ln L, with no prior: (n, free) -> (n,). It is infinite where a prediction is undefined."""
         return self._objective(self._points(points))
 
+    def pulls_chi2(self, points: Array) -> Array:
+        """That of the nuisance parameters' Gaussian priors, which count as measurements: (..., free) -> (...)."""
+        return self.prior.chi2(np.where(self.is_nuisance, points, self.prior.mean))
+
     # New problems from it
 
     def with_settings(self, settings: FitSettings) -> Self:
         """Unlike `replace`, this keeps all that has been computed."""
         changed = copy(self)
         object.__setattr__(changed, "settings", settings)
+        changed._check_settings()
         return changed
+
+    @property
+    def without_inequalities(self) -> Self:
+        return self._without_inequalities if self.inequalities else self
 
     def with_datasets(self, datasets: Sequence[Dataset], **changes: Any) -> Self:
         """For the same observations with other predictions. The terms are kept, and nothing is checked again."""
@@ -208,11 +222,10 @@ class Problem:
         vars(changed)["likelihood"] = self.likelihood
         return changed
 
-    @cached_property
+    @property
     def stored_part(self) -> Self:
         """Without the Python terms that a result file could not hold. An analysis that uses this must say so."""
-        live = tuple(term for term in self.python_terms if term.function is not None)
-        return self if live == self.python_terms else replace(self, python_terms=live)
+        return self if all(term.function for term in self.python_terms) else self._with_live_terms
 
     def require_whole(self) -> None:
         """Refuse a problem that has lost a part of its likelihood in a result file."""
@@ -232,13 +245,8 @@ class Problem:
         datasets = [replace(d, values=drawn[d.name].values, arrays=drawn[d.name].arrays) for d in self.datasets]
         return replace(self, datasets=tuple(datasets))
 
-    def varying(self, names: Sequence[str]) -> Self:
-        """With all other free coefficients fixed as in the SM. The nuisance parameters stay free."""
-        coefficients = dict(self.parameters.given)
-        for name, old in coefficients.items():
-            if old.free and name not in names:
-                coefficients[name] = Coefficient(value=self.parameters.sm[name], sm=old.sm, dimension=old.dimension)
-        parameters = Parameters(coefficients, self.parameters.nuisances)
+    def with_parameters(self, parameters: Parameters) -> Self:
+        """In which some that were free are now fixed."""
         return replace(self, datasets=folding.folded(self.datasets, parameters), parameters=parameters)
 
     def without(self, *patterns: str) -> Self:
@@ -260,11 +268,12 @@ class Problem:
             return NotImplemented
         if held := next((side for side in (self, other) if side.held_mass), None):
             raise held._held()
-        parameters = Parameters(joining.merged_coefficients(self.parameters.given, other.parameters.given))
+        coefficients = joining.merged_coefficients(self.parameters.given, other.parameters.given)
+        parameters = Parameters(coefficients, list(dict.fromkeys(self.parameters.require + other.parameters.require)))
         joining.check_joinable(self.datasets, other.datasets)
         refuse_two_names(self.datasets + other.datasets, parameters)
         for side in (self, other):
-            joining.check_assumptions(side.datasets, side.parameters.with_nuisances(()), parameters)
+            joining.check_assumptions(side.datasets, side.parameters.with_errors(()), parameters)
         if twice := {term.name for term in self.python_terms} & {term.name for term in other.python_terms}:
             raise InputError(f"the term {min(twice)!r} is in both, and would count twice. Leave it out of one.")
         source = self._changed(f"Joined with another problem's datasets: {', '.join(other.data.datasets)}")
@@ -277,19 +286,34 @@ class Problem:
         )
 
     @cached_property
+    def _without_inequalities(self) -> Self:
+        return self.with_datasets(self.datasets, parameters=Parameters(self.parameters.given))
+
+    @cached_property
+    def _with_live_terms(self) -> Self:
+        return replace(self, python_terms=tuple(term for term in self.python_terms if term.function))
+
+    @cached_property
     def _objective(self) -> Objective:
         return Objective(self.predictions, self.likelihood, self.parameters, self.python_terms)
 
     @cached_property
-    def _split(self) -> tuple[list[Dataset], list[Arrays]]:
+    def _split(self) -> tuple[list[Dataset], Shifts]:
         return split_nuisances(self.datasets)
 
     def _checked(self) -> Self:
         """Bad input is refused now, and not in the middle of a fit."""
-        if self.parameters.free == self.parameters.nuisances:
-            raise InputError("coefficients: none is free. Give at least one a min and a max.")
+        if not self.parameters.of_interest:
+            but = ", but for the nuisance parameters" if self.parameters.declared else ""
+            raise InputError(f"coefficients: none is free{but}. Give at least one a min and a max.")
+        self._check_settings()
+        require_room(self.parameters)
         _ = self.data, self.likelihood, self.undefined_share
         return self
+
+    def _check_settings(self) -> None:
+        if self.settings.ignore_limits and self.parameters.require:
+            raise InputError("fit.ignore_limits would ignore prior.require too. Remove one of the two.")
 
     def _matching(self, patterns: Sequence[str]) -> set[str]:
         names = set()

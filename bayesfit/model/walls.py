@@ -1,25 +1,33 @@
-"""The walls of a problem, beyond which its likelihood is zero, and the way back from beyond them.
+"""The walls of a problem, beyond which its posterior is zero, and the way back from beyond them.
 
 A term's walls limit a prediction: a count is not negative, and a table has edges. An expression's walls are the ends of
-its domain. Each wall has a gap, a smooth function of the free parameters that is positive on the allowed side.
+its domain. Each of the prior's inequalities is a wall too. A wall has a gap, a smooth function of the free parameters
+that is positive on the allowed side.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bayesfit.arrays import Array
 from bayesfit.model.graph.nodes import Node, as_node, variables
-from bayesfit.model.graph.walks import differentiate, domain, evaluate
+from bayesfit.model.graph.walks import differentiate, domain, evaluate, inputs
 from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
+from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Predictions
+from bayesfit.model.sparse_slopes import Colouring, ancestry, pattern_of
 
 _PROJECTIONS = 30  # each halves the distance to a quadratic's root, and the widest priors need about 20
 _RETRIES = (1, 1e-3, 1e-7)  # of a start's distance from the SM: from far out, a pole or a plateau may be in the way
 _OVERSHOOT = 1.1  # of the way to a wall. In a narrow slab, each bounce off the far side is then ten times shorter.
-_BATCH_ENTRIES = 2**21
+_CONJUGATE_STEPS = 20  # exact for that many walls at once. With more, the next projection makes up what is left.
+_SOLVED = 1e-9  # of the first gradient: what is left is rounding
+_BATCH_ENTRIES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +46,7 @@ class Walls:
     places: Array
     is_kink: Array
     expressions: tuple[Node, ...]
+    colouring: Colouring
 
     @classmethod
     def of(cls, predictions: Predictions, likelihood: Likelihood, parameters: Parameters) -> "Walls":
@@ -50,10 +59,17 @@ class Walls:
         outputs = [parameters.nodes[name] for name in predictions.polynomial.names]
         if chosen.formulas:
             outputs += map(as_node, chosen.values(variables(len(chosen.polynomial)))[0])
-        expressions = tuple(domain(outputs))
+        required = [member.gap for member in parameters.inequalities.members]
+        expressions = (*domain(outputs + required), *(gap for gap in required if not gap.is_constant))
         sides, places = np.repeat([1.0, -1.0], [len(below), len(above)]), np.hstack([low[:, below], high[:, above]])
         is_kink = np.pad(kinks[:, below], [(0, 0), (0, len(above) + len(expressions))])
-        return cls(parameters, chosen, points, sides, places, is_kink, expressions)
+        colouring = Colouring(_pattern(chosen, len(points), expressions, parameters), chosen.polynomial, parameters)
+        return cls(parameters, chosen, points, sides, places, is_kink, expressions, colouring)
+
+    @classmethod
+    def of_prior(cls, parameters: Parameters) -> "Walls":
+        """Those of the inequalities alone."""
+        return cls.of(Predictions.of(Polynomial.stack([], parameters.free)), Likelihood([], []), parameters)
 
     def __len__(self) -> int:
         return len(self.points) + len(self.expressions)
@@ -74,17 +90,14 @@ class Walls:
 
     @np.errstate(all="ignore")
     def slopes(self, points: Array) -> Array:
-        """The gaps' derivatives, with zero for one that has none: (n, free) -> (n, walls, free)."""
-        polynomial, values = self.predictions.polynomial, self.parameters.values(points, self._variables)
-        rows, jacobian = polynomial(values), polynomial.jacobian(values)
-        if self._variables != self.parameters.free:
-            jacobian = np.nan_to_num(jacobian) @ np.nan_to_num(self.parameters.gradients(points, self._variables))
-        slopes = np.zeros((len(points), len(self), points.shape[1]))
+        """The gaps' derivatives, with zero for one that has none: (n, free) -> (n, walls, colours)."""
+        rows, jacobian = self.colouring.of_rows(points)
+        slopes = np.zeros((len(points), len(self), self.colouring.count))
         slopes[:, : len(self.points)] = (
             self.sides[:, None] * self.predictions.push(rows, jacobian)[:, : len(self.sides)]
         )
         if self.expressions:
-            moving = self._named(np.eye(points.shape[1])[:, :, None], jacobian.transpose(1, 2, 0))
+            moving = self._named(self.colouring.seeds.values(), jacobian.transpose(1, 2, 0))
             found = differentiate(self.expressions, self._named(points.T, rows.T), moving)
             for index, own in enumerate(found, len(self.points)):
                 slopes[:, index] = np.transpose(own)
@@ -102,7 +115,8 @@ class Walls:
         if not len(self):
             return points
         points, (low, high) = points.copy(), np.broadcast_arrays(low, high, points)[:2]
-        batch = max(1, _BATCH_ENTRIES // ((len(self) + len(self.predictions.polynomial) + 1) * points.shape[1]))
+        entries = (len(self) + len(self.predictions.polynomial)) * self.colouring.count + points.shape[1]
+        batch = max(1, _BATCH_ENTRIES // entries)
         starts, sm = points.copy(), np.clip(self.parameters.sm_point, low, high)
         for rows in np.array_split(np.arange(len(points)), 1 + len(points) // batch):
             for share in _RETRIES:
@@ -124,17 +138,17 @@ class Walls:
             moving = moving[(points[moving] != before).any(axis=1)]
         return rows[self.select(rows).beyond(points[rows]).any(axis=1)]
 
+    @np.errstate(all="ignore")
     def _way_back(self, points: Array, low: Array, high: Array) -> Array:
         beyond, width = self.beyond(points), self.parameters.prior.width
-        used = beyond.any(axis=0)
-        missing = np.where(beyond, -_OVERSHOOT * np.maximum(self.gaps(points), -1e100), 0)[:, used]
-        slopes = (self.slopes(points) * beyond[..., None])[:, used] * width
+        missing = np.where(beyond, -_OVERSHOOT * np.maximum(self.gaps(points), -1e100), 0)
+        slopes = self.slopes(points) * beyond[..., None] * self.colouring.at_columns(width)
         free = low < high
         for _ in range(2):  # the second time, without the parameters that the first step presses against a limit
-            rows = slopes * free[:, None]
+            rows = slopes * self.colouring.at_columns(free)
             lengths = np.linalg.norm(rows, axis=2)
             scales = np.divide(1, lengths, out=np.zeros(lengths.shape), where=lengths > 0)
-            steps = (np.linalg.pinv(rows * scales[..., None], rtol=1e-6) @ (missing * scales)[..., None])[..., 0]
+            steps = _shortest(self.colouring, rows * scales[..., None], missing * scales)
             free = free & ~(((points <= low) & (steps < 0)) | ((points >= high) & (steps > 0)))
         return steps * width
 
@@ -142,6 +156,33 @@ class Walls:
     def _variables(self) -> tuple[str, ...]:
         return self.predictions.polynomial.names
 
-    def _named(self, of_parameters: Array, of_rows: Array) -> dict[str, Array]:
+    def _named(self, of_parameters: Iterable[Array], of_rows: Array) -> dict[str, Array]:
         by_name = dict(zip(self.parameters.free, of_parameters, strict=True))
         return by_name | {str(index): row for index, row in enumerate(of_rows)}
+
+
+def _pattern(predictions: Predictions, walled: int, expressions: Sequence[Node], parameters: Parameters) -> Any:
+    """Whether each gap depends on each free parameter. The first `walled` of the predictions are gaps."""
+    rows, free = predictions.polynomial, parameters.free
+    of_rows = rows.pattern @ ancestry(parameters, rows.names)
+    place = {name: index for index, name in enumerate([*free, *map(str, range(len(rows)))])}
+    reads = pattern_of([[place[name] for name in inputs([gap])] for gap in expressions], len(place))
+    of_inputs = sparse.vstack([sparse.eye_array(len(free), dtype=bool, format="csr"), of_rows], format="csr")
+    return sparse.vstack([predictions.pattern[:walled] @ of_rows, reads @ of_inputs], format="csr")
+
+
+def _shortest(colouring: Colouring, slopes: Array, missing: Array) -> Array:
+    """For each point, the shortest step that best adds what is `missing` to its gaps, by conjugate gradients."""
+    direction = colouring.gradient(slopes, missing)
+    steps, size = np.zeros(direction.shape), (direction**2).sum(axis=1, keepdims=True)
+    solved = _SOLVED**2 * size
+    for _ in range(min(_CONJUGATE_STEPS, np.count_nonzero(missing, axis=1).max())):
+        if not (unsolved := size > solved).any():
+            break
+        moves = colouring.along(slopes, direction)
+        length = np.where(unsolved, size / (moves**2).sum(axis=1, keepdims=True), 0)
+        steps, missing = steps + length * direction, missing - length * moves
+        gradient, before = colouring.gradient(slopes, missing), size
+        size = (gradient**2).sum(axis=1, keepdims=True)
+        direction = np.where(unsolved, gradient + size / before * direction, 0)
+    return np.nan_to_num(steps, posinf=0, neginf=0)

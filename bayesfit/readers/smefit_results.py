@@ -39,7 +39,7 @@ def read_smefit_results(path: str | Path) -> Result:
     verdict, ordered = Verdict(), [samples[name] for name in parameters.names]
     if joint:
         return Result(problem, "smefit", 0, verdict, np.column_stack(ordered), evidence)
-    return Result(problem, "individual", 0, verdict, arrays=_curves(ordered[: len(parameters.free)]))
+    return Result(problem, "individual", 0, verdict, arrays=_curves(ordered[: len(parameters.free)]), form="curves")
 
 
 def _curves(samples: list[Array]) -> Arrays:

@@ -10,17 +10,16 @@ from bayesfit.model.parameters import Parameters
 from bayesfit.result.distribution import Distribution, Evidences, PairBound
 from bayesfit.result.marginal import GridMarginal, Marginal, SampleMarginal
 from bayesfit.result.verdict import (
-    AT_CURVE_EDGE,
     CUT_BY_PRIOR,
     LOWER_LIMIT,
-    NEGATIVE_COUNTS,
     SEVERAL_SOLUTIONS,
     UNCONSTRAINED,
     UPPER_LIMIT,
+    WALL_MARKS,
 )
 
-# The last axis of pairwise/marks. Format 1 has the first three, and format 2 five.
-PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT, AT_CURVE_EDGE, NEGATIVE_COUNTS)
+# The last axis of pairwise/marks. A new mark goes last: older files have fewer.
+PAIR_MARKS = (UNCONSTRAINED, CUT_BY_PRIOR, SEVERAL_SOLUTIONS, UPPER_LIMIT, LOWER_LIMIT, *WALL_MARKS)
 _PROBABILITIES = (np.arange(40_000) + 0.5) / 40_000
 
 
@@ -93,7 +92,7 @@ class PairCurves(Curves):
     def pair_behind(self, x: str, y: str) -> list[int]:
         """The two free parameters whose fit gives these coefficients."""
         moved = self.problem.parameters.ancestors([x, y])
-        pair = [index for index, name in enumerate(self.problem.free) if name in moved]
+        pair = [index for index, name in enumerate(self.problem.parameters.of_interest) if name in moved]
         if len(pair) != 2:
             raise NoMeaning(f"{x} and {y} follow from {len(pair)} free coefficients, and pairwise fits vary two.")
         return pair
@@ -159,6 +158,8 @@ def parents(parameters: Parameters) -> Array:
 
 
 def only_parents(parameters: Parameters) -> dict[str, int]:
-    """The derived coefficients that follow from a single free parameter, with its index."""
+    """The derived coefficients that follow from one coefficient of interest and no more, with its index."""
     rows = zip(parameters.derived, parents(parameters)[len(parameters.free) :], strict=True)
-    return {name: int(row.argmax()) for name, row in rows if row.sum() == 1}
+    return {
+        name: int(row.argmax()) for name, row in rows if row.sum() == 1 and row.argmax() < len(parameters.of_interest)
+    }

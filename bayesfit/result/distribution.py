@@ -47,7 +47,7 @@ class Distribution(ABC):
     def names(self) -> list[str]:
         """The coefficients that it has bounds for. Nuisance parameters are none."""
         parameters = self.problem.parameters
-        return [name for name in parameters.names if name in parameters.given]
+        return [*parameters.of_interest, *parameters.derived]
 
     @cached_property
     def marginals(self) -> dict[str, Marginal]:

@@ -30,15 +30,8 @@ class Gaussian(Distribution):
         for index, name in enumerate(self.columns):
             mean, sigma = self.arrays["best_fit"][index], self.arrays["sigma"][index]
             if np.isfinite(sigma):
-                found[name] = self._sampled(name) if self._is_sampled(index) else GaussianMarginal(mean, sigma)
+                found[name] = self._sampled(name) if self.arrays["sampled"][index] else GaussianMarginal(mean, sigma)
         return found
-
-    def _is_sampled(self, index: int) -> bool:
-        if "sampled" in self.arrays:
-            return bool(self.arrays["sampled"][index])
-        # Format 1 took the tangent of every expression that has a slope, unless the model is linear.
-        curved = self.columns[index] in self.problem.parameters.nonlinear
-        return curved and (self.problem.is_linear or not self.arrays["sigma"][index])
 
     def _sampled(self, name: str) -> Marginal:
         """A non-linear function of Gaussian parameters has no closed form."""

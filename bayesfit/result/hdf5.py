@@ -9,6 +9,7 @@ import h5py
 
 from bayesfit.errors import InputError, located
 from bayesfit.files import atomic
+from bayesfit.result import earlier_formats
 from bayesfit.result.mass_profile import held_at_best_mass
 from bayesfit.result.result import Result
 from bayesfit.result.storage import record, store
@@ -16,7 +17,7 @@ from bayesfit.result.stored_problem import problem_content, read_problem
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _COMMON = {"names", "samples", "problem", "verdict", "versions"}
 
 
@@ -24,7 +25,7 @@ def write_result(result: Result, path: Path) -> None:
     # Built in memory: HDF5 then needs no file lock, and a full disk is an ordinary error.
     image = io.BytesIO()
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
-        file.attrs.update(format_version=FORMAT_VERSION, bayesfit_version=__version__)
+        file.attrs.update(format_version=FORMAT_VERSION, bayesfit_version=__version__, distribution=result.form)
         for key in ("method", "seed", "log_evidence", "log_evidence_error"):
             if (value := getattr(result, key)) is not None:
                 file.attrs[key] = value
@@ -73,6 +74,10 @@ def _result(file: h5py.File) -> Result:
         versions=record(file, "versions"),
         **{key: file.attrs[key].item() for key in ("log_evidence", "log_evidence_error") if key in file.attrs},
     )
+    if version > 3:
+        result.form = file.attrs["distribution"]
+    else:
+        result = earlier_formats.completed(result)
     if result.method == "mass_scan":
         result.problem = held_at_best_mass(result.problem, result.group(result.method))
     return result

@@ -1,5 +1,6 @@
 """The outcome of any fit method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,12 +14,19 @@ from bayesfit.result.mass_profile import MassProfile
 from bayesfit.result.samples import Samples
 from bayesfit.result.verdict import FLAT, LIMITS_IGNORED, Verdict
 
+_WITHOUT_SAMPLES: dict[str, Callable[[Problem, str, Arrays], Distribution]] = {
+    "curves": Curves,
+    "pair curves": PairCurves,
+    "mass profile": MassProfile,
+}
+
 
 @dataclass(eq=False, repr=False)
 class Result:
     """`samples` has a column for each of `names`, or is `None` where there is no joint distribution.
 
     `arrays` holds what is particular to the method, by HDF5 path: `nested/points`, for example.
+    `form` names the kind of its `distribution`.
     """
 
     problem: Problem
@@ -30,6 +38,7 @@ class Result:
     log_evidence_error: float | None = None
     arrays: Arrays = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    form: str = "samples"
 
     @property
     def names(self) -> list[str]:
@@ -43,18 +52,14 @@ class Result:
 
     @cached_property
     def distribution(self) -> Distribution:
-        """What analyses ask for marginals, moments and contours. Its kind follows from what the method stored."""
+        """What analyses ask for marginals, moments and contours."""
         problem, method, own = self.problem, self.method, self.group(self.method)
-        if "masses" in own:
-            return MassProfile(problem, method, own)
-        if "pairs" in own:
-            return PairCurves(problem, method, own)
-        if "grid" in own:
-            return Curves(problem, method, own)
-        if "factor" in own and "exact" not in own:
+        if self.form in _WITHOUT_SAMPLES:
+            return _WITHOUT_SAMPLES[self.form](problem, method, own)
+        if self.form == "gaussian":
             return Gaussian(problem, method, own, self.samples, self.seed)
         assert self.samples is not None
-        if "exact" in own:
+        if self.form == "truncated gaussian":
             return TruncatedGaussian(problem, method, own, self.samples)
         # A posterior fills a flat direction up to the priors' limits, but best fits just stay where they started.
         unbounded = [] if self.kind.is_posterior else self.verdict.marked(FLAT)

@@ -19,7 +19,7 @@ from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Formula, Predictions
 from bayesfit.model.problem import Problem, Source
 from bayesfit.model.python_term import PythonTerm
-from bayesfit.result import format_1, format_2
+from bayesfit.result import earlier_formats
 from bayesfit.result.storage import Packed, matrix, record, texts, unpacked
 
 # The fields of a dataset that `details` holds. The others have paths of their own, or do not outlast the running.
@@ -47,6 +47,7 @@ def problem_content(problem: Problem) -> dict[str, Any]:
         "numbers": packed.numbers,
         "nuisances": problem.parameters.nuisances,
         "coefficients": {name: c.model_dump(exclude_none=True) for name, c in problem.parameters.given.items()},
+        "require": problem.parameters.require,
         "external": {term.name: term.digest for term in problem.python_terms},
         "settings": problem.settings.model_dump(exclude_none=True),
         "config": problem.source.config,
@@ -59,14 +60,17 @@ def read_problem(group: h5py.Group, version: int) -> Problem:
     datasets, settings = _bare_datasets(group), FitSettings(**record(group, "settings"))
     source = Source(group["config"].asstr()[()], record(group, "hashes"), texts(group, "notes"))
     if version == 1:
-        datasets = format_1.completed(datasets, matrix(group, "covariance"), record(group, "links"), source.config)
-        settings = format_1.settings(settings)
+        datasets = earlier_formats.datasets_of_format_1(
+            datasets, matrix(group, "covariance"), record(group, "links"), source.config
+        )
+        settings = earlier_formats.settings_of_format_1(settings)
     else:
         details = unpacked(record(group, "details"), group["numbers"][...])
         datasets = [_completed(each, details[each.name]) for each in datasets]
     if version == 2:
-        datasets = [format_2.completed(each) for each in datasets]
-    parameters = Parameters({name: Coefficient(**keys) for name, keys in record(group, "coefficients").items()})
+        datasets = [earlier_formats.dataset_of_format_2(each) for each in datasets]
+    coefficients = {name: Coefficient(**keys) for name, keys in record(group, "coefficients").items()}
+    parameters = Parameters(coefficients, texts(group, "require") if version > 3 else ())
     python_terms = tuple(PythonTerm(name, None, digest) for name, digest in record(group, "external").items())
     problem = Problem(tuple(datasets), parameters, python_terms, settings, source)
     if version > 1 and problem.parameters.nuisances != texts(group, "nuisances"):
@@ -110,7 +114,7 @@ def _prediction_content(datasets: Sequence[Dataset], parameters: Parameters) -> 
 
 
 def _polynomial_content(at: str, parts: list[Polynomial], parameters: Parameters) -> dict[str, Any]:
-    free = parameters.with_nuisances(()).free
+    free = parameters.with_errors(()).free
     whole = Polynomial.stack(parts, list(dict.fromkeys([*free, *(name for part in parts for name in part.used)])))
     return {f"{at}variables": whole.names, f"{at}monomials": whole.monomials, f"{at}table": whole.table}
 
@@ -120,7 +124,7 @@ def _polynomial(group: h5py.Group, at: str) -> Polynomial:
 
 
 def _bare_datasets(group: h5py.Group) -> list[Dataset]:
-    """With what both formats store in the same way."""
+    """With what all formats store in the same way."""
     sizes = group["sizes"][...].astype(int)
     values, sm, bins = group["values"][...], group["sm"][...], texts(group, "bins")
     definitions = record(group, "formulas/definitions") if "formulas" in group else {}

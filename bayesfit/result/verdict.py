@@ -14,7 +14,10 @@ FLAT = "in a flat direction"
 NEARLY_FLAT = "in a nearly flat direction"
 AT_CURVE_EDGE = "at a curve's edge"
 NEGATIVE_COUNTS = "rests on negative counts"
+ON_INEQUALITY = "rests on a prior inequality"
 NOT_CONVERGED = "not converged"
+
+WALL_MARKS = (AT_CURVE_EDGE, NEGATIVE_COUNTS, ON_INEQUALITY)
 
 LIMITS_IGNORED = "This fit ignores the priors' limits (fit.ignore_limits)."
 
@@ -28,6 +31,7 @@ _REMARKS = {
     SOLUTION_BEYOND: "A competing solution lies just beyond a limit of {}: widen it, unless the limit is physical.",
     NEARLY_FLAT: "The data hardly tell {} from other coefficients: any bound from them rests on the tables' digits.",
     AT_CURVE_EDGE: "The interval of {} reaches the edge of a tabulated likelihood, beyond which nothing is known.",
+    ON_INEQUALITY: "An inequality of the prior shapes the bounds of {}: say so where you quote them.",
     NEGATIVE_COUNTS: (
         "A bound on {} rests on a count that turns negative: it comes from the truncated expansion, not from the data."
     ),
@@ -36,7 +40,7 @@ _REMARKS = {
 
 def rests_on_prior(marks: Iterable[str]) -> bool:
     """Whether a prior, the coefficient's own or another's, shapes a bound with these marks."""
-    return any(mark.startswith((UNCONSTRAINED, CUT_BY_PRIOR, SET_BY_PRIOR_OF)) for mark in marks)
+    return any(mark.startswith((UNCONSTRAINED, CUT_BY_PRIOR, SET_BY_PRIOR_OF, ON_INEQUALITY)) for mark in marks)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,14 @@ import numpy as np
 from scipy.special import bdtrc, chdtrc
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
+from bayesfit.methods.shared.allowed_region import AllowedRegion
+from bayesfit.model.domain import require_room
+from bayesfit.model.inequalities import names_in
+from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
 
 _SAMPLES = 4000  # that the rank of chi2 is taken among
@@ -77,7 +82,7 @@ def calibrate(
 
     The nuisance parameters are always drawn from their priors.
     """
-    names = [name for name in problem.free if name not in problem.parameters.nuisances]
+    names = list(problem.parameters.of_interest)
     point = None if truth is None else _point(problem, names, truth)
     rng = np.random.default_rng(seed)
     problem.simulated(truths(problem, point, 1, rng), rng)  # refuses at once
@@ -99,33 +104,51 @@ def calibrate(
 
 
 def truths(problem: Problem, point: Array | None, count: int, rng: np.random.Generator) -> Array:
-    """Draws from the prior, or of the nuisance parameters alone about the coefficients of `point`.
+    """Draws from the prior, or of the last parameters alone, where `point` gives the first ones.
 
     Where a prediction is undefined or a count is negative there are no data, so such a draw is made again.
     """
-    found, fixed = np.zeros((0, len(problem.free))), 0 if point is None else problem.coefficient_count
+    given = np.zeros(0) if point is None else point
+    found, region = np.zeros((0, len(problem.free))), AllowedRegion.of(_given(problem.parameters, given))
+    if region.doubt:
+        raise InputError(f"truths cannot be drawn. {region.doubt}")
     for attempt in range(_ROUNDS):
-        points = problem.prior.draw(max(count, _DRAWS) if attempt else count, rng)
-        points[:, :fixed] = 0 if point is None else point[:fixed]
+        drawn = region.draw(max(count, _DRAWS) if attempt else count, rng)
+        points = np.hstack([np.tile(given, (len(drawn), 1)), drawn])
         with np.errstate(all="ignore"):
             found = np.vstack([found, points[problem.likelihood.can_draw(problem.predict(points))]])
         if len(found) >= count:
             return found[:count]
         if attempt and point is not None and len(found) < attempt * _DRAWS / _SWEEPS:
-            start = np.pad(point, (0, len(problem.free) - len(point)))
-            if problem.likelihood.can_draw(problem.predict(start)).all():
-                return _one_at_a_time(problem, start, count, rng)
+            starts = np.where(problem.is_from_error, 0, points)
+            if len(starts := starts[problem.likelihood.can_draw(problem.predict(starts))]):
+                return _one_at_a_time(problem, np.resize(starts, (count, len(problem.free))), rng)
     raise InputError(
         "pseudo-data cannot be drawn: nearly everywhere a prediction is undefined, or a count is negative. "
         "Narrow the priors, or choose another truth."
     )
 
 
-def _one_at_a_time(problem: Problem, start: Array, count: int, rng: np.random.Generator) -> Array:
-    """Among many nearly empty bins, a draw of all nuisance parameters at once always makes some count negative."""
-    points, t = np.tile(start, (count, 1)), np.tile(problem.predict(start), (count, 1))
+def _given(parameters: Parameters, values: Array) -> Parameters:
+    """With the first free parameters fixed at these values."""
+    if not len(values):
+        return parameters
+    fixed = {name: Coefficient(value=value) for name, value in zip(parameters.free, values.tolist(), strict=False)}
+    # An inequality between those that are given is not the draws' concern.
+    require = [text for text in parameters.require if parameters.ancestors(names_in(text)) - fixed.keys()]
+    needed = parameters.needed_for(
+        {*parameters.free[len(values) :]}.union(*map(names_in, require)) & parameters.given.keys()
+    )
+    others = Parameters(needed | fixed, require, parameters.from_errors)
+    require_room(others, "for the nuisance parameters at that truth")
+    return others
+
+
+def _one_at_a_time(problem: Problem, points: Array, rng: np.random.Generator) -> Array:
+    """Among many nearly empty bins, a draw of all the errors' shifts at once always makes some count negative."""
+    t, count = problem.predict(points), len(points)
     for _ in range(_SWEEPS):
-        for column, shift in enumerate(problem.shifts, problem.coefficient_count):
+        for column, shift in zip(np.flatnonzero(problem.is_from_error), problem.shifts.toarray(), strict=True):
             offered = rng.standard_normal(count)
             moved = t + np.outer(offered - points[:, column], shift)
             taken = problem.likelihood.can_draw(moved)
@@ -141,4 +164,6 @@ def _point(problem: Problem, names: list[str], truth: Mapping[str, float]) -> Ar
     if not inside.all():
         index = inside.argmin()
         raise InputError(f"{names[index]} = {point[index]:g} is outside its prior. Give it a value within.")
+    fixed = {name: Coefficient(value=value) for name, value in zip(names, point.tolist(), strict=True)}
+    require_room(Parameters(problem.parameters.given | fixed, problem.parameters.require), "for that truth")
     return point

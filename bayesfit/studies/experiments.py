@@ -75,7 +75,7 @@ class Experiments:
         """The solutions of the `rest` that the real part rules out, and that its pseudo-data might allow."""
         points = carried_over(_rivals(solutions), rest, self.problem, rng)
         differences = (points[:, None] - _rivals(self.solutions)) / self.problem.prior.width
-        distances = np.linalg.norm(differences[..., : rest.coefficient_count], axis=2)
+        distances = np.linalg.norm(differences[..., ~self.problem.is_from_error], axis=2)
         return np.delete(points, distances.argmin(axis=0), axis=0)
 
     @cached_property
@@ -89,8 +89,8 @@ class Experiments:
         if number == len(self._batches):
             problem, rng = self._like, np.random.default_rng([self.seed, 2, number])
             size = int(np.clip(sum(len(batch.values) for batch in self._batches), _FIRST, _LARGEST))
-            true = truths(problem, self.solutions.points[self.solutions.best], size, rng)
-            measured = problem.prior.gaussian & ~problem.is_nuisance
+            true = truths(problem, self.solutions.points[self.solutions.best, ~problem.is_from_error], size, rng)
+            measured = problem.prior.gaussian & ~problem.is_from_error
             noise = np.where(measured, problem.prior.sigma, 0) * rng.standard_normal(true.shape)
             values, means = problem.likelihood.draw(problem.predict(true), rng), np.where(measured, true + noise, 0)
             minima = _searched(problem, values, list(_rivals(self.solutions)), means, rng)
@@ -99,8 +99,9 @@ class Experiments:
 
 
 def _padded(means: Array, problem: Problem) -> Array:
-    """The coefficients come first in every problem, and the nuisance parameters' means are zero."""
-    return np.pad(means[:, : problem.coefficient_count], [(0, 0), (0, len(problem.parameters.nuisances))])
+    """What the config lists comes first in every problem, and the errors' nuisance parameters have means of zero."""
+    from_errors = len(problem.parameters.from_errors)
+    return np.pad(means[:, : len(problem.free) - from_errors], [(0, 0), (0, from_errors)])
 
 
 def _limits(problem: Problem) -> Limits:

@@ -20,7 +20,14 @@ from bayesfit.methods.shared.parabola import Parabola, with_priors
 from bayesfit.methods.shared.truncation import cut_parameters
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS, NOT_CONVERGED, Check, Verdict
+from bayesfit.result.verdict import (
+    AT_CURVE_EDGE,
+    CUT_BY_PRIOR,
+    NOT_CONVERGED,
+    WALL_MARKS,
+    Check,
+    Verdict,
+)
 from bayesfit.studies.chances import EXACT, MORE_THAN, UNKNOWN, UNTESTED, Chance, ranked, sigmas
 from bayesfit.studies.parts import part_labels, without
 from bayesfit.verdict.validity import Reach, reach_checks
@@ -33,7 +40,7 @@ if TYPE_CHECKING:
 EXPERIMENTS = 10_000  # which reach 3.1 sigma
 _FEWEST = 100
 _TOUCHING = 0.01  # in sigmas: a wall this near holds a minimum
-_MARKS = (CUT_BY_PRIOR, AT_CURVE_EDGE, NEGATIVE_COUNTS, NOT_CONVERGED)
+_MARKS = (CUT_BY_PRIOR, *WALL_MARKS, NOT_CONVERGED)
 
 
 @dataclass(frozen=True)

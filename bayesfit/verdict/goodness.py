@@ -19,9 +19,9 @@ def goodness_check(problem: Problem, best: Array, joint: bool = True) -> Check:
     Unless the fit is `joint`, only the coefficients that are not as in the SM were varied.
     """
     predictions = problem.predict(best)
-    is_nuisance = problem.is_nuisance
-    chi2 = float(problem.likelihood.chi2(predictions)[0] + (best[is_nuisance] ** 2).sum())
-    varied = ~is_nuisance & (joint | (best != problem.parameters.sm_point))
+    chi2 = float(problem.likelihood.chi2(predictions)[0] + problem.pulls_chi2(best))
+    # A nuisance parameter with a Gaussian prior brings a measurement along, for the degree of freedom that it takes.
+    varied = np.where(problem.is_nuisance, ~problem.prior.gaussian, joint | (best != problem.parameters.sm_point))
     freedom = max(1, problem.likelihood.degrees_of_freedom - _measured_directions(problem, best, varied))
     p_value = _chance(problem, best, np.ones(len(predictions[0]), dtype=bool), chi2, freedom)
     whose = "the best fit" if joint else "the best of the fits"
@@ -50,12 +50,12 @@ def _chance(problem: Problem, best: Array, chosen: Array, chi2: float, freedom: 
     if not counts.any():
         return chance_of_chi2(chi2, freedom, np.zeros(0))
     # A parameter that moves one bin alone follows that bin's count, and says nothing of what was expected.
-    own = np.count_nonzero(problem.shifts, axis=1) == 1
-    pulls = best[len(best) - len(own) :]
+    own = np.diff(problem.shifts.indptr) == 1
+    pulls = best[problem.is_from_error]
     expected = problem.predict(best)[0] - (own * pulls) @ problem.shifts
     low = counts & (expected < MANY)
     # With an error of its own, a low count lies between a plain one and a Gaussian. Neither may call it bad alone.
-    either = [low, low & ~problem.shifts[own].any(axis=0)] if own.any() else [low]
+    either = [low, low & (own @ abs(problem.shifts) == 0)] if own.any() else [low]
     means = [np.sort(expected[each])[:freedom] for each in either]
     return max(chance_of_chi2(chi2, freedom - len(each), each) for each in means)
 

@@ -35,7 +35,7 @@ _ONE_SIDED = (UPPER_LIMIT, LOWER_LIMIT)  # for a peak at the lower edge, and at 
 def sample_marks(parameters: Parameters, samples: Array) -> Marks:
     """For every free and derived coefficient of a joint distribution."""
     columns = zip(parameters.names, samples.T, strict=True)
-    marginals = {name: SampleMarginal(column) for name, column in columns if name in parameters.given}
+    marginals = {name: SampleMarginal(column) for name, column in columns if not parameters.is_measured(name)}
     marks = _free_marks(parameters, marginals)
     for name in parameters.derived:
         inherited = _inherited(parameters, samples, name, marginals[name], marks)
@@ -89,9 +89,9 @@ def shape_marks(marginal: Marginal) -> list[str]:
 
 
 def _free_marks(parameters: Parameters, marginals: Mapping[str, Marginal]) -> Marks:
-    """Nuisance parameters get none, as their priors are measurements."""
-    coefficients = [(index, name) for index, name in enumerate(parameters.free) if name in parameters.given]
-    return {name: own_marks(marginals[name], parameters, index) for index, name in coefficients}
+    """Of those that have `marginals`. A prior that is a measurement shapes a bound by right, and leaves no mark."""
+    free = enumerate(parameters.free)
+    return {name: own_marks(marginals[name], parameters, index) if name in marginals else [] for index, name in free}
 
 
 def _derived_marks(

@@ -73,7 +73,7 @@ def undefined_checks(problem: Problem) -> tuple[Check, ...]:
 
 def can_reach(problem: Problem) -> bool:
     """Whether there is anything to judge."""
-    return bool((floored(problem) | tabulated(problem) | nearly_empty(problem)).any())
+    return bool(problem.inequalities or (floored(problem) | tabulated(problem) | nearly_empty(problem)).any())
 
 
 def floored(problem: Problem) -> Array:

@@ -30,8 +30,8 @@ PLUS, MINUS = np.array([1.0, 0.4]), np.array([0.5, 0.6])
 
 HEAVY_TAILS = """
 import numpy as np
-from bayesfit.graph.nodes import log
-from bayesfit.likelihood.term import Term
+from bayesfit.model.graph.nodes import log
+from bayesfit.model.likelihood.term import Term
 
 class TERM(Term):
     description, errors = "Student's t", (np.ones(1), np.ones(1))
@@ -165,7 +165,7 @@ def test_a_systematic_of_counts_and_gaussian_data_is_one_parameter(project):
 
 def test_the_errors_of_counts_become_few_parameters_with_the_same_covariance(project):
     text = "data,syst,theory_error,syst:CORR,SM,c\n5,1,2,1,5,1\n7,0.5,1,-2,7,1\n"
-    shifts = tables(project, n=counts(text)).shifts
+    shifts = tables(project, n=counts(text)).shifts.toarray()
     assert shifts.shape == (3, 2)
     assert shifts.T @ shifts == pytest.approx(np.array([[6, -2], [-2, 5.25]]))
     assert tables(project, n=counts(text, errors=[])).free == ["c"]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import bayesfit
 from bayesfit import InputError
-from bayesfit.result import format_2
+from bayesfit.result.earlier_formats import dataset_of_format_2
 from tests.methods.test_methods_with_terms import problem_of
 from tests.model.test_terms import every_kind
 from tests.verdict.test_walls import curve
@@ -45,14 +45,14 @@ def test_a_result_survives_the_file(tmp_path, synthetic):
     assert loaded.problem.source == synthetic.problem.source
     with h5py.File(tmp_path / "fit.h5") as file:
         assert list(file["names"].asstr()) == synthetic.names
-        assert file.attrs["format_version"] == 3
+        assert file.attrs["format_version"] == 4
         weights = np.exp(file["nested/log_weights"])
         assert weights @ file["nested/points"][:, 1] == pytest.approx(synthetic["OtG"].mean(), abs=0.01)
 
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 4
+        file.attrs["format_version"] = 5
 
 
 def flipped(path):
@@ -66,7 +66,7 @@ def flipped(path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (newer, "format 4.*Upgrade"),
+        (newer, "format 5.*Upgrade"),
         (flipped, "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-1000]), "truncated"),
         (lambda path: h5py.File(path, "w").close(), "not a bayesfit result"),
@@ -159,6 +159,6 @@ def test_format_3_opens_with_every_kind_of_term(project):
 def test_a_curve_of_format_2_is_interpolated_as_it_was_fitted():
     axis = np.arange(-3.0, 4)
     new = problem_of(curve([axis], 100 * (axis - 0.4) ** 2, {"a": [1.0]}), a=(-9, 9))
-    old = replace(new, datasets=tuple(map(format_2.completed, new.datasets)))
+    old = replace(new, datasets=tuple(map(dataset_of_format_2, new.datasets)))
     assert new.chi2([[0.0], [0.4]]) == pytest.approx([16, 0], abs=1e-9) and old.chi2([0.0]) == [0] < old.chi2([0.4])
     assert not bayesfit.run(old, method="individual").verdict.trusted

@@ -93,10 +93,12 @@ class MarginalLikelihood:
     @classmethod
     def of(cls, problem: Problem) -> "MarginalLikelihood | None":
         """`None` if the nuisance parameters are too entangled."""
+        if problem.parameters.declared:  # they may enter in any way
+            return None
         likelihood, shifts = problem.likelihood, problem.shifts
         counts = likelihood.points_of(lambda term: term.counts_events)
-        own = (np.count_nonzero(shifts, axis=1) == 1) & shifts[:, counts].any(axis=1)
-        sigmas, shared = np.linalg.norm(shifts[own], axis=0), shifts[~own]
+        own = (np.diff(shifts.indptr) == 1) & (shifts @ counts != 0)
+        sigmas, shared = np.sqrt((shifts[own] ** 2).sum(axis=0)), shifts[~own].toarray()
         labels = _linked(likelihood, counts, shared)
         labels[~np.isin(labels, labels[shared.any(axis=0)])] = -1  # all that nothing shared moves is one group
         groups = []

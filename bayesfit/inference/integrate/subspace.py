@@ -15,6 +15,8 @@ from bayesfit.inference.integrate import plane_quartic as quartics
 from bayesfit.inference.integrate.marginalise import MarginalLikelihood
 from bayesfit.inference.integrate.plane_quartic import NONE
 from bayesfit.inference.integrate.quadrature import BEYOND, Chi2, Integrals, integrate
+from bayesfit.model.domain import require_room
+from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
 from bayesfit.model.walls import Walls
@@ -68,6 +70,8 @@ class Planes:
         if self._marginal is not None:  # the integrals over the nuisance parameters are no smoother than this
             tolerance = max(tolerance, marginalise.TOLERANCE)
         count = len(self.pairs)
+        for plane in range(count if self.problem.inequalities else 0):
+            own_parameters(self.problem, self._members(plane))  # which refuses a plane that has no room
         found = self._across(np.arange(count), np.zeros(count), tolerance) if self.are_lines else self._outer(tolerance)
         if not found.defined.all():
             raise self._undefined(int(found.defined.argmin()))
@@ -174,6 +178,7 @@ class Planes:
         points = self.points(np.tile(plane, len(y)), np.tile(x, len(y)), y.ravel())
         with np.errstate(all="ignore"):
             chi2 = problem.chi2(points) if self._marginal is None else self._marginal_chi2(points)
+        chi2[~problem.inequalities.allow(points)] = np.inf
         chi2 = chi2.reshape(y.shape) + ((y - prior.mean[j]) / prior.sigma[j]) ** 2
         return chi2 if self.are_lines else chi2 + ((x - prior.mean[i]) / prior.sigma[i]) ** 2
 
@@ -296,12 +301,19 @@ class Planes:
         return nowhere_along(self.problem, self._members(plane))
 
 
-def own_problem(problem: Problem, members: Array) -> Problem:
-    """The problem in which only these coefficients, and the nuisance parameters, are free."""
+def own_parameters(problem: Problem, members: Array) -> Parameters:
+    """Those with which only these coefficients, and the nuisance parameters, are free."""
+    names = [problem.free[index] for index in members]
     try:
-        return problem.varying([problem.free[index] for index in members])
+        parameters = problem.parameters.varying(names)
     except InputError:  # an expression of the others has no value in the SM
         raise nowhere_along(problem, members) from None
+    require_room(parameters, f"for {' and '.join(names)}, with the other free coefficients as in the SM")
+    return parameters
+
+
+def own_problem(problem: Problem, members: Array) -> Problem:
+    return problem.with_parameters(own_parameters(problem, members))
 
 
 def nowhere_along(problem: Problem, members: Array) -> ZeroLikelihood:

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesfit.arrays import Array
-from bayesfit.compiled import newton
-from bayesfit.compiled.evaluator import Curvature, PseudoData, evaluator_of
-from bayesfit.compiled.lanes import LANES, empty_lanes, from_lanes, to_lanes
+from bayesfit.arrays import Array, batched
+from bayesfit.compiled.curvature import Curvature, hessians_of
+from bayesfit.compiled.evaluator import PseudoData, evaluator_of
+from bayesfit.compiled.lanes import LANES, from_lanes
 from bayesfit.inference.minimise.landscape import Landscape, Limits
 from bayesfit.model.problem import Problem
 
 _BATCH_ENTRIES = 2**18  # of the matrices that are worked on together
+_FULL_ENTRIES = 2**20
 _UNDAMPED = 1e-3
 _CALM = 3  # small gains in a row that end a descent
 _POOR = 0.3  # a step that had to be cut to less than this was misled
@@ -47,8 +48,8 @@ def values_at(problem: Problem, points: Array) -> Array:
 def curvatures(problem: Problem, points: Array) -> tuple[Array, Array, Array]:
     """At each point: half the gradient of chi2 plus the priors, its Gauss-Newton matrix, and half its Hessian."""
     found = Landscape.of(problem, len(points)).curvature(points)
-    gauss = newton.unpack(found.gauss, len(points))
-    return found.gradient, gauss, gauss + newton.unpack(found.bent, len(points))
+    hessians, each = hessians_of(problem), np.arange(len(points))
+    return found.gradient, hessians.full(found.gauss, each), hessians.full(found.gauss + found.bent, each)
 
 
 def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
@@ -59,7 +60,12 @@ def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
 
 def batch_size(problem: Problem) -> int:
     """How many points to take derivatives at together."""
-    return LANES * max(1, _BATCH_ENTRIES // (LANES * len(problem.prior.low) ** 2))
+    return LANES * max(1, _BATCH_ENTRIES // (LANES * 2 * hessians_of(problem).envelope.size))
+
+
+def full_batch_size(problem: Problem) -> int:
+    """The same, where each point takes a full matrix."""
+    return int(np.clip(_FULL_ENTRIES // len(problem.prior.low) ** 2, 1, batch_size(problem)))
 
 
 @np.errstate(invalid="ignore", over="ignore")  # a trial may leave an expression's domain
@@ -162,23 +168,19 @@ def _newton_steps(land: Landscape, points: Array, damping: Array) -> tuple[Array
     moving = land.moving(points, found.gradient)
     steps, needed, scale = _solved(land, found, moving, damping)
     on_saddles = (needed > np.maximum(damping, _UNDAMPED)) & (-(steps * found.gradient).sum(axis=1) < 1e-4)
-    if on_saddles.any():
-        hessians = newton.unpack(found.gauss + found.bent, len(points))[on_saddles]
-        units = moving[on_saddles] / np.sqrt(scale[on_saddles])
-        steps[on_saddles] += _off_saddles(hessians, found.gradient[on_saddles], units)
+    for rows in batched(np.flatnonzero(on_saddles), full_batch_size(land.problem)):
+        hessians = hessians_of(land.problem).full(found.gauss + found.bent, rows)
+        steps[rows] += _off_saddles(hessians, found.gradient[rows], moving[rows] / np.sqrt(scale[rows]))
     return steps, found.gradient, needed
 
 
 def _solved(land: Landscape, found: Curvature, moving: Array, damping: Array) -> tuple[Array, Array, Array]:
     """The damped steps, the dampings that were needed, and what those multiply."""
-    count, size = moving.shape
+    hessians = hessians_of(land.problem)
     # It is the quadratic terms that spoil a step, so they set the damping. Well-measured directions hardly feel it.
-    scale = np.abs(found.bent[:, newton.diagonal(size)]) + 1e-8 * np.abs(found.gauss[:, newton.diagonal(size)])
-    scale = np.ascontiguousarray(scale + land.problem.prior.width[:, None] ** -2)
-    steps, dampings = to_lanes(-found.gradient), to_lanes(damping[:, None])
-    [work] = empty_lanes(1, found.gauss.shape[1])
-    newton.solve(found.gauss, found.bent, scale, to_lanes(moving), dampings, steps, work)
-    return from_lanes(steps, count), from_lanes(dampings, count)[:, 0], from_lanes(scale, count)
+    scale = np.abs(found.bent[:, hessians.diagonal]) + 1e-8 * np.abs(found.gauss[:, hessians.diagonal])
+    scale = from_lanes(scale, len(moving)) + land.problem.prior.width**-2
+    return *hessians.solve(found.gauss + found.bent, scale, moving, damping, -found.gradient), scale
 
 
 def _off_saddles(hessians: Array, gradients: Array, units: Array) -> Array:

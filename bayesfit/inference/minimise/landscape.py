@@ -9,11 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesfit import limits as size_limits
 from bayesfit.arrays import Array
-from bayesfit.compiled import newton
-from bayesfit.compiled.evaluator import Curvature, PseudoData, evaluator_of
-from bayesfit.compiled.lanes import LANES
+from bayesfit.compiled.curvature import Curvature, hessians_of
+from bayesfit.compiled.evaluator import PseudoData, evaluator_of
 from bayesfit.model.problem import Problem
 from bayesfit.model.walls import Walls
 
@@ -45,7 +43,6 @@ class Landscape:
         data: PseudoData | None = None,
     ) -> "Landscape":
         size, walls = len(problem.prior.low), problem.walls
-        size_limits.fits_in_memory(3 * LANES * size**2, "The search for minima")
         given = (*(limits or problem.prior.box), problem.prior.mean if means is None else means)
         low, high, means = (np.broadcast_to(values, (count, size)) for values in given)
         if len(walls) and data is not None and data.values is not None:
@@ -80,8 +77,9 @@ class Landscape:
         return np.where(np.isfinite(values), values + padding, np.inf)
 
     def curvature(self, points: Array) -> Curvature:
-        found, precision = evaluator_of(self.problem).curvature(points, self.data), self.problem.prior.sigma**-2
-        found.gauss[:, newton.diagonal(len(precision))] += precision[:, None]
+        hessians, precision = hessians_of(self.problem), self.problem.prior.sigma**-2
+        found = hessians.at(points, self.data)
+        found.gauss[:, hessians.diagonal] += precision[:, None]
         gradient = found.gradient + (points - self.means) * precision
         if not self.cushion:
             return found._replace(gradient=gradient)
@@ -90,8 +88,8 @@ class Landscape:
         radii = np.hypot(gaps, m)
         pushes = np.where(self.walls.is_kink, (gaps / radii - np.sign(gaps)) / 2, -m / gaps)
         roots = slopes * np.sqrt(np.where(self.walls.is_kink, m**2 / radii**3 / 2, m / gaps**2))[..., None]
-        gradient += np.einsum("nw,nwf->nf", pushes, slopes)
-        return Curvature(gradient, found.gauss + newton.pack(roots.mT @ roots), found.bent)
+        hessians.add_squares(found.gauss, self.walls.colouring, roots)
+        return found._replace(gradient=gradient + self.walls.colouring.gradient(slopes, pushes))
 
     def moving(self, points: Array, gradient: Array) -> Array:
         """False for the parameters that are pressed against a limit."""
@@ -105,7 +103,7 @@ class Landscape:
 
     def room(self, points: Array, steps: Array) -> Array:
         """The multiple of each step at which it would meet a wall, if the walls were flat."""
-        gaps, approach = self.walls.gaps(points), -np.einsum("nwf,nf->nw", self.walls.slopes(points), steps)
+        gaps, approach = self.walls.gaps(points), -self.walls.colouring.along(self.walls.slopes(points), steps)
         ahead = (gaps > 0) & (approach > 0) & ~self.walls.is_kink
         return np.divide(gaps, approach, out=np.full(gaps.shape, np.inf), where=ahead).min(axis=1)
 
@@ -117,11 +115,12 @@ class Landscape:
         if not self.walls.expressions:
             return trials
         gaps, slopes = self.walls.gaps(points), self.walls.slopes(points)
-        missing = gaps + np.einsum("nwf,snf->snw", slopes, trials - points) - self.walls.gaps(trials)
+        missing = gaps + self.walls.colouring.along(slopes, trials - points) - self.walls.gaps(trials)
         missing = np.where(np.isfinite(missing) & ~self.walls.is_kink, missing, 0)
         shares = np.abs(missing).max(axis=0) / np.fmax(np.abs(gaps), _TINY)
         rows, wall = np.arange(len(points)), shares.argmax(axis=1)
-        slope, missing, gap = slopes[rows, wall], missing[:, rows, wall], gaps[rows, wall]
+        slope = self.walls.colouring.gradient(slopes, np.arange(len(self.walls)) == wall[:, None])
+        missing, gap = missing[:, rows, wall], gaps[rows, wall]
         way = slope * self.problem.prior.width**2 * ((points > self.low) & (points < self.high))
         rate = np.fmax((slope * way).sum(axis=1), _TINY)
         return trials + (np.where(np.abs(missing) > _BEND * gap, missing, 0) / rate)[..., None] * way

@@ -9,7 +9,7 @@ from bayesfit.arrays import Array
 from bayesfit.compiled.evaluator import evaluator_of
 from bayesfit.compiled.lanes import LANES
 from bayesfit.errors import ZeroLikelihood
-from bayesfit.inference.minimise.descent import Minima, batch_size, descend, leap, values_at
+from bayesfit.inference.minimise.descent import Minima, descend, full_batch_size, leap, values_at
 from bayesfit.inference.minimise.landscape import Limits
 from bayesfit.inference.minimise.solutions import Solution, Solutions, weighed
 from bayesfit.inference.minimise.starts import across, around, recombined, scattered
@@ -162,9 +162,11 @@ class _Search:
         candidates: list[Solution] = []
         while len(order):
             # Ends at one height are mostly one minimum, so the first of them is weighed before the others.
-            first = order[np.diff(minima.values[order], prepend=-np.inf) > 100 * _TOLERANCE][: batch_size(self.problem)]
+            first = order[np.diff(minima.values[order], prepend=-np.inf) > 100 * _TOLERANCE][
+                : full_batch_size(self.problem)
+            ]
             if len(candidates) > 2:
-                first = order[: batch_size(self.problem)]
+                first = order[: full_batch_size(self.problem)]
             new = weighed(self.problem, minima.select(first), self.limits)
             order = self._outside(new, minima, order[~np.isin(order, first)])
             candidates += new

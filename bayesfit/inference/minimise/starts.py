@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batched
 from bayesfit.inference.minimise.descent import curvature, values_at
 from bayesfit.inference.minimise.landscape import Limits
 from bayesfit.inference.minimise.solutions import Solution
@@ -15,6 +15,7 @@ from bayesfit.model.problem import Problem
 # prediction's range chi2 is a plateau, from which no descent finds the way.
 _DECADES = (0, 0.08, 0.5), (-9, -3, 0)
 _NODES = np.cos(np.linspace(0, np.pi, 5))  # of a chord from -1 to 1: five values fix a quartic
+_LINES = 256  # that are evaluated together
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 
 
@@ -58,10 +59,7 @@ def across(problem: Problem, solution: Solution, count: int, limits: Limits) -> 
     steps = np.vstack(lines) * (limits[0] < limits[1])
     steps = steps[steps.any(axis=1)]
     steps /= np.abs(steps / width).max(axis=1, keepdims=True)
-    nodes = point + _NODES[:, None, None] * steps
-    if not problem.is_polynomial:  # it need not be defined beyond the limits, and the quartic is only a guide
-        nodes = np.clip(nodes, *limits)
-    quartics = np.nan_to_num(_TO_POWERS @ np.minimum(values_at(problem, nodes), 1e100)).T
+    quartics = np.vstack([_quartics(problem, point, part, limits) for part in batched(steps, _LINES)])
     slopes = quartics[:, 1:] * np.arange(1, 5)
     t = real_roots(slopes)
     upward = slopes[:, [1]] + t * (2 * slopes[:, [2]] + 3 * slopes[:, [3]] * t) > 0
@@ -69,3 +67,11 @@ def across(problem: Problem, solution: Solution, count: int, limits: Limits) -> 
     wells = np.clip(point + t[line, root, None] * steps[line], *limits)
     wells = wells[solution.shape.chi2(wells) > 9]
     return wells[np.argsort(values_at(problem, wells))[:count]]
+
+
+def _quartics(problem: Problem, point: Array, steps: Array, limits: Limits) -> Array:
+    """chi2 along each step from the point, in ascending powers."""
+    nodes = point + _NODES[:, None, None] * steps
+    if not problem.is_polynomial:  # it need not be defined beyond the limits, and the quartic is only a guide
+        nodes = np.clip(nodes, *limits)
+    return np.nan_to_num(_TO_POWERS @ np.minimum(values_at(problem, nodes), 1e100)).T

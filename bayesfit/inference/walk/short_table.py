@@ -58,7 +58,8 @@ def _parabola(exact: Evaluator, values: Array, beta: float) -> Array | None:
     centre, spread = arguments.mean(axis=0), np.where(np.ptp(arguments, axis=0) > 0, arguments.std(axis=0), 1.0)
     if np.isinf(exact.rest.chi2(centre + _WIDER * (arguments - centre))).mean() > _WALLED:
         return None  # a parabola knows no wall, and would lead most walkers through one
-    [slope], [curvature] = exact.rest.derivatives(centre[None], np.diag(spread)[None])
+    [slope], [slopes] = exact.rest.derivatives(centre[None], np.diag(spread)[None])
+    curvature = slopes.T @ slopes
     if not np.isfinite(curvature).all():
         return None
     # An argument in which the rest is straight gets a slight curvature, so that its slope can be written as a square.

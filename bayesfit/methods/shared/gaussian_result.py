@@ -9,7 +9,7 @@ from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.inference.svd import Decomposition, linear_part, spelled
 from bayesfit.methods.shared.parabola import Parabola, determined
-from bayesfit.methods.shared.truncation import cut_parameters, exact_names, truncated_samples
+from bayesfit.methods.shared.truncation import cut_parameters, exact_names, truncated_samples, within_prior
 from bayesfit.model.problem import Problem
 from bayesfit.result.gaussian import Gaussian
 from bayesfit.result.result import Result
@@ -53,7 +53,8 @@ def gaussian_result(problem: Problem, seed: int, parabola: Parabola) -> Result:
     verdict = verdict.with_mark(NEARLY_FLAT, np.compress(tangent.nearly_flat(), parameters.names).tolist())
     checks = (_solution(problem, parabola.svd), _limits(problem, cut), *verdict.checks)
     arrays = {f"{method}/{key}": array for key, array in own.items()}
-    return Result(problem, method, seed, Verdict(checks, verdict.marks), samples, arrays=arrays)
+    form = "truncated gaussian" if cut.any() else "gaussian"
+    return Result(problem, method, seed, Verdict(checks, verdict.marks), samples, arrays=arrays, form=form)
 
 
 def nearly_flat_names(problem: Problem) -> list[str]:
@@ -126,10 +127,11 @@ class _Tangent:
         only_gaussian = self.gradients.any(axis=1) & ~self.gradients[:, ~prior.gaussian].any(axis=1)
         before = np.linalg.norm(self.gradients[:, prior.gaussian] * prior.sigma[prior.gaussian], axis=1)
         loose = ~self.bounded | (only_gaussian & (self.sigma > PRIOR_WIDTH * before))
-        loose &= ~np.isin(names, self.problem.parameters.nuisances)  # their priors are measurements
+        measured = np.array([self.problem.parameters.is_measured(name) for name in names])
+        loose &= ~measured
         marks = {name: [UNCONSTRAINED] for name in np.compress(loose, names).tolist()}
         culprits = np.flatnonzero(loose[: len(prior.sigma)] & prior.gaussian)
-        for index in np.flatnonzero(~loose & (self.sigma > 0) & np.isin(names, list(self.problem.parameters.given))):
+        for index in np.flatnonzero(~loose & (self.sigma > 0) & ~measured):
             # d ln(sigma_i) / d ln(s_j) = (V_ij / (sigma_i s_j))^2, for a prior of width s_j.
             covariances = self.spread[culprits] @ self.spread[index]
             leanings = (covariances / self.sigma[index] / prior.sigma[culprits]) ** 2
@@ -143,7 +145,7 @@ def _drawn(problem: Problem, parabola: Parabola, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     points = parabola.draw(problem.settings.samples, rng)
     while not problem.settings.ignore_limits:
-        outside = ((points < problem.prior.low) | (points > problem.prior.high)).any(axis=1)
+        outside = ~within_prior(problem, points)
         if not outside.any():
             break
         points[outside] = parabola.draw(int(outside.sum()), rng)
@@ -180,4 +182,5 @@ def _limits(problem: Problem, cut: Array) -> Check:
     if not cut.any():
         return Check("limits", True, "the priors' limits cut nothing off the Gaussian.")
     names = ", ".join(np.compress(cut, problem.free))
-    return Check("limits", True, f"the priors' limits cut the Gaussian in {names}, so it is sampled within them.")
+    walls = "limits or inequalities" if problem.inequalities else "limits"
+    return Check("limits", True, f"the priors' {walls} cut the Gaussian in {names}, so it is sampled within them.")

@@ -13,11 +13,20 @@ from bayesfit.arrays import Array
 from bayesfit.errors import ZeroLikelihood
 from bayesfit.execution.executor import Executor
 from bayesfit.inference.integrate.quadrature import Integrals
-from bayesfit.inference.integrate.subspace import Planes, integrable, nowhere_along, own_problem, varying_limits
+from bayesfit.inference.integrate.subspace import (
+    Planes,
+    integrable,
+    nowhere_along,
+    own_parameters,
+    own_problem,
+    varying_limits,
+)
 from bayesfit.inference.minimise.rivals import REACH, rival_on_curve
+from bayesfit.methods.shared.allowed_region import AllowedRegion
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import GridMarginal, SampleMarginal
 from bayesfit.result.result import Result
+from bayesfit.result.verdict import SET_BY_PRIOR_OF
 
 _LINE_TOLERANCE, _PLANE_TOLERANCE = 1e-10, 1e-6  # a line is cheap enough to be made exact
 _STARTS, _TRIED = 3, 500  # descents to a best fit start from the best few of so many points
@@ -60,6 +69,11 @@ class SeparateFits(ABC):
     def beyond(self) -> Array:
         """Whether a competing solution lies just beyond the prior's limits."""
 
+    @property
+    def leanings(self) -> list[str]:
+        """The mark that names another parameter whose prior sets the bounds, or nothing."""
+        return [""] * len(self.members)
+
     @abstractmethod
     def points(self, fit: int, count: int) -> Array:
         """Of one posterior, in random order, as rows of all the free parameters."""
@@ -73,12 +87,13 @@ class _Integrated(SeparateFits):
     @property
     def log_evidences(self) -> tuple[Array, Array]:
         log_evidence = self._found.log_integral + self.problem.prior.log_normalisation[self.members].sum(axis=1)
-        return log_evidence, np.zeros(len(log_evidence))
+        log_shares, errors = np.transpose([(region.log_share, region.error) for region in self._regions])
+        return log_evidence - log_shares, errors
 
     @property
     def doubts(self) -> list[str]:
         doubt = "" if self._found.resolved else "chi2 is too rough to integrate. Narrow the priors."
-        return [doubt] * len(self.members)
+        return [doubt or region.doubt for region in self._regions]
 
     @property
     def best_points(self) -> Array:
@@ -114,6 +129,13 @@ class _Integrated(SeparateFits):
         return with_drawn_nuisances(self.problem, self._with_best_nuisances(points), _SWEEPS, rng)
 
     @cached_property
+    def _regions(self) -> list[AllowedRegion]:
+        """Each fit's prior is normalised over what the inequalities allow with the others as in the SM."""
+        if not self.problem.inequalities:
+            return [AllowedRegion.of(self.problem.parameters)] * len(self.members)
+        return [AllowedRegion.of(own_parameters(self.problem, members)) for members in self.members]
+
+    @cached_property
     def _planes(self) -> Planes:
         return Planes.of(self.problem, self.members)
 
@@ -138,9 +160,7 @@ class _Sampled(SeparateFits):
 
     @property
     def log_evidences(self) -> tuple[Array, Array]:
-        from bayesfit.inference.nested.evidence import bridged
-
-        log_evidence, error = np.transpose([bridged(result.arrays["nested/runs/bridge"]) for result in self._results])
+        log_evidence, error = np.transpose([nested_evidence(result) for result in self._results])
         return log_evidence, error
 
     @property
@@ -159,6 +179,14 @@ class _Sampled(SeparateFits):
             found.append(result.arrays["nested/runs/beyond"][:, column].any())
         return np.array(found)
 
+    @property
+    def leanings(self) -> list[str]:
+        found = []
+        for result, members in zip(self._results, self.members, strict=True):
+            marks = result.verdict.marks.get(self.problem.free[members[0]], [])
+            found.append(next((mark for mark in marks if mark.startswith(SET_BY_PRIOR_OF)), ""))
+        return found
+
     def points(self, fit: int, count: int | None) -> Array:
         return self._widened(self._results[fit], self._results[fit].distribution.points[:count])
 
@@ -175,8 +203,9 @@ class _Sampled(SeparateFits):
 
 @lru_cache(maxsize=4)  # both orders of a pair are one fit
 def _nested(problem: Problem, members: tuple[int, ...], seed: int) -> Result:
+    own = own_problem(problem, np.array(members))
     try:
-        return nested_fit(own_problem(problem, np.array(members)), seed)
+        return nested_fit(own, seed)
     except ZeroLikelihood:
         raise nowhere_along(problem, np.array(members)) from None
 
@@ -186,3 +215,11 @@ def nested_fit(problem: Problem, seed: int) -> Result:
     from bayesfit.methods import nested  # slow to import
 
     return nested.fit(problem.with_settings(problem.settings.for_method("nested")), seed, Executor())
+
+
+def nested_evidence(result: Result) -> tuple[float, float]:
+    """ln Z and its error by bridge sampling, which is the more precise of a nested fit's two estimates."""
+    from bayesfit.inference.nested.evidence import bridged  # slow to import
+
+    log_evidence, error = bridged(result.arrays["nested/runs/bridge"])
+    return log_evidence, float(np.hypot(error, AllowedRegion.of(result.problem.parameters).error))

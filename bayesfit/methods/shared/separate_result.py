@@ -11,7 +11,13 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.curves import PAIR_MARKS, only_parents, packed
 from bayesfit.result.marginal import GridMarginal
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import AT_CURVE_EDGE, CUT_BY_PRIOR, NEGATIVE_COUNTS, SOLUTION_BEYOND, Check, Verdict
+from bayesfit.result.verdict import (
+    CUT_BY_PRIOR,
+    SOLUTION_BEYOND,
+    WALL_MARKS,
+    Check,
+    Verdict,
+)
 from bayesfit.verdict.negative_directions import driven_to_limits, negative_checks
 from bayesfit.verdict.prior_marks import curve_marks, prior_marks
 from bayesfit.verdict.validity import Reach, can_reach, reach_checks
@@ -42,7 +48,7 @@ def described(fits: SeparateFits) -> Arrays:
             varied, cut = (np.isin(np.arange(len(problem.free)), own) for own in (members, members[0]))
             driven[fit] = driven_to_limits(problem, varied, fits.points(fit, _POINTS), cut).any()
     own = {"best_points": best, "best_fit": best[np.arange(len(best)), fits.members[:, 0]]}
-    return packed(fits.curves) | own | {"beyond": fits.beyond, "driven": driven}
+    return packed(fits.curves) | own | {"beyond": fits.beyond, "driven": driven, "leanings": np.array(fits.leanings)}
 
 
 def separate_result(problem: Problem, seed: int, own: Arrays, flags: Array, check: Check) -> Result:
@@ -52,12 +58,15 @@ def separate_result(problem: Problem, seed: int, own: Arrays, flags: Array, chec
     verdict = Verdict((check, *checks), curve_marks(problem.parameters, own))
     verdict = verdict.with_mark(SOLUTION_BEYOND, np.compress(own.pop("beyond"), names).tolist())
     parents = {name: index for index, name in enumerate(names)} | only_parents(problem.parameters)
-    for mark in (AT_CURVE_EDGE, NEGATIVE_COUNTS):
+    for mark in WALL_MARKS:
         verdict = verdict.with_mark(mark, [name for name, i in parents.items() if flags[i, PAIR_MARKS.index(mark)]])
+    leanings = own.pop("leanings").tolist()
+    verdict = verdict.with_marks({name: [leanings[index]] for name, index in parents.items() if leanings[index]})
     best = own.pop("best_points")
-    pulls = best[:, len(flags) :]  # each fit has other priors of the coefficients, so those do not count
-    own["best_point"] = best[np.argmin(problem.chi2(best) + (pulls**2).sum(axis=1))]
-    return Result(problem, method, seed, verdict, arrays={f"{method}/{key}": array for key, array in own.items()})
+    # Each fit has other priors of the coefficients, so those do not count.
+    own["best_point"] = best[np.argmin(problem.chi2(best) + problem.pulls_chi2(best))]
+    arrays = {f"{method}/{key}": array for key, array in own.items()}
+    return Result(problem, method, seed, verdict, arrays=arrays, form="pair curves" if "pairs" in own else "curves")
 
 
 def integration_check(problem: Problem, members: Array, doubts: Sequence[str] | Array, finding: str) -> Check:
@@ -66,5 +75,5 @@ def integration_check(problem: Problem, members: Array, doubts: Sequence[str] | 
     for own, doubt in zip(members, doubts, strict=True):
         if doubt:
             return Check(name, False, f"the fit of {' and '.join(problem.free[i] for i in own)} is in doubt. {doubt}")
-    sampled = "the nuisance parameters are entangled, so each fit is a nested one, and all pass their checks."
+    sampled = "the nuisance parameters cannot be integrated out, so each fit is a nested one. All pass their checks."
     return Check(name, True, finding if integrable(problem) else sampled)

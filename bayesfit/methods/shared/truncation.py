@@ -1,4 +1,4 @@
-"""A Gaussian within the priors' limits: whether they cut it, and samples of what is left."""
+"""A Gaussian within the priors' limits and inequalities: whether they cut it, and samples of what is left."""
 
 import numpy as np
 from scipy.special import ndtr
@@ -9,6 +9,7 @@ from bayesfit.inference.sampling.precision import FINE, MOST_SETS, is_small
 from bayesfit.inference.weighted import Ordered
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.model.dataset import Dataset
+from bayesfit.model.folding import folded
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
@@ -17,6 +18,7 @@ from bayesfit.result.curves import parents
 from bayesfit.result.verdict import Check
 
 _NOTHING = 1e-4  # of the mass: losing it moves a 95% bound by under 0.002 sigma, a tenth of what sampling would
+_TRIED = 100_000  # draws, of which ten stand for that much
 _WORTH_REJECTING = 0.1  # the least share of the Gaussian within the limits
 
 
@@ -29,7 +31,21 @@ def cut_parameters(problem: Problem, parabola: Parabola) -> Array:
     sigma = np.linalg.norm(parabola.svd.factor[bounded], axis=1)
     below, above = (prior.low - parabola.centre)[bounded], (parabola.centre - prior.high)[bounded]
     beyond[bounded] = ndtr(below / sigma) + ndtr(above / sigma)
-    return (beyond.sum() > _NOTHING) & (beyond > _NOTHING / size)
+    return (beyond.sum() > _NOTHING) & (beyond > _NOTHING / size) | _cut_by_inequalities(problem, parabola, bounded)
+
+
+def _cut_by_inequalities(problem: Problem, parabola: Parabola, bounded: Array) -> Array:
+    limited = problem.inequalities.limited
+    if not limited.any() or not bounded[limited].all():
+        return limited
+    root = np.linalg.qr(parabola.svd.factor[limited].T, mode="r")
+    points = parabola.centre[limited] + np.random.default_rng(0).standard_normal((_TRIED, len(root))) @ root
+    return limited & (np.isnan(problem.inequalities.wall(points)).mean() > _NOTHING)
+
+
+def within_prior(problem: Problem, points: Array) -> Array:
+    within_limits = ((points >= problem.prior.low) & (points <= problem.prior.high)).all(axis=1)
+    return within_limits & problem.inequalities.allow(points)
 
 
 def exact_names(problem: Problem, parabola: Parabola, cut: Array) -> Array:
@@ -62,14 +78,16 @@ def truncated_samples(problem: Problem, parabola: Parabola, seed: int) -> tuple[
 
 
 def _as_problem(problem: Problem, parabola: Parabola) -> Problem:
-    """The problem whose chi2 is the parabola, with flat priors between the same limits."""
+    """The problem whose chi2 is the parabola, with flat priors between the same limits, and the same inequalities."""
     rows = np.vstack([parabola.root, np.zeros(len(problem.free))])  # there may be no other row
     low, high = problem.prior.box
     prediction = Polynomial.from_terms({(name,): column for name, column in zip(problem.free, rows.T, strict=True)})
     errors = Uncertainty("unit", "statistical", sigmas=np.ones(len(rows)))
     dataset = Dataset("parabola", rows @ parabola.centre, uncertainties=(errors,), prediction=prediction)
     coefficients = {name: Coefficient(min=low[index], max=high[index]) for index, name in enumerate(problem.free)}
-    return Problem.from_datasets([dataset], Parameters(coefficients), settings=problem.settings)
+    others = {name: own for name, own in problem.parameters.given.items() if not own.free}
+    parameters = Parameters(coefficients | others, problem.parameters.require)
+    return Problem(folded([dataset], parameters), parameters, settings=problem.settings)
 
 
 def _by_rejection(problem: Problem, parabola: Parabola, rng: np.random.Generator) -> Array | None:
@@ -77,7 +95,7 @@ def _by_rejection(problem: Problem, parabola: Parabola, rng: np.random.Generator
 
     def inside(count: int) -> Array:
         points = parabola.draw(count, rng)
-        return points[((points >= problem.prior.low) & (points <= problem.prior.high)).all(axis=1)]
+        return points[within_prior(problem, points)]
 
     count, kept = problem.settings.samples, [inside(1000)]
     if len(kept[0]) < 1000 * _WORTH_REJECTING:

@@ -16,7 +16,7 @@ from bayesfit.arrays import Array
 Op = IntEnum(
     "Op",
     "SUM MULTIPLY DIVIDE POWER MAXIMUM MINIMUM ARCTAN2 SQRT EXP LOG ABS SIN COS TAN ARCSIN ARCCOS ARCTAN "
-    "SINH COSH TANH ARCSINH ARCCOSH ARCTANH CELL LOOKUP INPUT",
+    "SINH COSH TANH ARCSINH ARCCOSH ARCTANH WALL CELL LOOKUP INPUT",
     start=0,
 )
 
@@ -124,6 +124,8 @@ def apply(op: Op, *operands: Any, numbers: Any = ()) -> Any:
         return np.frompyfunc(lambda *each: apply(op, *each, numbers=numbers), len(operands), 1)(*operands)
     if any(isinstance(operand, Node) for operand in operands):
         return _simplified(op, [as_node(operand) for operand in operands], numbers)
+    if op == Op.WALL:
+        return np.where(np.asarray(operands[0]) >= 0, 0.0, np.nan)
     if op == Op.CELL:
         return np.searchsorted(numbers[1:-1], operands[0], side="right").astype(float)
     if op == Op.LOOKUP:
@@ -180,4 +182,4 @@ def positive(x: Any) -> Any:
 
 def wall(x: Any) -> Any:
     """Zero, but undefined where x is negative."""
-    return apply(Op.MINIMUM, sqrt(x), 0.0)
+    return apply(Op.WALL, x)

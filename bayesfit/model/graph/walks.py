@@ -1,13 +1,14 @@
 """What a graph can say: its order, its inputs, its degree, its domain, its value and its derivatives."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from bayesfit.model.graph.nodes import Node, Op, apply, log, positive, sqrt, weighted_sum
+from bayesfit.model.graph.nodes import Node, Op, apply, as_node, log, positive, sqrt, weighted_sum
 
-# Each operation's derivative by each of its operands. A cell and a look-up are steps, and have none.
+# Each operation's derivative by each of its operands. A wall, a cell and a look-up are flat, and have none.
 _DERIVATIVES: dict[Op, tuple[Callable[..., Any], ...]] = {
     Op.MULTIPLY: (lambda a, b: b, lambda a, b: a),
     Op.DIVIDE: (lambda a, b: 1 / b, lambda a, b: -a / b**2),
@@ -117,6 +118,28 @@ def differentiate(outputs: Sequence[Node], values: Mapping[str, Any], slopes: Ma
                 pairs = zip(factors, places, strict=True)
                 moving[node] = sum(factor * moving[node.operands[place]] for factor, place in pairs)
     return [moving.get(node, 0.0) for node in outputs]
+
+
+def gradient(output: Node, names: Sequence[str]) -> list[Node]:
+    """The graphs of the output's derivatives by these inputs. Together they are only a few times its own size.
+
+    The chain rule runs backwards: a node's derivative is the sum of what each of its readers passes down to it.
+    """
+    passed: dict[Node, list[tuple[float, Node]]] = defaultdict(list, {output: [(1.0, as_node(1.0))]})
+    found = {}
+    for node in reversed(ordered([output])):
+        if node not in passed:
+            continue
+        weights, parts = zip(*passed[node], strict=True)
+        derivative = as_node(weighted_sum(0.0, weights, parts))
+        if node.op == Op.INPUT:
+            found[node.name] = derivative
+        for place, operand in enumerate(node.operands):
+            if node.op == Op.SUM:
+                passed[operand].append((node.numbers[1 + place], derivative))
+            elif node.op in _DERIVATIVES and not operand.is_constant:
+                passed[operand].append((1.0, derivative * _DERIVATIVES[node.op][place](*node.operands)))
+    return [found.get(name, as_node(0.0)) for name in names]
 
 
 def _values(outputs: Sequence[Node], values: Mapping[str, Any]) -> dict[Node, Any]:

@@ -80,6 +80,11 @@ class Term(ABC):
     def degrees_of_freedom(self) -> int:
         return len(self.values)
 
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each point's residual depends on its own prediction alone."""
+        return self.whitening is not None and not self.whitening.blocks
+
     def chi2(self, t: Array) -> Array:
         """For numbers or nodes, so it uses the functions of `graph.nodes`. NaN means zero likelihood."""
         return total(self.residuals(t) ** 2, self.signs)
@@ -87,6 +92,14 @@ class Term(ABC):
     def gradient(self, t: Array) -> Array:
         """Half the derivative of chi2 by t."""
         return gradient_of(self._node, t) / 2
+
+    def moved_gradient(self, t: Array, noise: Array) -> Array:
+        """As `gradient`, for the sum of the squares of the residuals less this noise."""
+        moved = self.residuals(t) - noise
+        if self.is_pointwise:
+            return moved * self.slopes(t, np.ones((*t.shape, 1)))[..., 0]
+        units = np.broadcast_to(np.eye(t.shape[1]), (*t.shape, t.shape[1]))
+        return np.einsum("np,npq->nq", moved, self.slopes(t, units))
 
     def curvature(self, t: Array, jacobian: Array) -> Array:
         """A matrix B for which B^T B is close to half the Hessian of chi2, were t linear."""

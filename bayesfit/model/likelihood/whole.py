@@ -66,6 +66,15 @@ class Likelihood:
         """Shaped as each of the `walls` is."""
         return self._gathered(lambda term, _: term.kinks, (self._rows, self.size)) > 0
 
+    def residual_pattern(self, pattern: sparse.csr_array) -> sparse.csr_array:
+        """What each residual depends on, given what each prediction does."""
+        # Each point stands for itself, or the first point of a term for all of them.
+        leaders = np.arange(self.size)
+        for term, points in zip(self.terms, self.points, strict=True):
+            leaders[points] = points if term.is_pointwise else points[0]
+        led = sparse.csr_array((np.ones(self.size, dtype=bool), (np.arange(self.size), leaders)), (self.size,) * 2)
+        return led @ (led.T @ pattern)
+
     def points_of(self, chosen: Callable[[Term], bool]) -> Array:
         """Whether each point belongs to one of the `chosen` terms."""
         return self._gathered(lambda term, _: np.array(chosen(term)), (1, self.size))[0] > 0
@@ -91,6 +100,9 @@ class Likelihood:
 
     def gradient(self, t: Array) -> Array:
         return self._gathered(lambda term, own: term.gradient(t[:, own]), t.shape)
+
+    def moved_gradient(self, t: Array, noise: Array) -> Array:
+        return self._gathered(lambda term, own: term.moved_gradient(t[:, own], noise[:, own]), t.shape)
 
     def can_draw(self, t: Array) -> Array:
         """(n, points) -> (n,)."""

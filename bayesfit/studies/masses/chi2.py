@@ -34,7 +34,7 @@ class MassChi2:
     def __init__(self, inputs: Inputs, name: str, grid: Array, span: tuple[float, float], seed: int) -> None:
         prior = Coefficient(min=float(grid[0]), max=float(grid[-1]), dimension=4)
         self.inputs, self.name, self.grid, self.span, self.seed = inputs, name, grid, span, seed
-        self.parameters = Parameters(inputs.parameters.given | {name: prior})
+        self.parameters = Parameters(inputs.parameters.given | {name: prior}, inputs.parameters.require)
         self.column = self.parameters.free.index(name)
         self._variables = Variables.of(self.parameters)
         self._start = self._start_for(grid[0])
@@ -79,14 +79,15 @@ class MassChi2:
     def _without_couplings(self, masses: Array, running_mass: float) -> Array:
         """chi2 at these masses, with the running started at one mass."""
         points, problem, start = masses[:, None], self.latest, self._start_for(running_mass)
+        walls = np.where(problem.inequalities.allow(points), 0, np.inf)
         if start == self._start or problem.python_terms or not self.inputs.tables:
-            return self.problem(running_mass).chi2(points)
+            return self.problem(running_mass).chi2(points) + walls
         # Only the tables' rows, which come first, depend on the start. A whole problem takes ten times longer.
         tables = self.inputs.running_rows.at(start, self._variables)
         with np.errstate(all="ignore"):
             rows = problem.predictions.polynomial(problem.variables(points))
             rows[:, : len(tables)] = tables(self.parameters.values(points, tables.names))
-            return problem.likelihood.chi2(problem.predictions.values(rows))
+            return problem.likelihood.chi2(problem.predictions.values(rows)) + walls
 
     def _minima(self, lightest: float, heaviest: float) -> Array:
         """Those between two masses, with the running held at their middle."""

@@ -154,7 +154,7 @@ def _result(curve: MassCurve, best_mass: float, allowed: dict[float, Intervals],
         "allowed": np.array([(level, *interval) for level, intervals in allowed.items() for interval in intervals]),
     }
     arrays = {f"mass_scan/{key}": array for key, array in own.items()}
-    result = registry.finished(Result(problem, "mass_scan", seed, verdict, arrays=arrays))
+    result = registry.finished(Result(problem, "mass_scan", seed, verdict, arrays=arrays, form="mass profile"))
     return replace(result, problem=held_at_best_mass(problem, own))
 
 

@@ -56,6 +56,10 @@ class Asymmetric(Term):
         return len(self.values) - sum(each.unmeasured is not None for each in self.observations)
 
     @property
+    def is_pointwise(self) -> bool:
+        return not self._symmetric.blocks
+
+    @property
     def walls(self) -> tuple[Array, Array]:
         """A linear variance reaches zero on the side of the smaller error."""
         low, high = super().walls

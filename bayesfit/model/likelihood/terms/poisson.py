@@ -22,6 +22,7 @@ _MOST = 1e15  # larger counts are drawn from a Gaussian
 class Counts(Term):
     errors_are_nuisances = True
     counts_events = True
+    is_pointwise = True
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         super().__init__(observations)
