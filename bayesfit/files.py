@@ -1,4 +1,4 @@
-"""Reading TOML, JSON and YAML strictly, and writing files atomically."""
+"""Finding files, reading TOML, JSON and YAML strictly, and writing files atomically."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ import tomllib
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -160,3 +160,18 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def by_stem(paths: Iterable[str | Path], suffix: str) -> dict[str, Path]:
+    """Each file under the name of its output. A folder stands for every file with that suffix in it or below it."""
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        files = sorted(path.rglob(f"*{suffix}")) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path} holds no {suffix} file.")
+        for file in files:
+            if found.setdefault(file.stem, file).resolve() != file.resolve():
+                raise InputError(f"{found[file.stem]} and {file} would have the same output. Rename one.")
+    if not found:
+        raise InputError(f"no {suffix} file is given. Give at least one.")
+    return found

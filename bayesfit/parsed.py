@@ -26,7 +26,7 @@ def plain(text: str) -> str:
     return _INFINITY.sub("inf", text.translate(_SIGNS))
 
 
-def entry(content: Any, key: str) -> Any:
+def required(content: Any, key: str) -> Any:
     if not isinstance(content, Mapping):
         raise InputError(f"{reprlib.repr(content)} should hold keys with values, such as {key!r}.")
     if key not in content:
@@ -35,13 +35,13 @@ def entry(content: Any, key: str) -> Any:
 
 
 def mapping(content: Any, key: str) -> dict[str, Any]:
-    if not isinstance(value := entry(content, key), dict):
+    if not isinstance(value := required(content, key), dict):
         raise InputError(f"{key} should hold keys with values, but is {reprlib.repr(value)}.")
     return value
 
 
 def items(content: Any, key: str, least: int = 1) -> list[Any]:
-    if not isinstance(value := entry(content, key), list) or len(value) < least:
+    if not isinstance(value := required(content, key), list) or len(value) < least:
         raise InputError(f"{key} should be a list with entries, but is {reprlib.repr(value)}.")
     return value
 

@@ -8,14 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bayesfit.building.datasets import Cache
+from bayesfit.building.data_entries import Cache
 from bayesfit.building.inputs import Inputs
-from bayesfit.config.listing import by_stem
+from bayesfit.config.readable_toml import readable_toml
 from bayesfit.config.schema import Config
 from bayesfit.config.validation import validate
-from bayesfit.config.writing import readable_toml
 from bayesfit.errors import InputError, located, suggest
-from bayesfit.files import Files, atomic
+from bayesfit.files import Files, atomic, by_stem
 from bayesfit.readers.runcards.card import HARMLESS, Card
 from bayesfit.readers.runcards.groups import Groups
 from bayesfit.readers.runcards.obstacles import Obstacles, matches

@@ -14,7 +14,7 @@ import numpy as np
 from bayesfit.api import fitting
 from bayesfit.api.posterior import Posterior
 from bayesfit.arrays import Arrays
-from bayesfit.building.datasets import Cache
+from bayesfit.building.data_entries import Cache
 from bayesfit.building.inputs import Inputs
 from bayesfit.config.load import Overrides
 from bayesfit.errors import InputError, located, suggest

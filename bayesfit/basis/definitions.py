@@ -15,7 +15,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.expression import Expression
 from bayesfit.model.smefit_basis import Definitions, smefit_definitions
-from bayesfit.parsed import entry, numbers
+from bayesfit.parsed import numbers, required
 
 LOWEST, HIGHEST = 10.0, 1e19  # GeV: the scales between which running makes sense
 
@@ -78,7 +78,7 @@ def entries(
 
 
 def _definitions(content: dict[str, Any], key: str) -> Definitions:
-    definitions, known = entry(content, key), set(warsaw_names())
+    definitions, known = required(content, key), set(warsaw_names())
     if not isinstance(definitions, dict) or not all(isinstance(part, dict) for part in definitions.values()):
         raise InputError(f'{key} should be like {{"ctW": {{"uW_33": -1.0}}}}.')
     for name, definition in definitions.items():

@@ -10,7 +10,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.parsed import entry, numbers
+from bayesfit.parsed import numbers, required
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Rotation:
         content = files.json(path)
         with located(path):
             operators, names = _names(content, "xpars"), _names(content, "ypars")
-            matrix = numbers(entry(content, "matrix"), "matrix", len(names), len(operators))
+            matrix = numbers(required(content, "matrix"), "matrix", len(names), len(operators))
         return cls(names, dict(zip(operators, matrix.T, strict=True)))
 
     def __call__(self, polynomial: Polynomial) -> Polynomial:
@@ -34,7 +34,7 @@ class Rotation:
 
 
 def _names(content: dict[str, Any], key: str) -> list[str]:
-    names = entry(content, key)
+    names = required(content, key)
     if not isinstance(names, list) or not names or len({n for n in names if isinstance(n, str)}) < len(names):
         raise InputError(f"{key} should be a list of names, each of them once.")
     return names

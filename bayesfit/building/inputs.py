@@ -11,9 +11,9 @@ from bayesfit.basis.dimensions import known_orders, with_dimensions
 from bayesfit.basis.rotation import Rotation
 from bayesfit.basis.running.run_tables import RunningRows
 from bayesfit.building.basis_check import require_one_basis
-from bayesfit.building.datasets import Cache, chosen, read_datasets, read_left_out
+from bayesfit.building.data_entries import Cache, chosen, read_datasets, read_left_out
 from bayesfit.building.earlier import Earlier, read_earlier
-from bayesfit.building.extra import extra_dataset, is_table
+from bayesfit.building.extra_terms import extra_dataset, is_table
 from bayesfit.building.python_terms import python_term
 from bayesfit.config.load import Overrides, config_text, load_config
 from bayesfit.config.running_settings import Running

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.building.extra import listed_coefficients
+from bayesfit.building.extra_terms import listed_coefficients
 from bayesfit.building.own_modules import OwnModules
 from bayesfit.config.extra import Extra
 from bayesfit.config.running_settings import Running

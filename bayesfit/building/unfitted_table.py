@@ -18,7 +18,7 @@ from bayesfit.model.dataset import Dataset
 from bayesfit.model.folding import folded, with_helpers
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
-from bayesfit.readers.dataset import read_prediction
+from bayesfit.readers.assembly.reader import read_prediction
 
 
 def new_table(

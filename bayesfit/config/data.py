@@ -1,13 +1,15 @@
 """The `[data]` table of a config."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
-from bayesfit.config.fields import Location, Names, named, with_name
-from bayesfit.config.reading import Reading
+from bayesfit.config.fields import Location, Locations, Names, named, with_name
 from bayesfit.config.validation import Section
+from bayesfit.errors import suggest
 
 Asymmetric = Literal["interpolated", "linear-variance", "mean"]
 NegativeCounts = Literal["forbidden", "floor"]
@@ -29,9 +31,59 @@ class Projected(Section):
     exposure: float = Field(1.0, gt=0)
 
 
-class DatasetEntry(Reading):
-    """A dataset: how it is read, and what the fit makes of it. With `result`, all those of an earlier fit."""
+def _tables(value: Any) -> Any:
+    """Files, or for a formula the files of each name. Told apart here, so that an error speaks of only one."""
+    if isinstance(value, dict):
+        return {name: _paths().validate_python(paths) for name, paths in value.items()}
+    return _paths().validate_python(value)
 
+
+@cache
+def _paths() -> TypeAdapter[list[Path]]:
+    return TypeAdapter(Locations)
+
+
+class DatasetEntry(Section):
+    """A dataset: how it is read, and what the fit makes of it. With `result`, all those of an earlier fit.
+
+    The keys from `bins` to `ignore_columns` concern only some formats, and docs/formats/ explains them.
+    """
+
+    name: str
+    order: str | None = None
+    theory_covariance: bool | str | None = None
+    measurement: Location | None = None
+    theory: Annotated[list[Path] | dict[str, list[Path]], BeforeValidator(_tables)] = Field(default_factory=list)
+    formula: str | None = None
+    normalise: bool = False
+    bins: Names = Field(default_factory=list)
+    table_bins: dict[str, Names] = Field(default_factory=dict)
+    sm: list[float] | str | int | None = None
+    pairs: bool | None = None
+    # HEPData and CSV
+    errors: Names | None = None
+    correlated: Names = Field(default_factory=list)
+    covariance: Locations = Field(default_factory=list)
+    correlation: Location | None = None
+    matrix_errors: Names | None = None
+    level: float | None = Field(None, ge=0.5, lt=1)
+    times_bin_width: bool | None = None
+    # HEPData
+    table: str | None = None
+    matrix_table: Names = Field(default_factory=list)
+    column: str | int | None = None
+    matrix_column: str | int | None = None
+    matrix_bins: Names = Field(default_factory=list)
+    # EFT2Obs
+    ratios: bool | None = None
+    # POPxf
+    basis: str | None = None
+    units: Literal["GeV^-2", "TeV^-2"] | None = None
+    theory_correlations: Location | None = None
+    # CSV
+    decimal: Literal[".", ","] | None = None
+    ignore_columns: Names = Field(default_factory=list)
+    # What the fit makes of it
     result: Location | None = None
     group: str | None = None
     likelihood: Literal["gaussian", "poisson"] = "gaussian"
@@ -43,6 +95,24 @@ class DatasetEntry(Reading):
     projected: Projected | None = None
     drop_bins: list[int] = Field(default_factory=list)
     rename: dict[str, Annotated[Rename, BeforeValidator(named)]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_matrix(self) -> Self:
+        if self.covariance and self.correlation:
+            raise ValueError("has both covariance and correlation. Keep one.")
+        return self
+
+    @model_validator(mode="after")
+    def _formula_with_tables(self) -> Self:
+        if (self.formula is None) == isinstance(self.theory, dict) or self.theory == {}:
+            raise ValueError(
+                "a formula goes with named tables. "
+                'Write both, as in theory = { a = "a.csv", b = "b.csv" }, formula = "a / b".'
+            )
+        tables = list(self.theory) if isinstance(self.theory, dict) else []
+        if unknown := [name for name in self.table_bins if name not in tables]:
+            raise ValueError(f"table_bins: {unknown[0]!r} is not a table under `theory`. {suggest(unknown[0], tables)}")
+        return self
 
     def matches(self, pattern: str) -> bool:
         """Whether this is its name, its group, or a pattern that its name fits."""

@@ -12,7 +12,7 @@ from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
 
 
-class Model(Section):
+class ModelSettings(Section):
     """`rotation` is a file that gives the tables' operators in the fit's basis. `mass` is what a mass scan varies."""
 
     quadratic: bool = True
@@ -65,7 +65,7 @@ class Coefficient(Section):
 class Config(Section):
     output: Location | None = None
     data: Data = Field(default_factory=Data)
-    model: Model = Field(default_factory=Model)
+    model: ModelSettings = Field(default_factory=ModelSettings)
     coefficients: dict[str, Coefficient]
     extra: dict[str, Extra] = Field(default_factory=dict)
     fit: FitSettings = Field(default_factory=FitSettings)

@@ -12,9 +12,9 @@ import numpy as np
 import tomli_w
 
 from bayesfit.arrays import Array, Arrays
-from bayesfit.building.datasets import Read, as_configured, chosen, kept, matching
+from bayesfit.building.data_entries import Read, as_configured, chosen, kept, matching
 from bayesfit.building.inputs import Inputs
-from bayesfit.building.pseudo_data import projected
+from bayesfit.building.projected import projected
 from bayesfit.config.data import DatasetEntry, Projected
 from bayesfit.config.load import Overrides, config_text, load_config
 from bayesfit.config.schema import Config
@@ -27,8 +27,8 @@ from bayesfit.model.dataset import Dataset
 from bayesfit.model.likelihood.kinds import kind
 from bayesfit.model.likelihood.terms.asymmetric import is_asymmetric
 from bayesfit.model.likelihood.uncertainty import Uncertainty
-from bayesfit.readers.axes import Axes
-from bayesfit.readers.parsing import CSV, MEASUREMENT_KEYS
+from bayesfit.readers.assembly.parser import CSV, MEASUREMENT_KEYS
+from bayesfit.readers.assembly.principal_axes import Axes
 from bayesfit.readers.theory import THEORY
 from bayesfit.tables.table import Table
 

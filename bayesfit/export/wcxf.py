@@ -17,7 +17,7 @@ from bayesfit.model.conventions import are_one_scale, bases_of, efts_of
 from bayesfit.model.expression import Expression
 from bayesfit.model.problem import Problem
 from bayesfit.model.smefit_basis import Definitions
-from bayesfit.readers.popxf import CONVERTED
+from bayesfit.readers.formats.popxf.observables import CONVERTED
 from bayesfit.result.result import Result
 
 _WARSAW = ("Warsaw", "Warsaw up", "Warsaw mass")  # they differ in the quarks' flavour basis, and share their names

@@ -11,7 +11,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.likelihood.observation import Observation
-from bayesfit.readers.printed.errors import Error
+from bayesfit.readers.printed.error_bars import Error
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,7 +11,7 @@ from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.from_arrays import array_parameters
 from bayesfit.model.problem import Problem, Source
-from bayesfit.parsed import entry, numbers
+from bayesfit.parsed import numbers, required
 from bayesfit.readers.runcards.card_coefficient import CardCoefficient
 from bayesfit.result.marginal import SampleMarginal
 from bayesfit.result.result import Result
@@ -56,7 +56,7 @@ def _curves(samples: list[Array]) -> Arrays:
 
 
 def _samples(content: dict[str, Any], joint: bool) -> dict[str, Array]:
-    samples = entry(content, "samples")
+    samples = required(content, "samples")
     lists = list(samples.values()) if isinstance(samples, dict) else []
     if not lists or not all(isinstance(values, list) and len(values) > 1 for values in lists):
         raise InputError("samples should hold a list of values for each coefficient. Give SMEFiT's fit_results.json.")

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from bayesfit import limits
-from bayesfit.config.listing import by_stem
 from bayesfit.config.load import Overrides, merged, overridden, read_content
 from bayesfit.config.schema import Config
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
-from bayesfit.files import Files
+from bayesfit.files import Files, by_stem
 
 _MOST_FITS = 10_000  # from one config
 _OPTION = re.compile(r"\w[\w.+-]*")  # it becomes part of a file's name

@@ -128,7 +128,7 @@ def test_folding_is_substitution_row_by_row(quadratic, monkeypatch):
     maps, which, x = rng.normal(size=(3, 5, 3)), rng.integers(3, size=11), rng.normal(size=2)
     maps[:, 0] = [1, 0, 0]
     expected = [rows((maps[k] @ [1, *x])[None, 1:])[0, row] for row, k in enumerate(which)]
-    folded = substitution.Folding(rows, which, 3)(("x", "y"), maps)
+    folded = substitution.Substitution(rows, which, 3)(("x", "y"), maps)
     assert folded(x[None])[0] == pytest.approx(expected)
     assert folded.is_linear != quadratic
 

@@ -5,7 +5,7 @@ import pytest
 
 from bayesfit import InputError
 from bayesfit.files import Files
-from bayesfit.readers.grids import read_curve, read_precision
+from bayesfit.readers.formats.csv.grids import read_curve, read_precision
 from tests.published import FLAT, csv, load, measured
 
 SIGNALS = csv(bin=["x", "y"], data=[1.1, 0.9], error=[1, 1])

@@ -4,7 +4,7 @@ import pytest
 
 from bayesfit import InputError
 from bayesfit.files import Files
-from bayesfit.readers.grids import read_curve
+from bayesfit.readers.formats.csv.grids import read_curve
 
 A, B = [-2, 0, 2, 4], [-1, 1, 3]
 GRID = [[(a - 0.3) ** 2 + (b - 0.8) ** 2 for b in B] for a in A]

@@ -8,7 +8,7 @@ from bayesfit import InputError
 from bayesfit.api.problem import Problem
 from bayesfit.export.projection import project as make_projection
 from bayesfit.files import Files
-from bayesfit.readers import smefit
+from bayesfit.readers.formats import smefit
 
 FLAT = {"min": -1.0, "max": 1.0}
 ONE_SYSTEMATIC = {"num_sys": 1, "systematics": [[1.0, 2.0]], "sys_names": ["CORR"], "sys_type": ["ADD"]}

@@ -8,7 +8,7 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.basis.definitions import HIGHEST, LOWEST, Basis, entries, factors, terms
 from bayesfit.basis.running.evolution import evolve
-from bayesfit.basis.running.substitution import Folding
+from bayesfit.basis.running.substitution import Substitution
 from bayesfit.config.running_settings import Running
 from bayesfit.errors import InputError
 from bayesfit.model.dataset import Dataset, file_scales_of
@@ -30,7 +30,7 @@ class RunningRows:
         self.scales, which = np.unique(ends, return_inverse=True)
         rows = Polynomial.stack([dataset.prediction for dataset in datasets])
         self.operators, self.used = rows.names, set(rows.used)
-        self.folding = Folding(rows, which, len(self.scales))
+        self.substitution = Substitution(rows, which, len(self.scales))
         # An operator is a sum of factors times Warsaw coefficients, and zero if the basis does not define it.
         definitions = {name: basis.from_warsaw.get(name, {}) for name in self.operators}
         self.wanted = terms(definitions, self.operators)
@@ -49,7 +49,7 @@ class RunningRows:
         maps[:, 1:] = self._operators(start, variables)
         for name in unrun:
             maps[:, 1 + self.operators.index(name)] += variables.rows[name]
-        return self.folding(variables.names, maps)
+        return self.substitution(variables.names, maps)
 
     def _operators(self, start: float, variables: Variables) -> Array:
         """At each scale, the operators in terms of (1, *variables): (scales, operators, 1 + variables)."""

@@ -9,7 +9,7 @@ from bayesfit.model.polynomial import Polynomial
 _AT_ONCE = 2**21  # numbers in a working array
 
 
-class Folding:
+class Substitution:
     """Row r is v . S_r . v, with v = (1, *operators). Putting v = M x turns its matrix into M^T S_r M.
 
     M is `maps[which[r]]`. Only the lines of S_r that are not empty are kept, so a linear row has one line.

@@ -8,8 +8,8 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.printed.labels import Label, scope_of_title
+from bayesfit.readers.printed.error_bars import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.error_labels import Label, scope_of_title
 from bayesfit.readers.printed.sums import Sum, subsets_that_hold
 from bayesfit.readers.printed.totals import opened
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.readers.printed.errors import Error, quadrature
+from bayesfit.readers.printed.error_bars import Error, quadrature
 
 _EVERY_SUBSET = 12  # up to so many errors, every subset is tried
 _EXACT = 1e-9

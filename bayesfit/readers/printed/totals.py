@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayesfit.errors import InputError
-from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.printed.labels import Label
+from bayesfit.readers.printed.error_bars import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.error_labels import Label
 from bayesfit.readers.printed.sums import Sum, exceeds, subsets_that_hold
 
 # A sum is believed if it would hold by chance less often than this: with a label that suggests it, and without.

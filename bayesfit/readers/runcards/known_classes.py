@@ -20,7 +20,7 @@ _WW_CHANNELS = ("leptonic", "semilep")
 
 
 @dataclass(frozen=True)
-class Counts:
+class KnownCounts:
     """Poisson counts with no errors, from folders beside `source`. Without `measured`, they are a projection."""
 
     source: str
@@ -28,7 +28,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Form:
+class KnownForm:
     """A quadratic form in operators at a scale: `factor` times the sum of the matrices in files beside `source`."""
 
     source: str
@@ -42,17 +42,18 @@ def _ww_files(collider: str, *runs: object) -> tuple[str, ...]:
     return tuple(f"invcov_{collider}_ww_{channel}_{run}.dat" for channel, run in product(_WW_CHANNELS, runs))
 
 
-def _circular_colliders() -> Iterator[tuple[str, Form]]:
+def _circular_colliders() -> Iterator[tuple[str, KnownForm]]:
     for collider in ("CEPC", "FCCee"):
         source = f"interface_oos_{collider.lower()}.py"
         for energy in (161, 240, 365):
-            yield f"OptimalWW{collider}{energy}", Form(source, _WW, energy, _ww_files(collider, energy))
-        yield f"Optimaltt{collider}365", Form(source, _TT, 365, (f"invcov_{collider}_tt_365GeV.dat",))
+            yield f"OptimalWW{collider}{energy}", KnownForm(source, _WW, energy, _ww_files(collider, energy))
+        yield f"Optimaltt{collider}365", KnownForm(source, _TT, 365, (f"invcov_{collider}_tt_365GeV.dat",))
+    source = "interface_oos_lep3.py"
     for energy, factor in {161: 7 / 24, 240: 16 / 75}.items():
-        yield f"OptimalWW_LEP3_{energy}", Form("interface_oos_lep3.py", _WW, energy, _ww_files("LEP3", energy), factor)
+        yield f"OptimalWW_LEP3_{energy}", KnownForm(source, _WW, energy, _ww_files("LEP3", energy), factor)
 
 
-def _linear_collider() -> Iterator[tuple[str, Form]]:
+def _linear_collider() -> Iterator[tuple[str, KnownForm]]:
     """Each stage has four runs, for the signs of the beams' polarisations."""
     source = "interface_oos_lcf.py"
     for stage, energy in {"250": 250, "350": 350, "500_4ab": 500, "500_8ab": 500, "1000": 1000}.items():
@@ -60,14 +61,15 @@ def _linear_collider() -> Iterator[tuple[str, Form]]:
         runs = [f"{stage}_{first}80_{second}{positrons}" for first, second in product(("neg", "pos"), repeat=2)]
         name = f"LCF{stage.replace('_', '')}"
         if stage != "350":
-            yield f"OptimalWW{name}", Form(source, _WW, energy, _ww_files("LCF", *runs))
+            yield f"OptimalWW{name}", KnownForm(source, _WW, energy, _ww_files("LCF", *runs))
         if stage != "250":
-            yield f"Optimaltt{name}", Form(source, _TT, energy, tuple(f"invcov_LCF_tt_wbwb_{run}.dat" for run in runs))
+            files = tuple(f"invcov_LCF_tt_wbwb_{run}.dat" for run in runs)
+            yield f"Optimaltt{name}", KnownForm(source, _TT, energy, files)
 
 
-KNOWN: dict[str, Counts | Form] = {
-    "CMS_DYMee_13TeV": Counts("CMS_DYMee_13TeV.py", measured=True),
-    "HLLHC_DYMee_13TeV": Counts("HLLHC_DYMee_13TeV.py", measured=False),
+KNOWN: dict[str, KnownCounts | KnownForm] = {
+    "CMS_DYMee_13TeV": KnownCounts("CMS_DYMee_13TeV.py", measured=True),
+    "HLLHC_DYMee_13TeV": KnownCounts("HLLHC_DYMee_13TeV.py", measured=False),
     **dict(_circular_colliders()),
     **dict(_linear_collider()),
 }

@@ -9,11 +9,11 @@ from typing import Any
 
 from bayesfit.errors import InputError
 from bayesfit.readers.runcards.card import Card, CardDataset, CardRunning
-from bayesfit.readers.runcards.coefficients import definitions_of
-from bayesfit.readers.runcards.external import Externals
 from bayesfit.readers.runcards.groups import Groups
 from bayesfit.readers.runcards.obstacles import Obstacles
 from bayesfit.readers.runcards.places import Places
+from bayesfit.readers.runcards.translate_coefficients import definitions_of
+from bayesfit.readers.runcards.translate_external import Externals
 
 _USUAL_RUNNING = {"electroweak": True, "leading_log": False, "scale_factor": 1.0}
 

@@ -2,30 +2,26 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bayesfit.config.data import DatasetEntry
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError
 from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.printed.labels import scope_of_title
+from bayesfit.readers.printed.error_bars import Error, names, quadrature, require_names, unsettled, with_parts
+from bayesfit.readers.printed.error_labels import scope_of_title
 from bayesfit.readers.printed.matrices import (
     Matrix,
     described_by_correlation,
     described_by_covariance,
     require_agreement,
 )
-from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, is_shift, sides_of, uncertainties_of
 from bayesfit.readers.printed.totals import itemised, nested, opened, without_overall_total
+from bayesfit.readers.printed.up_and_down import paired
 
 KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
-# As in SMEFiT's files. A systematic of any other name is shared between datasets.
-UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
-WITHIN_DATASET = {"CORR", "THEORYCORR"}
-SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, by the format's definition
 
 
 def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetEntry) -> Measurement:
@@ -35,7 +31,7 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     known = names(measurement.errors if entry.errors is None else errors)
     require_names(entry.correlated, known, "correlated")
     require_names(entry.matrix_errors or [], known, "matrix_errors")
-    correlated = {*entry.correlated, *(name for name in known if _is_shift(name))}
+    correlated = {*entry.correlated, *(name for name in known if is_shift(name))}
     correlated -= {SHIFT + name for name in UNCORRELATED}
     counts = entry.likelihood == "poisson"
     if counts:
@@ -71,35 +67,6 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     )
 
 
-def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
-    unknown = [name for name in given if name not in known]
-    if unknown:
-        raise InputError(
-            f"{key}: {unknown[0]!r} is not among the errors (`errors` chooses them). {suggest(unknown[0], known)}"
-        )
-
-
-def uncertainties_of(error: Error, correlated: bool) -> list[Uncertainty]:
-    """One, unless the error is zero, or is shared and has bins where both its sides go the same way."""
-    origin: Origin = "statistical" if error.label.statistical else "systematic"
-    name = error.name.removeprefix(SHIFT)
-    if not error.size.any():
-        return []
-    if not correlated:
-        return [Uncertainty(name, origin, sigmas=error.size, **_sides([error]))]
-    if not _is_shift(error.name) or name in WITHIN_DATASET:
-        return [Uncertainty(name, origin, shifts=error.shifts, **_sides([error]))]
-    odd, *even = error.shifts
-    if not even:
-        return [Uncertainty(name, origin, shifts=odd[None], shared=True, **_sides([error]))]
-    # What is shared has one row. The first has the sizes of both.
-    nothing = np.zeros(len(odd))
-    return [
-        Uncertainty(name, origin, shifts=odd[None], shared=True, up=error.up, down=error.down),
-        Uncertainty(f"{name}, common shift", origin, shifts=np.array(even), shared=True, up=nothing, down=nothing),
-    ]
-
-
 def _with_pairs_joined(measurement: Measurement, entry: DatasetEntry) -> tuple[Measurement, DatasetEntry]:
     """The entry may name a source by its sides."""
     errors, sources = paired(measurement.errors, entry.pairs, entry.errors)
@@ -116,7 +83,7 @@ def _chosen(measurement: Measurement, listed: list[str] | None) -> list[Error]:
     if listed is not None:
         require_names(listed, names(errors), "errors")
         return [error for error in errors if error.name in listed]
-    shifts = [error for error in errors if _is_shift(error.name)]
+    shifts = [error for error in errors if is_shift(error.name)]
     theory = [measurement.theory_error] if measurement.theory_error else []
     others = nested([error for error in errors if error not in shifts])
     return without_overall_total(others, [shifts, theory, shifts + theory]) + shifts
@@ -144,7 +111,7 @@ def _described(
         if described and not matrix.correlation:
             require_agreement(diagonal, described)
         return described
-    errors = [error for error in errors if not _is_shift(error.name)]
+    errors = [error for error in errors if not is_shift(error.name)]
     if matrix.correlation:
         return described_by_correlation(matrix, errors, correlated, measurement.usual_matrix_errors)
     return described_by_covariance(diagonal, errors, correlated) if errors else []
@@ -161,12 +128,8 @@ def _rests_on_correlated_sources(matrix: Matrix | None, described: Sequence[Erro
 def _from_matrix(matrix: Matrix, described: Sequence[Error]) -> Uncertainty:
     statistical = bool(described) and all(error.label.statistical for error in described)
     name = " + ".join(names(described)) if 0 < len(described) <= 3 else "covariance"
-    return Uncertainty(name, "statistical" if statistical else "systematic", matrix=matrix.entries, **_sides(described))
-
-
-def _sides(errors: Sequence[Error]) -> dict[str, Any]:
-    up, down = quadrature(error.up for error in errors), quadrature(error.down for error in errors)
-    return {} if np.array_equal(up, down) else {"up": up, "down": down}
+    origin: Origin = "statistical" if statistical else "systematic"
+    return Uncertainty(name, origin, matrix=matrix.entries, **sides_of(described))
 
 
 def _require_statistical_apart(described: Sequence[Error], others: Sequence[Error]) -> None:
@@ -208,7 +171,3 @@ def _notes(measurement: Measurement, errors: Sequence[Error], entry: DatasetEntr
     if left_out:
         notes.append(f"`errors` leaves out {', '.join(left_out)}.")
     return notes
-
-
-def _is_shift(name: str) -> bool:
-    return name.startswith(SHIFT)

@@ -12,12 +12,12 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.polynomial import Polynomial, parse_terms
 from bayesfit.parsed import plain
-from bayesfit.readers.budget import SHIFT, UNCORRELATED, WITHIN_DATASET
+from bayesfit.readers.formats.csv.spreadsheet import NOTES, Row, cell_number, decimal_mark, read_rows, upper_limit
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import Error
-from bayesfit.readers.printed.labels import Label
-from bayesfit.readers.spreadsheet import NOTES, Row, decimal_mark, number, read_rows, upper_limit
+from bayesfit.readers.printed.error_bars import Error
+from bayesfit.readers.printed.error_labels import Label
+from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, WITHIN_DATASET
 from bayesfit.readers.theory import Theory
 
 _ERRORS = ("error", "stat", "syst", "total")
@@ -131,7 +131,7 @@ def parse_table(
         else:
             endless = key in ("low", "high")
             columns[key] = np.array(
-                [number(cell, mark, own, endless) for cell, own in zip(column, places, strict=True)]
+                [cell_number(cell, mark, own, endless) for cell, own in zip(column, places, strict=True)]
             )
     _require_signs(columns, limited, rows)
     _require_no_total(columns, bins, rows)
@@ -163,8 +163,8 @@ def _is_error(key: str, named_errors: Collection[str]) -> bool:
 
 def _error(cell: str, place: str, limited: bool, mark: str) -> float:
     if not limited:
-        return number(cell, mark, place)
-    if plain(cell) not in ("", "-") and number(cell, mark, place):
+        return cell_number(cell, mark, place)
+    if plain(cell) not in ("", "-") and cell_number(cell, mark, place):
         raise InputError(f"{place} gives an error to an upper limit, which holds its errors already. Leave it empty.")
     return 0.0
 
@@ -172,7 +172,7 @@ def _error(cell: str, place: str, limited: bool, mark: str) -> float:
 def _level(cell: str, place: str, limited: bool, mark: str) -> float:
     if not limited or not cell:
         return np.nan
-    level = number(cell.removesuffix("%").strip(), mark, place)
+    level = cell_number(cell.removesuffix("%").strip(), mark, place)
     level = level / 100 if level > 1 or cell.endswith("%") else level
     if not 0.5 <= level < 1:
         raise InputError(f"{place} has {cell!r}. Write a confidence level such as 0{mark}95.")

@@ -10,14 +10,14 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.parsed import entry, folded, items, mapping, number, numbers, plain
+from bayesfit.parsed import folded, items, mapping, number, numbers, plain, required
+from bayesfit.readers.formats.csv.spreadsheet import upper_limit
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import Error, names, quadrature
-from bayesfit.readers.printed.labels import Label
-from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.error_bars import Error, names, quadrature
+from bayesfit.readers.printed.error_labels import Label
 from bayesfit.readers.printed.totals import itemised, nested
-from bayesfit.readers.spreadsheet import upper_limit
+from bayesfit.readers.printed.up_and_down import paired
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each
 
@@ -34,14 +34,14 @@ class Column:
     errors: tuple[Error, ...]
 
 
-def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
-    sm_key = None if isinstance(dataset.sm, list) else dataset.sm
-    column = read_column(content, dataset.column, "column", besides=sm_key)
+def parse_measurement(content: Mapping[str, Any], entry: DatasetEntry) -> Measurement:
+    sm_key = None if isinstance(entry.sm, list) else entry.sm
+    column = read_column(content, entry.column, "column", besides=sm_key)
     variables = independent_variables(content, len(column.values))
     labels = tuple(", ".join(" to ".join(map(_text, own)) for own in row) for row in zip(*variables, strict=True))
     binned = [index for index, bins in enumerate(variables) if all(len(own) == 2 for own in bins)]
     measurement = Measurement(
-        dataset.name,
+        entry.name,
         column.values,
         errors=column.errors,
         bins=labels if len(set(labels)) == len(labels) else (),
@@ -50,22 +50,22 @@ def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Meas
         units=column.units,
         rounding=rounding(column.values, least_digits=3),
     )
-    if dataset.likelihood != "poisson" and not dataset.covariance:
-        errors, sources = paired(column.errors, dataset.pairs, dataset.errors)
-        listed = names(errors) if dataset.errors is None else [sources.get(name, name) for name in dataset.errors]
+    if entry.likelihood != "poisson" and not entry.covariance:
+        errors, sources = paired(column.errors, entry.pairs, entry.errors)
+        listed = names(errors) if entry.errors is None else [sources.get(name, name) for name in entry.errors]
         used = [error for error in errors if error.name in listed]
         bare = np.isfinite(column.values) & (quadrature(error.size for error in used) == 0)
         measurement = replace(measurement, unusable=dict.fromkeys(np.flatnonzero(bare).tolist(), "has no errors"))
     if np.isfinite(column.upper_limits).any():
-        if dataset.level is None:
+        if entry.level is None:
             raise InputError("has upper limits, whose confidence level is not known. Give it, as in `level = 0.95`.")
-        measurement = measurement.with_upper_limits(column.upper_limits, np.array(dataset.level))
+        measurement = measurement.with_upper_limits(column.upper_limits, np.array(entry.level))
     if sm_key is None:
         return measurement
     sm = read_column(content, sm_key, "sm")
     values = np.where(np.isnan(measurement.values), 1.0, sm.values)  # such a bin must be dropped in any case
     with located("sm"):
-        errors, _ = paired(sm.errors, dataset.pairs)
+        errors, _ = paired(sm.errors, entry.pairs)
         sizes = np.zeros(len(values)) + quadrature(error.size for error in itemised(nested(errors)))
     return replace(measurement, sm=numbers(values, "sm", len(column.values)), sm_errors=sizes)
 
@@ -73,7 +73,7 @@ def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Meas
 def read_column(content: Mapping[str, Any], choice: str | int | None, key: str, besides: Any = None) -> Column:
     """The dependent variable with this index, or this text in its name. With no choice there must be only one."""
     variables = items(content, "dependent_variables")
-    headers = [str(entry(mapping(variable, "header"), "name")) for variable in variables]
+    headers = [str(required(mapping(variable, "header"), "name")) for variable in variables]
 
     def matches(wanted: str | int) -> list[int]:
         exact = [index for index, name in enumerate(headers) if wanted in (index, name)]
@@ -110,8 +110,8 @@ def _title(header: Any) -> str:
 
 def _bin(row: Any) -> Bin:
     if not isinstance(row, dict) or "low" not in row:
-        return (entry(row, "value"),)
-    edges = entry(row, "low"), entry(row, "high")
+        return (required(row, "value"),)
+    edges = required(row, "low"), required(row, "high")
     # An open bin ends at infinity. Whole numbers stay so, to be named as they are written.
     return tuple(edge if type(edge) is int else number(edge, "low and high", infinite=True) for edge in edges)
 
@@ -122,7 +122,7 @@ def _column(variable: Mapping[str, Any]) -> Column:
     printed: dict[str, Array] = {}  # for each label: its two sides as printed, then the unit of each
     for index, row in enumerate(rows):
         with located(f"values[{index}]"):
-            if _missing(value := entry(row, "value")):
+            if _missing(value := required(row, "value")):
                 continue
             if isinstance(value, str) and (limit := upper_limit(value)):
                 upper_limits[index] = number(limit, "value")
@@ -183,8 +183,8 @@ def _sides(error: Any, value: float) -> tuple[float, float, float, float]:
         size, unit = _side(error["symerror"], "symerror", value)
         return size, -size, unit, unit
     sides = mapping(error, "asymerror")
-    plus, plus_unit = _side(entry(sides, "plus"), "plus", value)
-    minus, minus_unit = _side(entry(sides, "minus"), "minus", value)
+    plus, plus_unit = _side(required(sides, "plus"), "plus", value)
+    minus, minus_unit = _side(required(sides, "minus"), "minus", value)
     return plus, minus, plus_unit, minus_unit
 
 

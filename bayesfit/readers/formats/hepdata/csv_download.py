@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bayesfit.errors import InputError
 from bayesfit.parsed import plain
-from bayesfit.readers.hepdata_downloads import Content, header_of
+from bayesfit.readers.formats.hepdata.downloads import Content, header_of
 
 _REMARK = re.compile(r'"?#:')
 _METADATA = re.compile(r'"?#: (keyword .*?|table_doi|name|description|data_\w+):')

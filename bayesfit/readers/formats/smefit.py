@@ -14,12 +14,12 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
 from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.parsed import columns, entry, folded, numbers
-from bayesfit.readers.budget import SHIFT, UNCORRELATED, WITHIN_DATASET, require_names, uncertainties_of
+from bayesfit.parsed import columns, folded, numbers, required
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.printed.errors import Error
-from bayesfit.readers.printed.labels import Label
-from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.error_bars import Error, require_names
+from bayesfit.readers.printed.error_labels import Label
+from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, WITHIN_DATASET, uncertainties_of
+from bayesfit.readers.printed.up_and_down import paired
 from bayesfit.readers.theory import Theory
 
 STATISTICAL = "stat"
@@ -27,18 +27,18 @@ STATISTICAL = "stat"
 _EXPRESSION = re.compile(r"[-+/(]|\*.*\*|(^|\*)\s*[\d.]+(e\d+)?\s*($|\*)")
 
 
-def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
+def parse_measurement(content: Mapping[str, Any], entry: DatasetEntry) -> Measurement:
     """The dataset's `errors` chooses among `stat` and the systematics' names."""
     size = _count(content, "num_data", 1)
-    values, statistical = (numbers(entry(content, key), key, size) for key in ("data_central", "statistical_error"))
+    values, statistical = (numbers(required(content, key), key, size) for key in ("data_central", "statistical_error"))
     parts = [Uncertainty(STATISTICAL, "statistical", sigmas=np.abs(statistical)), *_systematics(content, size)]
-    if dataset.errors is not None:
-        require_names(dataset.errors, list(dict.fromkeys(part.name for part in parts)), "errors")
-        parts = [part for part in parts if part.name in dataset.errors]
-    parts = _with_pairs_joined([part for part in parts if part.variances.any()], dataset.pairs)
+    if entry.errors is not None:
+        require_names(entry.errors, list(dict.fromkeys(part.name for part in parts)), "errors")
+        parts = [part for part in parts if part.name in entry.errors]
+    parts = _with_pairs_joined([part for part in parts if part.variances.any()], entry.pairs)
     given = content.get("luminosity")  # only projections use it, and files of colliders without one vary
     return Measurement(
-        dataset.name,
+        entry.name,
         values,
         uncertainties=tuple(parts),
         units=content["units"] if isinstance(content.get("units"), str) else "",
@@ -50,7 +50,7 @@ def parse_theory(
     content: Mapping[str, Any], size: int | None, order: str, covariance: bool | str, multiplicative: bool
 ) -> Theory:
     """`size` is the number of points, if the table has to cover the whole measurement."""
-    given = entry(content, "best_sm")
+    given = required(content, "best_sm")
     size = size or (len(given) if isinstance(given, list) else 1)
     best_sm = numbers(given, "best_sm", size)
     orders = [key for key, value in content.items() if isinstance(value, dict)]
@@ -76,7 +76,7 @@ def parse_theory(
 
 def _systematics(content: Mapping[str, Any], size: int) -> list[Uncertainty]:
     count = _count(content, "num_sys", 0)
-    given = entry(content, "systematics") if count else content.get("systematics") or 0
+    given = required(content, "systematics") if count else content.get("systematics") or 0
     shifts = numbers(given, "systematics", *((count, size) if count else np.array(given, dtype=object).shape))
     if not shifts.any():  # a placeholder, which may or may not be counted and named
         return []
@@ -118,7 +118,7 @@ def _with_pairs_joined(parts: list[Uncertainty], choice: bool | None) -> list[Un
 
 
 def _count(content: Mapping[str, Any], key: str, least: int) -> int:
-    count = float(numbers(entry(content, key), key))
+    count = float(numbers(required(content, key), key))
     if count < least or not count.is_integer():
         raise InputError(f"{key} = {count:g} should be a whole number, at least {least}.")
     limits.at_most(int(count), limits.POINTS, f"for {key}")
@@ -126,7 +126,7 @@ def _count(content: Mapping[str, Any], key: str, least: int) -> int:
 
 
 def _words(content: Mapping[str, Any], key: str, count: int) -> list[str]:
-    value = entry(content, key)
+    value = required(content, key)
     words = value if isinstance(value, list) else [value]
     if len(words) != count or None in words:
         raise InputError(f"{key} has {len(words) - words.count(None)} entries, but num_sys = {count}.")

@@ -12,33 +12,32 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.parsed import entry, items, numbers
-from bayesfit.readers.budget import require_names
+from bayesfit.parsed import items, numbers, required
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import unsettled
+from bayesfit.readers.printed.error_bars import require_names, unsettled
 from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory
 
 
-def parse_measurement(content: Mapping[str, Any], dataset: DatasetEntry) -> Measurement:
+def parse_measurement(content: Mapping[str, Any], entry: DatasetEntry) -> Measurement:
     """The file holds ratios to its `sm`. They are multiplied out, so that any theory can go with them."""
     size = len(items(content, "bf"))
     limits.fits_in_memory(8 * size**2, "The covariance")
-    values, sm = (numbers(entry(content, key), key, size) for key in ("bf", "sm"))
+    values, sm = (numbers(required(content, key), key, size) for key in ("bf", "sm"))
     if not sm.all():
         raise InputError(f"sm[{np.abs(sm).argmin()}] is zero, so bf is no ratio to it. Give the SM prediction, or 1.")
     labels = _labels(content, size)
     with located("cov"):
-        covariance = Matrix.printed(numbers(entry(content, "cov"), "it", size, size), labels or range(size), False)
-    if dataset.ratios is None:
+        covariance = Matrix.printed(numbers(required(content, "cov"), "it", size, size), labels or range(size), False)
+    if entry.ratios is None:
         _require_ratios(values, covariance.entries.diagonal(), sm)
-    factors = np.ones(size) if dataset.ratios is False else sm
+    factors = np.ones(size) if entry.ratios is False else sm
     covariance = covariance.times(factors)
     return Measurement(
-        dataset.name,
+        entry.name,
         values * factors,
-        uncertainties=(Uncertainty("cov", "systematic", matrix=covariance.entries),) if _uses_cov(dataset) else (),
+        uncertainties=(Uncertainty("cov", "systematic", matrix=covariance.entries),) if _uses_cov(entry) else (),
         sm=sm,
         keys=labels,
         rounding=rounding(values, least_digits=3) * np.abs(factors),
@@ -56,15 +55,15 @@ def parse_theory(content: Mapping[str, Any]) -> Theory:
     return replace(theory, relative=True)
 
 
-def _uses_cov(dataset: DatasetEntry) -> bool:
-    if dataset.errors is None and dataset.likelihood == "poisson":
+def _uses_cov(entry: DatasetEntry) -> bool:
+    if entry.errors is None and entry.likelihood == "poisson":
         readings: dict[str, dict[str, object]] = {
             "if it is only that of the counts": {"errors": []},
             "if it is systematic": {"errors": ["cov"]},
         }
         raise unsettled("`cov` may include the statistical error of the counts.", readings)
-    require_names(dataset.errors or [], ["cov"], "errors")
-    return dataset.errors != []
+    require_names(entry.errors or [], ["cov"], "errors")
+    return entry.errors != []
 
 
 def _require_ratios(values: Array, variances: Array, sm: Array) -> None:

@@ -8,24 +8,19 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files, as_mapping
-from bayesfit.parsed import entry as required
-from bayesfit.readers import (
-    budget,
-    csv_matrix,
-    eft2obs,
-    hepdata,
-    hepdata_csv,
-    hepdata_downloads,
-    hepdata_matrix,
-    popxf,
-    scaling_equations,
-    smefit,
-)
-from bayesfit.readers.csv_table import CsvTable, parse_table
+from bayesfit.parsed import required
+from bayesfit.readers.assembly import budget
+from bayesfit.readers.formats import eft2obs, scaling_equations, smefit
+from bayesfit.readers.formats.csv import matrix as csv_matrix
+from bayesfit.readers.formats.csv.bin_table import CsvTable, parse_table
+from bayesfit.readers.formats.csv.operator_columns import require_operators
+from bayesfit.readers.formats.hepdata import csv_download, downloads
+from bayesfit.readers.formats.hepdata import data_table as hepdata
+from bayesfit.readers.formats.hepdata import matrix as hepdata_matrix
+from bayesfit.readers.formats.popxf import observables as popxf
+from bayesfit.readers.formats.popxf.theory_errors import with_errors
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.operators import require_operators
-from bayesfit.readers.popxf_errors import with_errors
-from bayesfit.readers.printed.errors import names
+from bayesfit.readers.printed.error_bars import names
 from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory, concatenate
 
@@ -132,7 +127,7 @@ class Parser:
 
     def _is_table(self, path: Path) -> bool:
         """Whether it is CSV of our own form, and not HEPData's."""
-        return path.suffix.lower() in CSV and not hepdata_csv.is_csv(self.files.text(path))
+        return path.suffix.lower() in CSV and not csv_download.is_csv(self.files.text(path))
 
     def _table(self, path: Path) -> CsvTable:
         entry = self.entry
@@ -154,17 +149,17 @@ class Parser:
         if suffix in CSV:
             text = self.files.text(path)
             with located(path):
-                return hepdata_csv.parse_csv(text)
+                return csv_download.parse_csv(text)
         if suffix == ".json":
             content = self.files.json(path)
             with located(path):
-                return hepdata_downloads.from_json(content) if hepdata_downloads.is_json(content) else content
+                return downloads.from_json(content) if downloads.is_json(content) else content
         documents = self.files.yaml_documents(path)
         with located(path):
-            if not hepdata_downloads.is_submission(documents):
+            if not downloads.is_submission(documents):
                 return as_mapping(documents[0] if documents else None)
             self.used.add(key)
-            described = hepdata_downloads.from_submission(documents, table, key)
+            described = downloads.from_submission(documents, table, key)
             if "dependent_variables" in described:
                 return described
             return self.files.yaml(path.parent / str(required(described, "data_file"))) | {"name": described["name"]}

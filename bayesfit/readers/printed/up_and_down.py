@@ -9,8 +9,8 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.parsed import folded, plain
-from bayesfit.readers.printed.errors import Error, unsettled
-from bayesfit.readers.printed.labels import Label, split
+from bayesfit.readers.printed.error_bars import Error, unsettled
+from bayesfit.readers.printed.error_labels import Label, split
 
 _END = r"(?:[ _]?1?[ _]?(?:sigma|sd|\N{GREEK SMALL LETTER SIGMA}))?(?=[)\]}$]*$)"
 # Each has the patterns for a name's two sides. ATLAS writes `__1up` and `__1down`.

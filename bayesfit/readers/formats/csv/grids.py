@@ -7,7 +7,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
-from bayesfit.readers.spreadsheet import NOTES, Row, decimal_mark, is_number, number, read_rows
+from bayesfit.readers.formats.csv.spreadsheet import NOTES, Row, cell_number, decimal_mark, is_number, read_rows
 
 _NEAR_BEST = 1.0  # a first row that is less than one sigma above the lowest may be the best fit
 _SAME_CHI2 = 0.01  # two fits at one point differ by less
@@ -80,7 +80,8 @@ def _without_best_fit(table: Array) -> Array:
 def _numbers(rows: list[Row], columns: list[int], separator: str) -> Array:
     mark = decimal_mark((row.cell(index) for row in rows for index in columns), separator, None)
     cells = [
-        [number(row.cell(index), mark, f"line {row.line}, column {index + 1}") for index in columns] for row in rows
+        [cell_number(row.cell(index), mark, f"line {row.line}, column {index + 1}") for index in columns]
+        for row in rows
     ]
     return np.reshape(cells, (len(rows), len(columns)))
 

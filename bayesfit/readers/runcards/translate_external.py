@@ -8,7 +8,7 @@ from typing import Any
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
 from bayesfit.readers.runcards.card import Card, CardCounts, CardExternal
-from bayesfit.readers.runcards.known_classes import KNOWN, SHA256, Counts, Form
+from bayesfit.readers.runcards.known_classes import KNOWN, SHA256, KnownCounts, KnownForm
 from bayesfit.readers.runcards.obstacles import Obstacles
 from bayesfit.readers.runcards.places import Places
 
@@ -47,7 +47,7 @@ class Externals:
             self._add_python(name, term, file)
         elif rotated and self.obstacles.keeps("rot_to_fit_basis"):
             self.obstacles.add("External likelihoods that SMEFiT does not rotate, as a config would", [name])
-        elif isinstance(known, Counts):
+        elif isinstance(known, KnownCounts):
             self._add_counts(name, validate(CardCounts, term.others), known, file.parent)
         else:
             self._add_form(name, term, known, file.parent)
@@ -66,7 +66,7 @@ class Externals:
         if term.others:
             self.extra[name]["options"] = term.others
 
-    def _add_counts(self, name: str, options: CardCounts, known: Counts, folder: Path) -> None:
+    def _add_counts(self, name: str, options: CardCounts, known: KnownCounts, folder: Path) -> None:
         self._refuse_options(options.others)
         measured = known.measured and not options.use_projection_L0
         measurement = folder / ("commondata" if measured else "commondata_projections_L0") / f"{name}.yaml"
@@ -78,7 +78,7 @@ class Externals:
             likelihood = {"likelihood": "poisson", "errors": [], "theory_covariance": False}
             self.datasets.append(files | likelihood | {"order": options.order, "quadratic": options.use_quad})
 
-    def _add_form(self, name: str, term: CardExternal, known: Form, folder: Path) -> None:
+    def _add_form(self, name: str, term: CardExternal, known: KnownForm, folder: Path) -> None:
         self._refuse_options(term.others)
         files = [folder / file for file in known.files]
         if not self._has(name, files):

@@ -14,11 +14,11 @@ from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.parsed import numbers
-from bayesfit.readers import formulas
-from bayesfit.readers.axes import Axes
+from bayesfit.readers.assembly import formulas
+from bayesfit.readers.assembly.parser import FORMAT_KEYS, Parser
+from bayesfit.readers.assembly.principal_axes import Axes
+from bayesfit.readers.assembly.singular import is_normalised
 from bayesfit.readers.measurement import Measurement, distinct
-from bayesfit.readers.parsing import FORMAT_KEYS, Parser
-from bayesfit.readers.singular import is_normalised
 from bayesfit.readers.theory import Theory, aligned, places
 
 _ADD_SM = "Add `sm` to the dataset: a list with a value for each bin, or the name of a HEPData column."

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bayesfit.errors import InputError
+from bayesfit.readers.formats.csv.spreadsheet import cell_number, decimal_mark, is_number, read_rows
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.matrices import Matrix
-from bayesfit.readers.spreadsheet import decimal_mark, is_number, number, read_rows
 
 
 def parse_matrix(text: str, name: str, measurement: Measurement, correlation: bool, decimal: str | None) -> Matrix:
@@ -29,7 +29,7 @@ def parse_matrix(text: str, name: str, measurement: Measurement, correlation: bo
     entries = np.full((size, size), np.nan)
     for (i, j), cell in np.ndenumerate(grid[top:, left:]):
         if cell:
-            entries[row_order[i], column_order[j]] = number(
+            entries[row_order[i], column_order[j]] = cell_number(
                 str(cell), mark, f"line {rows[top + i].line}, entry {j + 1}"
             )
     title = " ".join([name, *text.splitlines()[: rows[0].line - 1]])

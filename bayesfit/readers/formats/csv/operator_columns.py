@@ -7,7 +7,7 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
 from bayesfit.files import Files
-from bayesfit.readers.printed.errors import unsettled
+from bayesfit.readers.printed.error_bars import unsettled
 
 # The usual bases name a coefficient for its fields and flavours: ctG, cHq3, OQq81, C_lq1_2223 or C9_bsmumu.
 _FIELD = "phi|Phi|varphi|box|Box|tilde|til|prime|gamma|tau|mu|ta|Re|Im|re|im|[ABCDFGHILMQRSTVWZbcdeghijlpqtuwz]"

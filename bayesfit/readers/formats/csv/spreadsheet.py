@@ -74,7 +74,7 @@ def upper_limit(cell: str) -> str | None:
     return found[1] if found else None
 
 
-def number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
+def cell_number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
     if infinite and _INFINITY.fullmatch(plain(cell)):
         return float(plain(cell))
     if not cell:

@@ -14,7 +14,7 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Formula
-from bayesfit.parsed import entry, items, mapping, numbers
+from bayesfit.parsed import items, mapping, numbers, required
 from bayesfit.readers.measurement import distinct
 from bayesfit.readers.theory import Theory
 
@@ -27,7 +27,7 @@ _QUOTED = r"""\s*(?:'([^']*)'|"([^"]*)")\s*"""
 _KEY = re.compile(rf"\s*\((?:{_QUOTED},)*(?:{_QUOTED})?\s*\)\s*")
 
 
-def parse_theory(content: Mapping[str, Any], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]) -> Theory:
+def parse_theory(content: Mapping[str, Any], entry: DatasetEntry, coefficients: Mapping[str, Coefficient]) -> Theory:
     """The predictions, without their errors. The imaginary part of `C` is the operator `Im_C`."""
     metadata, data = mapping(content, "metadata"), mapping(content, "data")
     observables = distinct(items(metadata, "observable_names"), "observable_names")
@@ -39,7 +39,7 @@ def parse_theory(content: Mapping[str, Any], dataset: DatasetEntry, coefficients
         for index, definition in enumerate(definitions):
             with located(f"observable_expressions[{index}]"):
                 formulas.append(_formula(definition, rows))
-    factors, note = _factors(metadata, dataset, coefficients)
+    factors, note = _factors(metadata, entry, coefficients)
     terms: dict[tuple[str, ...], Array] = {(): np.zeros(len(rows))}
     with located(key):
         for term, column in parse_monomials(mapping(data, key), metadata, len(rows)).items():
@@ -47,7 +47,7 @@ def parse_theory(content: Mapping[str, Any], dataset: DatasetEntry, coefficients
                 terms[term] = column * np.prod([factors[name] for name in term])
             elif column.any():
                 raise InputError(f"the term {'*'.join(term)} is beyond second order. Remove such terms to fit it.")
-    scale = entry(metadata, "scale")
+    scale = required(metadata, "scale")
     scales = numbers(scale if isinstance(scale, list) else [scale] * len(rows), "scale", len(rows))
     if (scales <= 0).any():
         raise InputError(f"scale has {scales.min():g}. Give the scale at which the coefficients are defined, in GeV.")
@@ -58,7 +58,7 @@ def parse_theory(content: Mapping[str, Any], dataset: DatasetEntry, coefficients
         bins=observables,
         formulas=tuple(formulas),
         notes=(note,),
-        basis=_basis(metadata, dataset.basis),
+        basis=_basis(metadata, entry.basis),
     )
     undefined = np.flatnonzero(~np.isfinite(theory.table.values))
     if len(undefined):
@@ -73,7 +73,7 @@ def _basis(metadata: Mapping[str, Any], instead: str | None = None) -> str:
         custom = basis.get("custom")
         return str(custom.get("eft", "")).upper() if isinstance(custom, dict) else ""
     wcxf = mapping(basis, "wcxf")
-    return f"{entry(wcxf, 'eft')} {instead or entry(wcxf, 'basis')}"
+    return f"{required(wcxf, 'eft')} {instead or required(wcxf, 'basis')}"
 
 
 def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> dict[tuple[str, ...], Array]:
@@ -98,10 +98,10 @@ def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size:
 
 
 def _factors(
-    metadata: Mapping[str, Any], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]
+    metadata: Mapping[str, Any], entry: DatasetEntry, coefficients: Mapping[str, Coefficient]
 ) -> tuple[dict[str, float], str]:
     """Each operator's value in the file's units when it is 1 in the fit's, and a remark that says so."""
-    basis, units = mapping(metadata, "basis"), dataset.units
+    basis, units = mapping(metadata, "basis"), entry.units
     name, customised = _basis(metadata) if "wcxf" in basis else "custom", "custom" in basis
     if "wcxf" in basis and units != "TeV^-2" and (eft := str(basis["wcxf"]["eft"])) not in _EFTS:
         raise InputError(
@@ -122,18 +122,18 @@ def _factors(
     eft = _basis(metadata).partition(" ")[0]
     dimensions = {operator: dimension_in(eft, operator) for operator in operators}
     if customised or not _OF_KNOWN_DIMENSIONS.fullmatch(name):
-        dimensions |= _stated_dimensions(operators, dataset, coefficients)
+        dimensions |= _stated_dimensions(operators, entry, coefficients)
     factors = {operator: 1e-3 ** (dimension - 4) for operator, dimension in dimensions.items()}
     return factors, f"coefficients of the {name} basis are {CONVERTED} to TeV, each by its operator's dimension."
 
 
 def _stated_dimensions(
-    operators: Sequence[str], dataset: DatasetEntry, coefficients: Mapping[str, Coefficient]
+    operators: Sequence[str], entry: DatasetEntry, coefficients: Mapping[str, Coefficient]
 ) -> dict[str, int]:
     """Those that the config gives, under the names that it has for these operators."""
     stated = {}
     for operator in operators:
-        name = dataset.rename[operator].name if operator in dataset.rename else operator
+        name = entry.rename[operator].name if operator in entry.rename else operator
         if name in coefficients and (dimension := coefficients[name].dimension):
             stated[operator] = dimension
     return stated
@@ -142,12 +142,12 @@ def _stated_dimensions(
 def _formula(definition: Any, polynomials: Sequence[str]) -> Formula:
     if not isinstance(definition, dict):
         raise InputError("should hold `expression` and `variables`.")
-    expression, variables = Expression(str(entry(definition, "expression"))), mapping(definition, "variables")
+    expression, variables = Expression(str(required(definition, "expression"))), mapping(definition, "variables")
     if "pi" in variables:
         raise InputError("`pi` is the number. Give that variable another name.")
     rows = {}
     for name in sorted(expression.names):
-        if (polynomial := str(entry(variables, name)).strip()) not in polynomials:
+        if (polynomial := str(required(variables, name)).strip()) not in polynomials:
             raise InputError(f"there is no polynomial {polynomial!r}. {suggest(polynomial, polynomials)}")
         rows[name] = polynomials.index(polynomial)
     return Formula(expression, rows)

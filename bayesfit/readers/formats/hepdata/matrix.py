@@ -11,7 +11,7 @@ from bayesfit import limits
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
 from bayesfit.parsed import plain
-from bayesfit.readers.hepdata import Bin, independent_variables, read_column
+from bayesfit.readers.formats.hepdata.data_table import Bin, independent_variables, read_column
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.matrices import Matrix
 
@@ -24,12 +24,12 @@ _VARIABLES = 6  # of a measurement's, which are tried in every combination
 
 
 def parse_matrix(
-    content: Mapping[str, Any], table: Mapping[str, Any] | None, measurement: Measurement, dataset: DatasetEntry
+    content: Mapping[str, Any], table: Mapping[str, Any] | None, measurement: Measurement, entry: DatasetEntry
 ) -> Matrix:
     """The matrix in `content`, in the order of the measurement's bins. `table` is that one's, if it is HEPData's."""
-    column, size = read_column(content, dataset.matrix_column, "matrix_column"), len(measurement.values)
+    column, size = read_column(content, entry.matrix_column, "matrix_column"), len(measurement.values)
     said = [kind for kind, pattern in _HEADERS.items() if re.search(pattern, column.name, re.IGNORECASE)]
-    if len(said) == 1 and (said[0] == "correlation") != bool(dataset.correlation):
+    if len(said) == 1 and (said[0] == "correlation") != bool(entry.correlation):
         raise InputError(f"its header, {column.name!r}, says that it is a {said[0]}. Give it as `{said[0]}`.")
     variables = independent_variables(content, len(column.values))
     if not variables or len(variables) % 2:
@@ -37,8 +37,8 @@ def parse_matrix(
     half = len(variables) // 2
     rows, columns = _joined(variables[:half]), _joined(variables[half:])
     keys = list(dict.fromkeys(rows + columns))
-    if dataset.matrix_bins:
-        place = _listed(keys, dataset.matrix_bins, size)
+    if entry.matrix_bins:
+        place = _listed(keys, entry.matrix_bins, size)
     else:
         place = _matched(keys, independent_variables(table, size) if table else _variables(measurement), size)
     limits.fits_in_memory(8 * size**2, "The covariance")
@@ -50,7 +50,7 @@ def parse_matrix(
     missing = np.isnan(measurement.values)
     entries[missing] = entries[:, missing] = np.nan
     title = f"{column.name} {column.qualifiers} {content.get('name', '')}"
-    return Matrix.printed(entries, measurement.labels, bool(dataset.correlation), title)
+    return Matrix.printed(entries, measurement.labels, bool(entry.correlation), title)
 
 
 def _variables(measurement: Measurement) -> list[list[Bin]]:

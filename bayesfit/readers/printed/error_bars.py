@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.errors import InputError
+from bayesfit.errors import InputError, suggest
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.labels import Label
+from bayesfit.readers.printed.error_labels import Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,3 +82,11 @@ def unsettled(cause: str, readings: dict[str, dict[str, object]]) -> InputError:
         written = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
         lines.append(f"    {written}  # {reading}")
     return InputError("\n".join(lines))
+
+
+def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
+    unknown = [name for name in given if name not in known]
+    if unknown:
+        raise InputError(
+            f"{key}: {unknown[0]!r} is not among the errors (`errors` chooses them). {suggest(unknown[0], known)}"
+        )

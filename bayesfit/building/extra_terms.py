@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.building.pseudo_data import projected
+from bayesfit.building.projected import projected
 from bayesfit.config.extra import Extra
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
@@ -17,8 +17,8 @@ from bayesfit.model.likelihood.terms.curve import tabulated
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import numbers
-from bayesfit.readers.dataset import read_prediction
-from bayesfit.readers.grids import read_curve, read_precision
+from bayesfit.readers.assembly.reader import read_prediction
+from bayesfit.readers.formats.csv.grids import read_curve, read_precision
 
 _SKEW = 1e-2  # beside a unit diagonal: more of a difference between a matrix's triangles is no rounding
 

@@ -13,8 +13,8 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.parsed import items, mapping, number, numbers
+from bayesfit.readers.formats.popxf.observables import parse_monomials
 from bayesfit.readers.measurement import distinct
-from bayesfit.readers.popxf import parse_monomials
 from bayesfit.readers.theory import Theory
 
 Sources = dict[str, dict[str, float]]  # by source and observable, the uncertainty of the SM term

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesfit.arrays import Array
-from bayesfit.building.pseudo_data import projected
+from bayesfit.building.projected import projected
 from bayesfit.config.data import Data, DatasetEntry, Rename
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located, suggest
@@ -17,8 +17,8 @@ from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset, Provenance
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import require_one_spelling
-from bayesfit.readers.dataset import Reader
-from bayesfit.readers.printed.pairs import require_whole_pairs
+from bayesfit.readers.assembly.reader import Reader
+from bayesfit.readers.printed.up_and_down import require_whole_pairs
 
 # What has been read, by all that the reading depended on. Many configs may share one.
 Cache = dict[str, Any]

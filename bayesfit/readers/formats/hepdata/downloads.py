@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bayesfit.errors import InputError, suggest
-from bayesfit.parsed import entry, items, number
+from bayesfit.parsed import items, number, required
 
 Content = dict[str, Any]
 
@@ -34,7 +34,7 @@ def from_json(content: Mapping[str, Any]) -> Content:
     """It has a row for each bin, with `x` and `y`. A header spans the columns that share it."""
     rows, headers = items(content, "values"), []
     for header in items(content, "headers"):
-        name, span = str(entry(header, "name")), number(header.get("colspan", 1), "colspan")
+        name, span = str(required(header, "name")), number(header.get("colspan", 1), "colspan")
         if not 1 <= span <= len(items(rows[0], "y")):
             raise InputError(f"the header {name!r} spans {span:g} columns, which the table does not have.")
         headers += [header_of(name)] * int(span)

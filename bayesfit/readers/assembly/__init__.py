@@ -1,0 +1,1 @@
+"""From what the formats give to a `Dataset`. Start at `reader.py`."""

@@ -1,0 +1,1 @@
+"""One module or folder for each format of file. `assembly/parser.py` chooses among them."""

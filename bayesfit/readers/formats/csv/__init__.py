@@ -1,0 +1,1 @@
+"""Plain CSV, as people type it or save it from a spreadsheet."""

@@ -1,0 +1,1 @@
+"""POPxf: predictions as polynomials, and their uncertainties."""
