@@ -17,10 +17,11 @@ from ruamel.yaml import YAML, YAMLError, events
 
 from bayesfit import limits
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.spelling import DASHES
 
 # In indentation, or after a dash or a key. There it may be valid YAML, but it makes text of what should be structure.
 _FALSE_SPACE = re.compile(r"^ *(\xa0[\xa0 ]*(- |\w+:)|-\xa0|(- )?\w+:\xa0)", re.MULTILINE)
-_FALSE_MINUS = re.compile(r"[\u02d7\u2010-\u2015\u2212\u2796\ufe63\uff0d](?=\.?\d|inf)")  # dashes before a number
+_FALSE_MINUS = re.compile(rf"[{DASHES}](?=\.?\d|inf)")  # before a number
 
 
 class Files:
@@ -35,6 +36,12 @@ class Files:
             content = path.read_bytes()
             self.hashes[str(path)] = hashlib.sha256(content).hexdigest()
             return content
+
+    def digest(self, path: Path) -> str:
+        """The SHA-256 of a file that something else reads."""
+        with _reading(path, "data"), path.open("rb") as file:
+            self.hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+        return self.hashes[str(path)]
 
     def text(self, path: Path) -> str:
         content = self.binary(path)

@@ -1,29 +1,15 @@
-"""Checked access to the keys, numbers and names of a parsed file."""
+"""Checked access to the keys and numbers of a parsed file."""
 
 import math
-import re
 import reprlib
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
-
-# What word processors and PDF files put in the place of a minus sign.
-_DASHES = (
-    "\N{MINUS SIGN}\N{HYPHEN}\N{NON-BREAKING HYPHEN}\N{FIGURE DASH}\N{EN DASH}\N{EM DASH}\N{HORIZONTAL BAR}"
-    "\N{MODIFIER LETTER MINUS SIGN}\N{HEAVY MINUS SIGN}\N{SMALL HYPHEN-MINUS}\N{FULLWIDTH HYPHEN-MINUS}"
-)
-_SIGNS = str.maketrans(dict.fromkeys(_DASHES, "-") | {"\N{FULLWIDTH PLUS SIGN}": "+"})
-_INFINITY = re.compile(r"(?<!\w)\.(inf|Inf|INF)\b|\N{INFINITY}")  # HEPData's downloads keep YAML's `.inf`
-
-
-def plain(text: str) -> str:
-    """With signs and infinity as Python writes them."""
-    return _INFINITY.sub("inf", text.translate(_SIGNS))
+from bayesfit.spelling import plain
 
 
 def required(content: Any, key: str) -> Any:
@@ -79,25 +65,6 @@ def columns(table: Mapping[str, Any], size: int) -> dict[str, Array]:
     except InputError:  # only now is it worth finding the key at fault
         return {key: numbers(column, key, size) for key, column in table.items()}
     return dict(zip(table, whole, strict=True))
-
-
-def folded(name: str) -> str:
-    """A name without its case and spacing, to compare with others. `eta_1_2` stays apart from `eta_12`."""
-    words = re.findall(r"[^-\s_.]+", plain(unicodedata.normalize("NFKC", name)).casefold())
-    sign = "-" if plain(name).rstrip().endswith("-") else ""  # as in `W-`, where it is no hyphen
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) + sign
-
-
-def require_one_spelling(systematics: Iterable[tuple[str, str]]) -> None:
-    """Each is a dataset's name and its systematic's. One spelled in two ways would be fitted as two sources."""
-    first: dict[str, tuple[str, str]] = {}
-    for dataset, name in systematics:
-        other_dataset, other = first.setdefault(folded(name), (dataset, name))
-        if other != name:
-            raise InputError(
-                f"the systematics {other!r} of dataset {other_dataset!r} and {name!r} of dataset {dataset!r} differ "
-                "only in case or spacing. If they are one source, spell them alike. If not, rename one."
-            )
 
 
 def _array(value: Any) -> Array:

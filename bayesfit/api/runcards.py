@@ -1,6 +1,5 @@
 """Turn SMEFiT runcards into config files."""
 
-import os
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files, atomic, by_stem
 from bayesfit.readers.runcards.card import HARMLESS, Card
-from bayesfit.readers.runcards.groups import Groups
+from bayesfit.readers.runcards.groups import Groups, database_groups
 from bayesfit.readers.runcards.obstacles import Obstacles, matches
 from bayesfit.readers.runcards.places import Given, Places
 from bayesfit.readers.runcards.translate import Translation
@@ -88,7 +87,7 @@ class Importer:
         self.left_out: set[str] = set()
         self.report_groups = Groups.of_report(Path(groups)) if groups else Groups()
         self._read: Cache = {}
-        self._database_groups = cache(Groups.of_database)
+        self._database_groups = cache(database_groups)
         self._theory_keys = cache(lambda path: list(Files().json(path)))
 
     def write(self, runcard: Path, output: Path, alone: bool = True) -> list[str]:
@@ -100,7 +99,7 @@ class Importer:
         with located(runcard):
             tables, remarks = self._translate(content, alone)
         heading = f"From the SMEFiT runcard {runcard.name}."
-        text = readable_toml(_with_paths(tables, output.parent), [heading, *remarks])
+        text = readable_toml(tables, output.parent, [heading, *remarks])
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
             with atomic(output) as temporary:
@@ -117,9 +116,7 @@ class Importer:
             raise InputError("is no fit runcard. `bayesfit project` and `bayesfit report` do the work of such cards.")
         card = validate(Card, content)
         places, obstacles = Places.of(card, *self.paths), Obstacles(self.leave_out)
-        datasets = self._database_groups(places.measurements.parent).datasets
-        datasets = datasets | Groups.of_card(card).datasets | self.report_groups.datasets
-        groups = Groups(datasets, self.report_groups.coefficients)
+        groups = self.report_groups.completed(card, self._database_groups(places.measurements.parent))
         translation = Translation(card, places, groups, obstacles, self._theory_keys)
         tables = translation.tables(self.method)
         if tables["data"]["datasets"] and "rot_to_fit_basis" not in obstacles.names:
@@ -140,7 +137,7 @@ class Importer:
 
     def _inputs(self, tables: dict[str, Any]) -> Inputs:
         """Read the data as a fit would."""
-        config = validate(Config, tomllib.loads(readable_toml(_with_paths(tables, Path()), [])))
+        config = validate(Config, tomllib.loads(readable_toml(tables, Path(), [])))
         return Inputs.of(config, Files(), self._read)
 
 
@@ -164,14 +161,3 @@ def _omissions(card: Card, obstacles: Obstacles) -> Iterable[str]:
         yield f"Left out on purpose: {', '.join(obstacles.left_out)}."
     if ignored := [key for key in card.others if key in HARMLESS]:
         yield f"Not needed, as they do not enter the likelihood: {', '.join(ignored)}."
-
-
-def _with_paths(value: Any, folder: Path) -> Any:
-    """Paths as text: relative to the config's `folder`, unless they were given in full."""
-    if isinstance(value, dict):
-        return {key: _with_paths(item, folder) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_paths(item, folder) for item in value]
-    if isinstance(value, Path):
-        return str(value) if value.is_absolute() else os.path.relpath(value.resolve(), folder.resolve())
-    return value

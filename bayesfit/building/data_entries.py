@@ -16,9 +16,9 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset, Provenance
 from bayesfit.model.polynomial import Polynomial
-from bayesfit.parsed import require_one_spelling
 from bayesfit.readers.assembly.reader import Reader
 from bayesfit.readers.printed.up_and_down import require_whole_pairs
+from bayesfit.spelling import require_one_spelling
 
 # What has been read, by all that the reading depended on. Many configs may share one.
 Cache = dict[str, Any]
@@ -67,7 +67,7 @@ def read_datasets(entries: Sequence[DatasetEntry], config: Config, files: Files,
     for entry in entries:
         with located(f"dataset {entry.name!r}"):
             read = Read.of(entry, config, files, cache)
-            correlated |= dict.fromkeys(read.reader.correlated, entry.name)
+            correlated |= dict.fromkeys(read.reader.theory.correlated, entry.name)
             keep = kept(read.whole, entry.drop_bins, entry.cutoff or config.data.cutoff)
             if len(keep):
                 datasets.append(as_configured(read.reader.cut(read.whole, keep), entry))

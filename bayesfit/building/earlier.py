@@ -1,6 +1,5 @@
 """An earlier fit's likelihood, as datasets of a new one."""
 
-import hashlib
 from dataclasses import dataclass, replace
 
 from bayesfit.config.data import DatasetEntry
@@ -44,6 +43,6 @@ def read_earlier(entry: DatasetEntry, files: Files) -> list[Earlier]:
                 f"{entry.result} could not hold the Python term {problem.python_terms[0].name!r}, and so lacks a "
                 "part of its likelihood. Extend that fit's config instead."
             )
-    files.hashes[str(entry.result)] = hashlib.sha256(entry.result.read_bytes()).hexdigest()
+    files.digest(entry.result)
     parameters = problem.parameters.with_nuisances(())
     return [Earlier(entry, replace(each, group=entry.group or each.group), parameters) for each in problem.datasets]

@@ -47,8 +47,7 @@ def python_term(name: str, term: Extra, files: Files, parameters: Parameters, ru
     found = PythonTerm(name, chi2, "", listed_coefficients(term.coefficients, parameters.given))
     # A first call shows a fault before any sampling, and makes the imports that the function puts off.
     found.chi2(parameters, parameters.prior.draw(2, np.random.default_rng(0)))
-    hashes = {str(other): hashlib.sha256(other.read_bytes()).hexdigest() for other in (*term.inputs, *modules.files)}
-    files.hashes.update(hashes)
+    hashes = {other: files.digest(other) for other in (*term.inputs, *modules.files)}
     described = text, wanted, term.options, term.smefit_class and _rge(running), list(hashes.values())
     return replace(found, digest=hashlib.sha256(repr(described).encode()).hexdigest())
 

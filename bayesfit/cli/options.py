@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bayesfit.errors import InputError
+from bayesfit.spelling import plain
 
 if TYPE_CHECKING:
     from bayesfit.result.result import Result
@@ -59,8 +60,6 @@ def print_table(table: "Table", format: Formats) -> None:
 
 
 def parse_point(option: str, assignments: list[str]) -> dict[str, float]:
-    from bayesfit.parsed import plain  # it loads NumPy, which `--help` does without
-
     point = {}
     for assignment in assignments:
         name, _, value = (part.strip() for part in assignment.partition("="))

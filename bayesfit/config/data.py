@@ -1,13 +1,12 @@
 """The `[data]` table of a config."""
 
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from bayesfit.config.fields import Location, Locations, Names, named, with_name
+from bayesfit.config.fields import Location, Locations, Names, as_locations, named, with_name
 from bayesfit.config.validation import Section
 from bayesfit.errors import suggest
 
@@ -32,15 +31,10 @@ class Projected(Section):
 
 
 def _tables(value: Any) -> Any:
-    """Files, or for a formula the files of each name. Told apart here, so that an error speaks of only one."""
+    """Files, or for a formula the files of each name."""
     if isinstance(value, dict):
-        return {name: _paths().validate_python(paths) for name, paths in value.items()}
-    return _paths().validate_python(value)
-
-
-@cache
-def _paths() -> TypeAdapter[list[Path]]:
-    return TypeAdapter(Locations)
+        return {name: as_locations(paths) for name, paths in value.items()}
+    return as_locations(value)
 
 
 class DatasetEntry(Section):

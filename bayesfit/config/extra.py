@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from bayesfit.config.data import Projected
-from bayesfit.config.fields import Location, Locations, Names, listed
+from bayesfit.config.fields import Location, Locations, Names, as_locations, listed
 from bayesfit.config.validation import Section
 
 _Numbers = Annotated[list[float], BeforeValidator(listed)]
@@ -25,7 +25,7 @@ def _precision(value: Any) -> Any:
     """Files, or else a matrix in place."""
     if all(isinstance(item, list) for item in listed(value)):
         return value
-    return TypeAdapter(Locations).validate_python(value)
+    return as_locations(value)
 
 
 class Extra(Section):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ConfigDict, TypeAdapter
 
 
 class FilePath(str):
@@ -12,7 +12,7 @@ class FilePath(str):
     folder: Path = Path()
 
 
-def _resolve(path: Any) -> Path:
+def resolved(path: Any) -> Path:
     if not isinstance(path, str | Path):
         raise ValueError(f"{path!r} should be a path, in quotes.")
     return getattr(path, "folder", Path()) / Path(path).expanduser()
@@ -33,6 +33,8 @@ def with_name(entry: Any) -> Any:
     return named(entry)
 
 
-Location = Annotated[Path, BeforeValidator(_resolve)]
+Location = Annotated[Path, BeforeValidator(resolved)]
 Locations = Annotated[list[Location], BeforeValidator(listed)]
 Names = Annotated[list[str], BeforeValidator(listed)]
+# For a key that holds files or else something else. They are told apart first, so that an error speaks of only one.
+as_locations = TypeAdapter(Locations, config=ConfigDict(defer_build=True)).validate_python

@@ -20,6 +20,7 @@ Overrides: TypeAlias = Iterable[str] | Mapping[str, Any]
 Content: TypeAlias = dict[str, Any]
 
 _DEFINITIONS = ({"value"}, {"expression"}, {"min", "max"}, {"mean", "sigma"})
+_HOW_TO_SET = "write it as KEY=VALUE, for example --set model.quadratic=false."
 
 
 def load_config(path: Path, overrides: Overrides = (), files: Files | None = None) -> Config:
@@ -63,8 +64,10 @@ def merged(content: Content, changes: Content) -> Content:
 
 def overridden(content: Content, overrides: Overrides) -> Content:
     """All overrides together act as one file that extends the config."""
+    if isinstance(overrides, str):
+        overrides = [overrides]
     changes: Content = {}
-    for key, value in overrides.items() if isinstance(overrides, Mapping) else map(_parsed, _texts(overrides)):
+    for key, value in overrides.items() if isinstance(overrides, Mapping) else map(_parsed, overrides):
         with located(f"--set {key}"):
             change = _nested(key, _anchored(value, Path.cwd()))
             if isinstance(change.get("data"), dict) and "add" in change["data"]:
@@ -123,15 +126,11 @@ def _updated_entries(entries: list[Any], changes: Content) -> list[Any]:
     return entries
 
 
-def _texts(overrides: Iterable[str]) -> Iterable[str]:
-    return [overrides] if isinstance(overrides, str) else overrides
-
-
 def _parsed(override: str) -> tuple[str, Any]:
     key, equals, text = override.partition("=")
     with located(f"--set {override}"):
         if not equals:
-            raise InputError("write it as KEY=VALUE, for example --set model.quadratic=false.")
+            raise InputError(_HOW_TO_SET)
         try:
             return key, tomllib.loads(f"value = {text}")["value"]
         except (tomllib.TOMLDecodeError, RecursionError):
@@ -145,7 +144,7 @@ def _nested(key: str, value: Any) -> Content:
     try:
         content = inner = tomllib.loads(f"{key} = 0")
     except tomllib.TOMLDecodeError:
-        raise InputError("write it as KEY=VALUE, for example --set model.quadratic=false.") from None
+        raise InputError(_HOW_TO_SET) from None
     while isinstance(inner[name := next(iter(inner))], dict):
         inner = inner[name]
     inner[name] = value

@@ -1,6 +1,8 @@
 """A config as people would write it: one line for each dataset and each coefficient."""
 
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -8,9 +10,10 @@ import tomli_w
 _SHORT = 60  # characters of a list that stays on one line
 
 
-def readable_toml(config: dict[str, dict[str, Any]], remarks: Iterable[str]) -> str:
+def readable_toml(config: dict[str, dict[str, Any]], folder: Path, remarks: Iterable[str]) -> str:
+    """The text of a config file in `folder`, with the remarks as comments above it."""
     comments = ["# " + "".join(c if c.isprintable() else " " for c in remark) for remark in remarks]
-    return "\n".join([*comments, *_tables(config)]) + "\n"
+    return "\n".join([*comments, *_tables(_with_paths(config, folder))]) + "\n"
 
 
 def _tables(tables: dict[str, dict[str, Any]], parent: str = "") -> Iterator[str]:
@@ -40,3 +43,14 @@ def _value(value: Any) -> str:
             return f"[{', '.join(items)}]"
         return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     return tomli_w.dumps({"key": value}).removeprefix("key = ").rstrip()
+
+
+def _with_paths(value: Any, folder: Path) -> Any:
+    """Paths as text: relative to the config's `folder`, unless they were given in full."""
+    if isinstance(value, dict):
+        return {key: _with_paths(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_paths(item, folder) for item in value]
+    if isinstance(value, Path):
+        return str(value) if value.is_absolute() else os.path.relpath(value.resolve(), folder.resolve())
+    return value

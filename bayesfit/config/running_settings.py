@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from bayesfit.config.fields import Location
+from bayesfit.config.fields import resolved
 from bayesfit.config.validation import Section
 
 
@@ -26,7 +26,7 @@ def _basis(value: Any) -> Any:
         return value
     if not str(value).endswith(".json"):
         raise ValueError(f'{value!r} should be "smefit", "Warsaw", or a .json file of definitions.')
-    return TypeAdapter(Location).validate_python(value)
+    return resolved(value)
 
 
 class Running(Section):

@@ -25,9 +25,9 @@ class Section(BaseModel):
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def validate(schema: type[Schema], content: Any, **context: Any) -> Schema:
+def validate(schema: type[Schema], content: Any) -> Schema:
     try:
-        return schema.model_validate(content, context=context)
+        return schema.model_validate(content)
     except ValidationError as error:
         raise InputError("\n".join(map(_describe, error.errors()[:10]))) from None
 

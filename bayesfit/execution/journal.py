@@ -1,17 +1,13 @@
 """Checkpoints. A fit is a fixed sequence of seeded steps, so it resumes by replaying what they returned."""
 
 import time
-import zipfile
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-
+from bayesfit.array_files import load_arrays, save_arrays
 from bayesfit.arrays import Arrays
-from bayesfit.files import atomic
 
 _INTERVAL = 5.0  # seconds between writes
 
@@ -27,8 +23,7 @@ class Journal:
         self._stored: dict[str, Arrays] = {}
         self._pending: dict[str, Arrays] = {}
         for segment in sorted(folder.glob("*.npz")) if folder else ():
-            with suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-                self._stored |= _read(segment)
+            self._stored |= _read(segment)
 
     def recall(self, key: str) -> Arrays | None:
         """What an earlier process recorded, once."""
@@ -40,19 +35,10 @@ class Journal:
             if time.monotonic() - self._written > _INTERVAL:
                 self.flush()
 
-    def remembered(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
-        if (arrays := self.recall(key)) is None:
-            self.record(key, arrays := compute())
-        return arrays
-
     def flush(self) -> None:
         if self._folder and self._pending:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            flat: dict[str, Any] = {
-                f"{key}:{name}": array for key, arrays in self._pending.items() for name, array in arrays.items()
-            }
-            with atomic(self._folder / f"{time.time_ns()}.npz") as temporary, temporary.open("wb") as file:
-                np.savez(file, **flat)
+            flat = {f"{key}:{name}": array for key, arrays in self._pending.items() for name, array in arrays.items()}
+            save_arrays(self._folder / f"{time.time_ns()}.npz", flat)
         self._pending, self._written = {}, time.monotonic()
 
     def __enter__(self) -> Self:
@@ -65,8 +51,7 @@ class Journal:
 
 def _read(segment: Path) -> dict[str, Arrays]:
     records: dict[str, Arrays] = defaultdict(dict)
-    with segment.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        for flat, array in stored.items():
-            key, _, name = flat.partition(":")
-            records[key][name] = array
+    for flat, array in load_arrays(segment).items():
+        key, _, name = flat.partition(":")
+        records[key][name] = array
     return records

@@ -14,7 +14,7 @@ from bayesfit import limits
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.graph.nodes import Node, Op, apply, as_node, log, positive, variable
 from bayesfit.model.graph.walks import evaluate
-from bayesfit.parsed import plain
+from bayesfit.spelling import plain
 
 _OPERATORS: dict[type, Callable[..., Node]] = {
     ast.Add: operator.add,

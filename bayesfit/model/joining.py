@@ -12,7 +12,7 @@ from bayesfit.model.dataset import Dataset
 from bayesfit.model.likelihood.kinds import kind
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
-from bayesfit.parsed import require_one_spelling
+from bayesfit.spelling import require_one_spelling
 
 _TRIALS = 20  # points of the prior at which two definitions of a coefficient must agree
 

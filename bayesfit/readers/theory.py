@@ -44,10 +44,9 @@ class Theory:
         return covariance_of(self.table.uncertainties, len(self.table.values))
 
     def with_covariance(self, covariance: Any) -> "Theory":
-        if covariance is None or not abs(covariance).sum():
-            return replace(self, table=replace(self.table, uncertainties=()))
-        uncertainty = Uncertainty(THEORY, "theory", matrix=covariance)
-        return replace(self, table=replace(self.table, uncertainties=(uncertainty,)))
+        given = covariance is not None and abs(covariance).sum()
+        uncertainties = (Uncertainty(THEORY, "theory", matrix=covariance),) if given else ()
+        return replace(self, table=replace(self.table, uncertainties=uncertainties))
 
     def from_others(self, others: Sequence["Theory"]) -> "Theory":
         """With all that is noted of the theories that it was made from."""
@@ -73,22 +72,33 @@ def concatenate(theories: Sequence[Theory]) -> Theory:
     if len({theory.relative for theory in theories}) > 1:
         raise InputError("theory mixes relative and absolute tables. Make them separate datasets.")
     tables = [theory.table for theory in theories]
-    formulas, rows = [], 0
-    if any(table.formulas for table in tables):
-        for table in tables:
-            formulas += [formula.moved(rows) for formula in formulas_of(table)]
-            rows += len(table.prediction)
-    edges = whole([table.edges[0] if table.edges else None for table in tables])
-    joined = Theory.of(
-        Polynomial.stack([table.prediction for table in tables]),
+    formulas = stacked_formulas(tables) if any(table.formulas for table in tables) else []
+    edges = _joined([table.edges[0] if table.edges else None for table in tables])
+    return stacked(
+        theories,
         sparse.csr_array(sparse.block_diag([sparse.coo_array(theory.covariance) for theory in theories])),
-        scales=whole([table.scales for table in tables]),
-        file_scales=file_scales_of(tables),
         bins=tuple(label for table in tables for label in table.bins) if all(table.bins for table in tables) else (),
         edges=() if edges is None else (edges,),
-        formulas=tuple(formulas),
+        formulas=tuple(formula for own in formulas for formula in own),
     )
-    return joined.from_others(theories)
+
+
+def stacked(theories: Sequence[Theory], covariance: Any, **details: Any) -> Theory:
+    """One theory with the rows of all, one below the other. The `covariance` and `details` are of its points."""
+    tables = [theory.table for theory in theories]
+    rows = Polynomial.stack([table.prediction for table in tables])
+    scales = _joined([table.scales for table in tables])
+    theory = Theory.of(rows, covariance, scales=scales, file_scales=file_scales_of(tables), **details)
+    return theory.from_others(theories)
+
+
+def stacked_formulas(tables: Sequence[Dataset]) -> list[list[Formula]]:
+    """Each table's formulas, once its rows are `stacked`."""
+    formulas, start = [], 0
+    for table in tables:
+        formulas.append([formula.moved(start) for formula in formulas_of(table)])
+        start += len(table.prediction)
+    return formulas
 
 
 def formulas_of(table: Dataset) -> tuple[Formula, ...]:
@@ -130,8 +140,8 @@ def places(keys: Sequence[str], table: Dataset) -> Array:
     return np.array([place[key] for key in keys])
 
 
-def whole(parts: Sequence[Array | None]) -> Array | None:
-    """Joined, if every part is there."""
+def _joined(parts: Sequence[Array | None]) -> Array | None:
+    """`None` unless every part is there."""
     given = [part for part in parts if part is not None]
     return np.concatenate(given) if len(given) == len(parts) else None
 

@@ -6,18 +6,24 @@
 They hold for every scale, mass and fit, so they are derived once and cached.
 """
 
+import hashlib
+import os
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+from platformdirs import user_cache_path
 from scipy import sparse
 
+from bayesfit.array_files import load_arrays, save_arrays
 from bayesfit.arrays import Array, Arrays
-from bayesfit.basis.running.cache import cached
 from bayesfit.basis.running.couplings import COUPLINGS
 from bayesfit.errors import InputError
 from bayesfit.version import __version__
@@ -86,7 +92,7 @@ class Equations:
 @cache
 def equations(all_yukawas: bool) -> Equations:
     """Without `all_yukawas`, only the top has one, which leaves a twentieth of the terms."""
-    return Equations(**cached(f"equations {_versions()} {all_yukawas}", lambda: _derive(all_yukawas)))
+    return Equations(**_cached(f"equations {_versions()} {all_yukawas}", lambda: _derive(all_yukawas)))
 
 
 def warsaw_names() -> list[str]:
@@ -95,13 +101,24 @@ def warsaw_names() -> list[str]:
 
 def flavour_tensors() -> Array:
     """For each of the `warsaw_names`, the flattened tensor in flavour that it stands for, filled up with zeros."""
-    return cached(f"flavour tensors {_versions()}", lambda: _from_wilson().flavour_tensors())["tensors"]
+    return _cached(f"flavour tensors {_versions()}", lambda: _from_wilson().flavour_tensors())["tensors"]
 
 
 def wcxf_names(eft: str, basis: str) -> set[str]:
     """The coefficients of a basis of WCxf, which are complex. There are none if wilson does not know the basis."""
     _versions()  # which says how to install wilson
     return _from_wilson().wcxf_names(eft, basis)
+
+
+def _cached(key: str, compute: Callable[[], Arrays]) -> Arrays:
+    """Kept on disk under a hash of all that they depend on."""
+    folder = Path(os.environ.get("BAYESFIT_CACHE") or user_cache_path("bayesfit"))
+    path = folder / f"running-{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
+    if not (arrays := load_arrays(path)):
+        arrays = compute()
+        with suppress(OSError):  # a cache that fails only costs time
+            save_arrays(path, arrays)
+    return arrays
 
 
 def _versions() -> str:

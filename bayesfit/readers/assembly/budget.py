@@ -9,7 +9,15 @@ from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError
 from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.printed.error_bars import Error, names, quadrature, require_names, unsettled, with_parts
+from bayesfit.readers.printed.error_bars import (
+    Error,
+    may_hold_counts,
+    names,
+    quadrature,
+    require_names,
+    unsettled,
+    with_parts,
+)
 from bayesfit.readers.printed.error_labels import scope_of_title
 from bayesfit.readers.printed.matrices import (
     Matrix,
@@ -43,7 +51,7 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
         _require_statistical_apart(described, others)
     others = itemised(others, correlated)
     if matrix is None and "correlated" not in entry.model_fields_set and not counts:
-        _require_luminosity_settled(others, correlated, entry)
+        _require_luminosity_settled(others, correlated)
     notes = _notes(measurement, errors, entry)
     if others and _rests_on_correlated_sources(matrix, described, entry):
         correlated |= set(names(others))
@@ -140,14 +148,10 @@ def _require_statistical_apart(described: Sequence[Error], others: Sequence[Erro
     for error in errors:
         label = error.label
         if label.scope == "any" and (label.bare or label.total) and not any(e.label.statistical for e in errors):
-            readings: dict[str, dict[str, object]] = {
-                "if it is only that of the counts": {"errors": [name for name in names(errors) if name != error.name]},
-                "if it is systematic": {"errors": names(errors)},
-            }
-            raise unsettled(f"the error {error.name!r} may include the statistical error of the counts.", readings)
+            raise may_hold_counts(f"the error {error.name!r}", error.name, names(errors))
 
 
-def _require_luminosity_settled(errors: Sequence[Error], correlated: Collection[str], entry: DatasetEntry) -> None:
+def _require_luminosity_settled(errors: Sequence[Error], correlated: Collection[str]) -> None:
     """Taken as independent, a luminosity error that outweighs the rest would average away over the bins."""
     for error in errors:
         if not error.label.luminosity or error.name in correlated or np.count_nonzero(error.size) < 2:

@@ -16,7 +16,7 @@ from bayesfit.model.graph.walks import differentiate
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.predictions import Formula
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.theory import Theory, aligned, formulas_of, whole
+from bayesfit.readers.theory import Theory, aligned, formulas_of, stacked, stacked_formulas
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?!\s*\()")
 _parsed = lru_cache(maxsize=16)(Expression)
@@ -28,22 +28,18 @@ def of_tables(text: str, named: Mapping[str, Theory], measurement: Measurement) 
         expression = Expression(text)
     _require_same_names(expression, named)
     size = len(measurement.values)
-    theories, points, arguments, rows = [], [], {}, 0
+    theories, points = [], []  # for each table, its point that serves each bin
     for name, theory in named.items():
         single = len(theory.table.values) == 1
         with located(f"theory.{name}"):
             theories.append(theory if single else aligned(theory, measurement))
         points.append(np.zeros(size, dtype=int) if single else np.arange(size))
-        moved = [formula.moved(rows) for formula in formulas_of(theories[-1].table)]
-        arguments[name] = [moved[point] for point in points[-1]]
-        rows += len(theories[-1].table.prediction)
     tables = [theory.table for theory in theories]
-    result = Theory.of(
-        Polynomial.stack([table.prediction for table in tables]),
-        formulas=tuple(_composed(text, {name: own[point] for name, own in arguments.items()}) for point in range(size)),
-        scales=whole([table.scales for table in tables]),
-        file_scales=file_scales_of(tables),
-    )
+    inner = stacked_formulas(tables)
+    formulas = []
+    for index in range(size):
+        arguments = {name: own[serving[index]] for name, own, serving in zip(named, inner, points, strict=True)}
+        formulas.append(_composed(text, arguments))
     # Each table's errors go through the formula's slope at the SM.
     at_sm = {name: table.values[own] for name, table, own in zip(named, tables, points, strict=True)}
     covariance = sparse.csr_array((size, size))
@@ -52,7 +48,7 @@ def of_tables(text: str, named: Mapping[str, Theory], measurement: Measurement) 
             slope = np.broadcast_to(differentiate([expression.node], at_sm, {name: 1.0})[0], size)
             jacobian = sparse.csr_array((slope, (np.arange(size), own)), shape=(size, len(theory.table.values)))
             covariance = covariance + jacobian @ theory.covariance @ jacobian.T
-    return result.with_covariance(covariance).from_others(theories)
+    return stacked(theories, covariance, formulas=tuple(formulas))
 
 
 def times_sm(theory: Theory, measurement: Measurement) -> Theory:
@@ -90,8 +86,9 @@ def normalised(theory: Theory, measurement: Measurement) -> Theory:
     arguments = {f"s{index}": summand for index, summand in enumerate(summands)}
     summed = _composed(" + ".join(arguments), arguments)
     formulas = [_composed("x / total", {"x": formula, "total": summed}) for formula in formulas_of(scaled)]
-    result = Theory.of(prediction, formulas=tuple(formulas), scales=scales, bins=table.bins, edges=table.edges)
-    result = replace(result, table=replace(result.table, file_scales=file_scales))
+    result = Theory.of(
+        prediction, formulas=tuple(formulas), scales=scales, file_scales=file_scales, bins=table.bins, edges=table.edges
+    )
     if table.uncertainties:
         jacobian = factors[:, None] * (np.eye(size) - np.outer(table.values, weights) / total) / total
         result = result.with_covariance(jacobian @ theory.covariance @ jacobian.T)

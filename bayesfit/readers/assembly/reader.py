@@ -55,10 +55,6 @@ class Reader:
     def relative(self) -> bool:
         return self.theory.relative
 
-    @property
-    def correlated(self) -> frozenset[str]:
-        return self.theory.correlated
-
     def read(self) -> Dataset:
         entry = self.entry
         self.measurement = measurement = self._measurement()

@@ -15,7 +15,7 @@ from bayesfit.model.polynomial import Polynomial
 from bayesfit.parsed import items, numbers, required
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.error_bars import require_names, unsettled
+from bayesfit.readers.printed.error_bars import may_hold_counts, require_names, unsettled
 from bayesfit.readers.printed.matrices import Matrix
 from bayesfit.readers.theory import Theory
 
@@ -57,11 +57,7 @@ def parse_theory(content: Mapping[str, Any]) -> Theory:
 
 def _uses_cov(entry: DatasetEntry) -> bool:
     if entry.errors is None and entry.likelihood == "poisson":
-        readings: dict[str, dict[str, object]] = {
-            "if it is only that of the counts": {"errors": []},
-            "if it is systematic": {"errors": ["cov"]},
-        }
-        raise unsettled("`cov` may include the statistical error of the counts.", readings)
+        raise may_hold_counts("`cov`", "cov", ["cov"])
     require_names(entry.errors or [], ["cov"], "errors")
     return entry.errors != []
 
@@ -71,7 +67,7 @@ def _require_ratios(values: Array, variances: Array, sm: Array) -> None:
     usable = variances > 0
     from_one, from_sm = (((values - centre)[usable] ** 2 / variances[usable]).sum() for centre in (1, sm))
     if from_one > max(2 * from_sm, from_sm + 9):
-        readings: dict[str, dict[str, object]] = {
+        readings = {
             "if `bf` and `cov` are in the units of `sm`": {"ratios": False},
             "if they are ratios to it": {"ratios": True},
         }

@@ -14,13 +14,14 @@ from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
 from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.parsed import columns, folded, numbers, required
+from bayesfit.parsed import columns, numbers, required
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.error_bars import Error, require_names
 from bayesfit.readers.printed.error_labels import Label
 from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, WITHIN_DATASET, uncertainties_of
 from bayesfit.readers.printed.up_and_down import paired
 from bayesfit.readers.theory import Theory
+from bayesfit.spelling import comparable
 
 STATISTICAL = "stat"
 # Any key but a name or a product of two names is an expression.
@@ -94,7 +95,7 @@ def _systematics(content: Mapping[str, Any], size: int) -> list[Uncertainty]:
 def _systematic(name: str, kind: str, shifts: Array) -> Uncertainty:
     if kind not in ("ADD", "MULT"):
         raise InputError(f"sys_type has {kind!r}. Write ADD or MULT.")
-    if (usual := folded(name).upper()) != name and usual in UNCORRELATED | WITHIN_DATASET:
+    if (usual := comparable(name).upper()) != name and usual in UNCORRELATED | WITHIN_DATASET:
         raise InputError(f"sys_names has {name!r}, which would correlate datasets. Write {usual}.")
     origin: Origin = "theory" if name.startswith("THEORY") else "systematic"
     if name in UNCORRELATED:

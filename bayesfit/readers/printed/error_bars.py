@@ -1,7 +1,7 @@
 """Errors as a table prints them: by label, with two signed sides, and rounded."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,7 +75,7 @@ def names(errors: Iterable[Error]) -> list[str]:
     return [error.name for error in errors]
 
 
-def unsettled(cause: str, readings: dict[str, dict[str, object]]) -> InputError:
+def unsettled(cause: str, readings: Mapping[str, Mapping[str, object]]) -> InputError:
     """A refusal with the dataset's keys for each possible reading. JSON writes these values as TOML does."""
     lines = [f"{cause} Add one of these to the dataset:"]
     for reading, keys in readings.items():
@@ -90,3 +90,12 @@ def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
         raise InputError(
             f"{key}: {unknown[0]!r} is not among the errors (`errors` chooses them). {suggest(unknown[0], known)}"
         )
+
+
+def may_hold_counts(described: str, name: str, known: list[str]) -> InputError:
+    """Counts bring their own statistical error, so one of the `known` errors that holds it would count it twice."""
+    readings = {
+        "if it is only that of the counts": {"errors": [other for other in known if other != name]},
+        "if it is systematic": {"errors": known},
+    }
+    return unsettled(f"{described} may include the statistical error of the counts.", readings)

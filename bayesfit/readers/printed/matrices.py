@@ -133,7 +133,7 @@ def described_by_correlation(
     if scope is None and not statistical and len(uncorrelated) == 1 and _too_weak(matrix, split):
         return uncorrelated
     groups["first"] = [] if statistical else free[:1]
-    readings: dict[str, dict[str, object]] = {
+    readings = {
         f"if it describes the {which} errors": {"matrix_errors": names(group)}
         for which, group in groups.items()
         if group and (which == "total" or group != free)

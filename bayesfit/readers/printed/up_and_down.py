@@ -8,9 +8,9 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
-from bayesfit.parsed import folded, plain
 from bayesfit.readers.printed.error_bars import Error, unsettled
 from bayesfit.readers.printed.error_labels import Label, split
+from bayesfit.spelling import comparable, plain
 
 _END = r"(?:[ _]?1?[ _]?(?:sigma|sd|\N{GREEK SMALL LETTER SIGMA}))?(?=[)\]}$]*$)"
 # Each has the patterns for a name's two sides. ATLAS writes `__1up` and `__1down`.
@@ -47,7 +47,7 @@ def paired(
         if choice is None and pair.vague and not (up * down).any():  # each has bins of its own
             continue
         if choice is None and (doubted or (pair.vague and up @ down >= 0)):
-            readings: dict[str, dict[str, object]] = {"if they are one": {"pairs": True}, "if two": {"pairs": False}}
+            readings = {"if they are one": {"pairs": True}, "if two": {"pairs": False}}
             raise unsettled(f"{pair.up!r} and {pair.down!r} may be the two sides of one source.", readings)
         if pair.name in by_name and (listed is None or pair.name in listed):
             raise InputError(
@@ -64,10 +64,10 @@ def paired(
 def require_whole_pairs(systematics: Iterable[tuple[str, str]]) -> None:
     """Each is a dataset's name and its systematic's. A side that is alone would not be linked with its source."""
     datasets = {name: dataset for dataset, name in systematics}
-    sources = {folded(name): name for name in datasets}
+    sources = {comparable(name): name for name in datasets}
     for pattern in _UP_AND_DOWN:
         for name, stem in _stems(datasets, pattern):
-            if (other := sources.setdefault(folded(stem), name)) != name:
+            if (other := sources.setdefault(comparable(stem), name)) != name:
                 raise InputError(
                     f"{name!r} of dataset {datasets[name]!r} seems to be one side of the same source as {other!r} of "
                     f"dataset {datasets[other]!r}. Give each dataset both sides, or one shift called {stem!r}. "
@@ -79,9 +79,9 @@ def _pairs(names: Collection[str]) -> list[Pair]:
     pairs = []
     taken: set[str] = set()
     for words in (_UP_AND_DOWN, _SIGNS, _VAGUE):
-        downs = {folded(stem): name for name, stem in _stems(names, words[1])}
+        downs = {comparable(stem): name for name, stem in _stems(names, words[1])}
         for up, stem in _stems(names, words[0]):
-            down = downs.get(folded(stem))
+            down = downs.get(comparable(stem))
             charges = words is not _UP_AND_DOWN and not _CHARGED.isdisjoint(split(stem)[-1:])
             if down and not charges and taken.isdisjoint([up, down]):
                 pairs.append(Pair(stem, up, down, vague=words is _VAGUE))

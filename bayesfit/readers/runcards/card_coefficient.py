@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from bayesfit.config.fields import Names, listed
 from bayesfit.model.expression import Expression
-from bayesfit.parsed import plain
+from bayesfit.spelling import plain
 
 NEWEST_KEYS = {"free", "prior", "vars", "expr", "baseline_value"}
 _OLDER_KEYS = {"min", "max", "constrain"}

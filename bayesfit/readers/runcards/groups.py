@@ -18,29 +18,30 @@ class Groups:
     coefficients: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_database(cls, database: Path) -> "Groups":
-        path = database / "data_summary.yaml"
-        summary = Files().yaml(path) if path.is_file() else {}
-        datasets = {}
-        for group, members in summary.items():
-            for member in listed(members):
-                if isinstance(member, dict) and "name" in member:
-                    datasets[member["name"]] = str(group)
-        return cls(datasets)
-
-    @classmethod
-    def of_card(cls, card: Card) -> "Groups":
-        groups = {dataset.name: dataset.group for dataset in card.datasets}
-        groups |= {name: term.group for name, term in (card.external_chi2 or {}).items()}
-        return cls({name: group for name, group in groups.items() if group})
-
-    @classmethod
     def of_report(cls, path: Path) -> "Groups":
         content = Files().yaml(path)
         with located(path):
             if not (content.get("data_info") or content.get("coeff_info")):
                 raise InputError("has neither data_info nor coeff_info. Give a SMEFiT report card.")
             return cls(_members(content, "data_info"), _members(content, "coeff_info"))
+
+    def completed(self, card: Card, in_database: dict[str, str]) -> "Groups":
+        """A dataset that has no group here takes the card's, or else the database's."""
+        in_card = {dataset.name: dataset.group for dataset in card.datasets}
+        in_card |= {name: term.group for name, term in (card.external_chi2 or {}).items()}
+        datasets = in_database | {name: group for name, group in in_card.items() if group} | self.datasets
+        return Groups(datasets, self.coefficients)
+
+
+def database_groups(database: Path) -> dict[str, str]:
+    path = database / "data_summary.yaml"
+    summary = Files().yaml(path) if path.is_file() else {}
+    datasets = {}
+    for group, members in summary.items():
+        for member in listed(members):
+            if isinstance(member, dict) and "name" in member:
+                datasets[member["name"]] = str(group)
+    return datasets
 
 
 def _members(content: dict[str, Any], key: str) -> dict[str, str]:

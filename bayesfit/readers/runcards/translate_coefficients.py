@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesfit.errors import InputError, located, suggest
 from bayesfit.model.expression import Expression
-from bayesfit.parsed import plain
 from bayesfit.readers.runcards.card import Card
 from bayesfit.readers.runcards.card_coefficient import CardCoefficient
 from bayesfit.readers.runcards.obstacles import Obstacles
+from bayesfit.spelling import plain
 
 Definitions = dict[str, dict[str, Any]]
 

@@ -1,12 +1,12 @@
 """A runcard's external likelihoods: the database's become datasets and quadratic forms, and others stay Python."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bayesfit.config.validation import validate
 from bayesfit.errors import InputError, located
+from bayesfit.files import Files
 from bayesfit.readers.runcards.card import Card, CardCounts, CardExternal
 from bayesfit.readers.runcards.known_classes import KNOWN, SHA256, KnownCounts, KnownForm
 from bayesfit.readers.runcards.obstacles import Obstacles
@@ -37,7 +37,7 @@ class Externals:
 
     def _add(self, name: str, term: CardExternal, file: Path, rotated: bool) -> None:
         known = KNOWN.get(name)
-        if known and file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() != SHA256[known.source]:
+        if known and file.is_file() and Files().digest(file) != SHA256[known.source]:
             self.remarks.append(
                 f"{file} is not the file that bayesfit knows, so {name} is not translated. It stays Python, which is "
                 "slow and needs whatever the file imports."

@@ -11,14 +11,22 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.model.polynomial import Polynomial, parse_terms
-from bayesfit.parsed import plain
-from bayesfit.readers.formats.csv.spreadsheet import NOTES, Row, cell_number, decimal_mark, read_rows, upper_limit
+from bayesfit.readers.formats.csv.spreadsheet import (
+    NOTES,
+    Row,
+    cell_number,
+    decimal_mark,
+    is_numbering,
+    read_rows,
+    upper_limit,
+)
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.digits import rounding
 from bayesfit.readers.printed.error_bars import Error
 from bayesfit.readers.printed.error_labels import Label
 from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, WITHIN_DATASET
 from bayesfit.readers.theory import Theory
+from bayesfit.spelling import plain
 
 _ERRORS = ("error", "stat", "syst", "total")
 _SIDES = {f"{error}_{side}" for error in _ERRORS for side in ("up", "down")}
@@ -44,7 +52,7 @@ class CsvTable:
     @property
     def terms(self) -> list[str]:
         """The headings that can only be terms of the prediction."""
-        return [key for key in self.columns if key not in _RESERVED and not self._is_error(key)]
+        return [key for key in self.columns if key not in _RESERVED and not _is_error(key, self.named_errors)]
 
     def measurement(self, name: str, level: float | None) -> Measurement:
         values, theory = self._column("data"), self.columns.get("theory_error")
@@ -73,7 +81,9 @@ class CsvTable:
 
     def _errors(self) -> list[Error]:
         errors = {}
-        for key in filter(self._is_error, self.columns):
+        for key in self.columns:
+            if not _is_error(key, self.named_errors):
+                continue
             if key in _SIDES:
                 name = key.rpartition("_")[0]
                 if name in self.columns:
@@ -86,9 +96,6 @@ class CsvTable:
             # Beside them, it may be their total or a further error.
             errors["error"] = replace(errors["error"], label=Label("error", total="qualified"))
         return list(errors.values())
-
-    def _is_error(self, key: str) -> bool:
-        return _is_error(key, self.named_errors)
 
     def _edges(self) -> tuple[Array, ...]:
         if not self.columns.keys() & {"low", "high"}:
@@ -104,9 +111,7 @@ class CsvTable:
         return self.columns[key]
 
 
-def parse_table(
-    text: str, decimal: str | None, named_errors: Collection[str] = (), ignored: Collection[str] = ()
-) -> CsvTable:
+def parse_table(text: str, decimal: str | None, named_errors: Collection[str], ignored: Collection[str]) -> CsvTable:
     rows, separator = read_rows(text, lambda cells: any(_spelled(cell) in ("data", "SM") for cell in cells))
     if len(rows) < 2:
         raise InputError("needs a row of headings, with `data` or `SM` among them, and a row for each bin below it.")
@@ -123,16 +128,16 @@ def parse_table(
     mark = decimal_mark(numeric, separator, decimal)
     columns = {}
     for key, column in cells.items():
-        places = [f"line {row.line}, column {key}" for row in rows]
-        if key == "level":
-            columns[key] = np.array([_level(*own, mark) for own in zip(column, places, limited, strict=True)])
-        elif _is_error(key, named_errors):
-            columns[key] = np.array([_error(*own, mark) for own in zip(column, places, limited, strict=True)])
-        else:
-            endless = key in ("low", "high")
-            columns[key] = np.array(
-                [cell_number(cell, mark, own, endless) for cell, own in zip(column, places, strict=True)]
-            )
+        values = []
+        for cell, row, is_limit in zip(column, rows, limited, strict=True):
+            place = f"line {row.line}, column {key}"
+            if key == "level":
+                values.append(_level(cell, mark, place) if is_limit and cell else np.nan)
+            elif is_limit and _is_error(key, named_errors):
+                values.append(_error_of_limit(cell, mark, place))
+            else:
+                values.append(cell_number(cell, mark, place, infinite=key in ("low", "high")))
+        columns[key] = np.array(values)
     _require_signs(columns, limited, rows)
     _require_no_total(columns, bins, rows)
     return CsvTable(columns, distinct(bins, "the column `bin`"), named_errors, limited)
@@ -144,14 +149,13 @@ def _by_heading(headings: list[str], rows: list[Row]) -> dict[str, list[str]]:
     [(heading, count)] = counts.most_common(1) or [("", 0)]
     if count > 1:
         raise InputError(f"the column {heading!r} appears {count} times. Keep one.")
-    counting = [[str(index + first) for index in range(len(rows))] for first in (0, 1)]  # as pandas and R write
     cells = {}
     for index in range(max(len(headings), *(len(row.cells) for row in rows))):
         column = [row.cell(index) for row in rows]
         heading = headings[index] if index < len(headings) else ""
         if heading in counts:
             cells[heading] = column
-        elif not heading and any(column) and not (index == 0 and column in counting):
+        elif not heading and any(column) and not (index == 0 and is_numbering(column)):
             line = next(row.line for row in rows if row.cell(index))
             raise InputError(f"line {line} has a value in column {index + 1}, which has no heading. Give it one.")
     return cells
@@ -161,17 +165,13 @@ def _is_error(key: str, named_errors: Collection[str]) -> bool:
     return key in _ERRORS or key in _SIDES or key.startswith(SHIFT) or key in named_errors
 
 
-def _error(cell: str, place: str, limited: bool, mark: str) -> float:
-    if not limited:
-        return cell_number(cell, mark, place)
+def _error_of_limit(cell: str, mark: str, place: str) -> float:
     if plain(cell) not in ("", "-") and cell_number(cell, mark, place):
         raise InputError(f"{place} gives an error to an upper limit, which holds its errors already. Leave it empty.")
     return 0.0
 
 
-def _level(cell: str, place: str, limited: bool, mark: str) -> float:
-    if not limited or not cell:
-        return np.nan
+def _level(cell: str, mark: str, place: str) -> float:
     level = cell_number(cell.removesuffix("%").strip(), mark, place)
     level = level / 100 if level > 1 or cell.endswith("%") else level
     if not 0.5 <= level < 1:

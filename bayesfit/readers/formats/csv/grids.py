@@ -79,10 +79,7 @@ def _without_best_fit(table: Array) -> Array:
 
 def _numbers(rows: list[Row], columns: list[int], separator: str) -> Array:
     mark = decimal_mark((row.cell(index) for row in rows for index in columns), separator, None)
-    cells = [
-        [cell_number(row.cell(index), mark, f"line {row.line}, column {index + 1}") for index in columns]
-        for row in rows
-    ]
+    cells = [cell_number(row.cell(i), mark, f"line {row.line}, column {i + 1}") for row in rows for i in columns]
     return np.reshape(cells, (len(rows), len(columns)))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesfit.errors import InputError
-from bayesfit.readers.formats.csv.spreadsheet import cell_number, decimal_mark, is_number, read_rows
+from bayesfit.readers.formats.csv.spreadsheet import cell_number, decimal_mark, is_number, is_numbering, read_rows
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.matrices import Matrix
 
@@ -29,9 +29,8 @@ def parse_matrix(text: str, name: str, measurement: Measurement, correlation: bo
     entries = np.full((size, size), np.nan)
     for (i, j), cell in np.ndenumerate(grid[top:, left:]):
         if cell:
-            entries[row_order[i], column_order[j]] = cell_number(
-                str(cell), mark, f"line {rows[top + i].line}, entry {j + 1}"
-            )
+            place = f"line {rows[top + i].line}, entry {j + 1}"
+            entries[row_order[i], column_order[j]] = cell_number(str(cell), mark, place)
     title = " ".join([name, *text.splitlines()[: rows[0].line - 1]])
     return Matrix.printed(entries, bins or measurement.labels, correlation, title)
 
@@ -40,7 +39,7 @@ def _order(labels: list[str], bins: tuple[str, ...]) -> list[int]:
     names = list(distinct(labels, "its row or column of labels"))
     if sorted(names) == sorted(bins):
         return [bins.index(name) for name in names]
-    if any(names == [str(index + first) for index in range(len(names))] for first in (0, 1)):
+    if is_numbering(names):
         return list(range(len(names)))
     raise InputError(
         f"its labels, {', '.join(names[:8])}, are not the names in the table's column `bin`. "

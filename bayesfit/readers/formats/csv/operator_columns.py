@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from bayesfit.basis.definitions import Basis
 from bayesfit.config.data import DatasetEntry
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, suggest
@@ -38,7 +39,7 @@ def require_operators(
     )
     if errors is None:
         raise InputError(f"{cause} Errors of a prediction go in `theory_error`, and `ignore_columns` skips a column.")
-    readings: dict[str, dict[str, object]] = {
+    readings = {
         "if they are errors, independent between bins": {"errors": [*errors, *unknown]},
         "if they are errors that move all bins together": {"correlated": unknown},
         "if they play no part": {"ignore_columns": unknown},
@@ -48,8 +49,6 @@ def require_operators(
 
 def _defined(config: Config, files: Files) -> set[str]:
     """The operators of the config's rotation, of its basis for running, and of SMEFiT's basis."""
-    from bayesfit.basis.definitions import Basis  # slow to import, and seldom needed
-
     names = set(Basis.named("smefit", files).from_warsaw)
     if config.model.running:
         names |= Basis.named(config.model.running.basis, files).from_warsaw.keys()

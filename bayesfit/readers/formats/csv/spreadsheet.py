@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfit.errors import InputError
-from bayesfit.parsed import plain
+from bayesfit.spelling import plain
 
 NOTES = ("comment", "comments", "note", "notes", "remark", "remarks")  # headings of columns that are not read
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -47,6 +47,11 @@ def read_rows(text: str, is_first: Callable[[list[str]], bool]) -> tuple[list[Ro
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(plain(cell)))
+
+
+def is_numbering(cells: list[str]) -> bool:
+    """Whether they only count the rows, from 0 or from 1, as pandas and R write."""
+    return any(cells == [str(index + first) for index in range(len(cells))] for first in (0, 1))
 
 
 def decimal_mark(cells: Iterable[str], separator: str, stated: str | None) -> str:

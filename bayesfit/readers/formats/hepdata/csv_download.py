@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from bayesfit.errors import InputError
-from bayesfit.parsed import plain
 from bayesfit.readers.formats.hepdata.downloads import Content, header_of
+from bayesfit.spelling import plain
 
 _REMARK = re.compile(r'"?#:')
 _METADATA = re.compile(r'"?#: (keyword .*?|table_doi|name|description|data_\w+):')

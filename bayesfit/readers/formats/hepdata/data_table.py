@@ -10,7 +10,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, located
-from bayesfit.parsed import folded, items, mapping, number, numbers, plain, required
+from bayesfit.parsed import items, mapping, number, numbers, required
 from bayesfit.readers.formats.csv.spreadsheet import upper_limit
 from bayesfit.readers.measurement import Measurement
 from bayesfit.readers.printed.digits import rounding
@@ -18,6 +18,7 @@ from bayesfit.readers.printed.error_bars import Error, names, quadrature
 from bayesfit.readers.printed.error_labels import Label
 from bayesfit.readers.printed.totals import itemised, nested
 from bayesfit.readers.printed.up_and_down import paired
+from bayesfit.spelling import comparable, plain
 
 Bin = tuple[Any, ...]  # what a row's independent variables say: low and high, or a value, for each
 
@@ -159,7 +160,7 @@ def _respelled(printed: dict[str, Array]) -> dict[str, Array]:
     merged: dict[str, Array] = {}
     spellings: dict[str, str] = {}
     for label, own in printed.items():
-        usual = spellings.setdefault(folded(label), label)
+        usual = spellings.setdefault(comparable(label), label)
         given = own[:2].any(axis=0)
         if usual in merged and not merged[usual][:2, given].any():
             merged[usual][:, given] = own[:, given]

@@ -10,10 +10,10 @@ import numpy as np
 from bayesfit import limits
 from bayesfit.config.data import DatasetEntry
 from bayesfit.errors import InputError, suggest
-from bayesfit.parsed import plain
 from bayesfit.readers.formats.hepdata.data_table import Bin, independent_variables, read_column
 from bayesfit.readers.measurement import Measurement, distinct
 from bayesfit.readers.printed.matrices import Matrix
+from bayesfit.spelling import plain
 
 # A number, infinity or a fraction of pi. A dash after a digit or pi joins the ends of a range, and is no sign.
 _NUMBER = re.compile(

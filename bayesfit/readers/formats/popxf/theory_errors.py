@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from bayesfit import limits
@@ -126,8 +127,6 @@ def _json_blocks(content: Mapping[str, Any], labels: set[str]) -> Iterator[_Bloc
 
 def _hdf5_blocks(content: bytes, labels: set[str]) -> list[_Block]:
     """The groups have `correlations` by source as in JSON, or else `data` for the total, as jelli reads them."""
-    import h5py  # slow to import, and seldom needed here
-
     blocks = []
     try:
         with h5py.File(io.BytesIO(content)) as file:
