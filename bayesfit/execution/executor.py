@@ -96,7 +96,10 @@ def _serial(task: Task, indices: list[int], show: Report) -> Iterator[tuple[int,
 
 @contextmanager
 def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int], futures.Future]]:
-    """Neither kind of worker imports the user's script, so it needs no `__main__` guard."""
+    """Neither kind of worker imports the user's script, so it needs no `__main__` guard.
+
+    loky alone will not do: it advises against forking, and stops workers by SIGKILL, which loses their journals.
+    """
     others = set(multiprocessing.active_children())
     if _FORK:
         context = multiprocessing.get_context("fork")
@@ -112,7 +115,8 @@ def _pool(size: int, task: Task, fractions: Any) -> Iterator[Callable[[int, int]
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
-            # A worker may die with its result half sent. The pool waits for the rest until this end is closed too.
+            # A worker may die with its result half sent. The pool would wait for the rest for ever,
+            # and has no public way to close this end.
             if queue := getattr(pool, "_result_queue", None):
                 queue._writer.close()
             raise

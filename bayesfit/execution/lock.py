@@ -1,4 +1,8 @@
-"""One writer for each output, on filesystems that have no locks."""
+"""One writer for each output, on filesystems that have no locks.
+
+filelock's lease will not do: it never takes over an empty lock, as a crash can leave, and it deletes a user's file
+of that name. flufl.lock goes by the nodes' clocks, which may differ.
+"""
 
 import os
 import re

@@ -179,9 +179,10 @@ def test_one_writer_on_a_filesystem_with_no_locks(tmp_path, whole):
     assert np.array_equal(bayesfit.load(output).samples, whole.samples)
 
 
-def test_the_lock_of_a_dead_node_is_taken_over(tmp_path, whole, monkeypatch):
+@pytest.mark.parametrize("holder", ["another-node 1", ""])
+def test_the_lock_of_a_dead_node_is_taken_over(tmp_path, whole, monkeypatch, holder):
     monkeypatch.setattr(lock, "_PATIENCE", 0.2)
-    (tmp_path / "fit.h5.lock").write_text("another-node 1")
+    (tmp_path / "fit.h5.lock").write_text(holder)
     whole.save(tmp_path / "fit.h5")
     assert [path.name for path in tmp_path.iterdir()] == ["fit.h5"]
 
