@@ -115,6 +115,19 @@ def test_damaged_checkpoints_cost_only_time(tmp_path, whole, monkeypatch):
     assert np.array_equal(bayesfit.run(bent(), tmp_path / "fit.h5", seed=3, jobs=1, **SMALL).samples, whole.samples)
 
 
+def test_damage_to_any_byte_of_a_checkpoint_is_noticed(tmp_path):
+    with journal.Journal(tmp_path) as written:
+        written.record("step", {"points": np.arange(700.0).reshape(70, 10), "count": np.array(3)})
+    [segment] = tmp_path.iterdir()
+    intact = segment.read_bytes()
+    assert journal.Journal(tmp_path).recall("step")["points"].shape == (70, 10)
+    for place in [*range(200), *range(-350, 0)]:  # the arrays' shapes, and the archive's index
+        damaged = bytearray(intact)
+        damaged[place] ^= 1
+        segment.write_bytes(damaged)
+        assert journal.Journal(tmp_path).recall("step") is None
+
+
 def test_a_checkpoint_of_other_inputs_is_not_mixed_in(tmp_path, whole):
     interrupted(bent(error=2.0), tmp_path / "fit.h5", seed=3)
     assert np.array_equal(bayesfit.run(bent(), tmp_path / "fit.h5", seed=3, jobs=1, **SMALL).samples, whole.samples)
