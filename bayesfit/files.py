@@ -71,8 +71,7 @@ class Files:
             if found := "\N{NO-BREAK SPACE}" in text and _FALSE_SPACE.search(text):
                 line = text.count("\n", 0, found.end()) + 1
                 raise InputError(f"line {line} has a no-break space. Type a plain space instead.")
-            if _may_explode(text):
-                _check_expansion(text)
+            _check_expansion(text)
             return [document for document in YAML(typ="safe").load_all(text) if document is not None]
 
 
@@ -129,16 +128,8 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def _may_explode(text: str) -> bool:
-    """Whether YAML could have aliases or be nested too deeply. Most cannot, and is then parsed only once."""
-    indentation = max(len(line) - len(line.lstrip(" -?:")) for line in text.splitlines() or [""])
-    # A bracket or a column of indentation opens two levels at most, as in `[a: b]`.
-    levels = 2 * (text.count("[") + text.count("{") + indentation + 1)
-    return levels > limits.NESTING or ("&" in text and "*" in text)
-
-
 def _check_expansion(text: str) -> None:
-    """Count what the aliases expand to, without expanding them."""
+    """Refuse deep nesting, and count what the aliases expand to without expanding them."""
     total, sizes = 0, {}
     opened: list[tuple[str | None, int]] = []
     for event in YAML(typ="safe").parse(text):

@@ -44,23 +44,6 @@ class Substitution:
                 left = stacked[self.left[first : first + step]]
                 matrices = left.transpose(0, 2, 1) @ right.reshape(left.shape)
                 table = matrices[:, i, j] + (i != j) * matrices[:, j, i]
-            blocks.append(_compressed(table))
-        return _trimmed(Polynomial(names, np.column_stack([i, j]), sparse.vstack(blocks, format="csr")))
-
-
-def _trimmed(polynomial: Polynomial) -> Polynomial:
-    """Without the monomials that no row has."""
-    table = polynomial.table
-    present = np.zeros(table.shape[1], dtype=bool)
-    present[table.indices] = True
-    columns = (np.cumsum(present, dtype=table.indices.dtype) - 1)[table.indices]
-    table = sparse.csr_array((table.data, columns, table.indptr), shape=(len(polynomial), present.sum()))
-    return Polynomial(polynomial.names, polynomial.monomials[present], table)
-
-
-def _compressed(table: Array) -> sparse.csr_array:
-    """SciPy's own conversion goes by way of coordinates, and takes several times longer."""
-    present = table != 0
-    columns = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)
-    starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int32)
-    return sparse.csr_array((table[present], columns[present], starts), shape=table.shape)
+            blocks.append(sparse.csr_array(table))
+        polynomial = Polynomial(names, np.column_stack([i, j]), sparse.vstack(blocks, format="csr"))
+        return polynomial[:]  # without the monomials that no row has
