@@ -78,7 +78,7 @@ def entries(
 
 
 def _definitions(content: dict[str, Any], key: str) -> Definitions:
-    definitions, known = required(content, key), set(warsaw_names())
+    definitions, known = required(content, key), dict.fromkeys(warsaw_names())
     if not isinstance(definitions, dict) or not all(isinstance(part, dict) for part in definitions.values()):
         raise InputError(f'{key} should be like {{"ctW": {{"uW_33": -1.0}}}}.')
     for name, definition in definitions.items():

@@ -230,7 +230,7 @@ def test_the_top_example_has_its_published_errors_and_two_flat_directions():
         (ratio("n / e"), "'e' is missing"),
         (ratio("n / (d - 4)"), "not a finite number at the SM"),
         (popxf({"('a', 'b')": [1], "('b', 'a', 'RR')": [1]}), "appears twice"),
-        (popxf({"('a', 'c')": [1]}), "'c', which is no parameter"),
+        (popxf({"('a', 'c')": [1]}), "'c', which is no parameter. Choose from: a, b"),
         (popxf({"('a', 'b')": [1]}, {"basis": {"wcxf": {"eft": "smeft", "basis": "Warsaw"}}}), "are not known"),
         (popxf({"a*b": [1]}), "no monomial"),
         (popxf({"('a', 'a', 'b')": [1]}, {"polynomial_degree": 3}), "beyond second order"),

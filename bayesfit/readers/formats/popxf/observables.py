@@ -78,7 +78,7 @@ def _basis(metadata: Mapping[str, Any], instead: str | None = None) -> str:
 
 def parse_monomials(table: Mapping[str, Any], metadata: Mapping[str, Any], size: int) -> dict[tuple[str, ...], Array]:
     degree = int(numbers(metadata.get("polynomial_degree", metadata.get("polynomial_order", 2)), "polynomial_degree"))
-    parameters = set(map(str, items(metadata, "parameters")))
+    parameters = dict.fromkeys(map(str, items(metadata, "parameters")))
     terms = {}
     for key, column in table.items():
         words = ["".join(word) for word in re.findall(_QUOTED, key)] if _KEY.fullmatch(key) else []
