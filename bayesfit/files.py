@@ -1,4 +1,4 @@
-"""Reading TOML, JSON and YAML strictly, and writing files atomically."""
+"""Finding files, reading TOML, JSON and YAML strictly, and writing files atomically."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ import tomllib
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from ruamel.yaml import YAML, YAMLError, events
 
 from bayesfit import limits
 from bayesfit.errors import InputError, located, suggest
+from bayesfit.spelling import DASHES
 
 # In indentation, or after a dash or a key. There it may be valid YAML, but it makes text of what should be structure.
 _FALSE_SPACE = re.compile(r"^ *(\xa0[\xa0 ]*(- |\w+:)|-\xa0|(- )?\w+:\xa0)", re.MULTILINE)
-_FALSE_MINUS = re.compile(r"[\u02d7\u2010-\u2015\u2212\u2796\ufe63\uff0d](?=\.?\d|inf)")  # dashes before a number
+_FALSE_MINUS = re.compile(rf"[{DASHES}](?=\.?\d|inf)")  # before a number
 
 
 class Files:
@@ -35,6 +36,12 @@ class Files:
             content = path.read_bytes()
             self.hashes[str(path)] = hashlib.sha256(content).hexdigest()
             return content
+
+    def digest(self, path: Path) -> str:
+        """The SHA-256 of a file that something else reads."""
+        with _reading(path, "data"), path.open("rb") as file:
+            self.hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+        return self.hashes[str(path)]
 
     def text(self, path: Path) -> str:
         content = self.binary(path)
@@ -64,8 +71,7 @@ class Files:
             if found := "\N{NO-BREAK SPACE}" in text and _FALSE_SPACE.search(text):
                 line = text.count("\n", 0, found.end()) + 1
                 raise InputError(f"line {line} has a no-break space. Type a plain space instead.")
-            if _may_explode(text):
-                _check_expansion(text)
+            _check_expansion(text)
             return [document for document in YAML(typ="safe").load_all(text) if document is not None]
 
 
@@ -122,16 +128,8 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def _may_explode(text: str) -> bool:
-    """Whether YAML could have aliases or be nested too deeply. Most cannot, and is then parsed only once."""
-    indentation = max(len(line) - len(line.lstrip(" -?:")) for line in text.splitlines() or [""])
-    # A bracket or a column of indentation opens two levels at most, as in `[a: b]`.
-    levels = 2 * (text.count("[") + text.count("{") + indentation + 1)
-    return levels > limits.NESTING or ("&" in text and "*" in text)
-
-
 def _check_expansion(text: str) -> None:
-    """Count what the aliases expand to, without expanding them."""
+    """Refuse deep nesting, and count what the aliases expand to without expanding them."""
     total, sizes = 0, {}
     opened: list[tuple[str | None, int]] = []
     for event in YAML(typ="safe").parse(text):
@@ -160,3 +158,18 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def by_stem(paths: Iterable[str | Path], suffix: str) -> dict[str, Path]:
+    """Each file under the name of its output. A folder stands for every file with that suffix in it or below it."""
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        files = sorted(path.rglob(f"*{suffix}")) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path} holds no {suffix} file.")
+        for file in files:
+            if found.setdefault(file.stem, file).resolve() != file.resolve():
+                raise InputError(f"{found[file.stem]} and {file} would have the same output. Rename one.")
+    if not found:
+        raise InputError(f"no {suffix} file is given. Give at least one.")
+    return found

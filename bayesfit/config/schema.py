@@ -12,7 +12,7 @@ from bayesfit.config.settings import FitSettings
 from bayesfit.config.validation import Section
 
 
-class Model(Section):
+class ModelSettings(Section):
     """`rotation` is a file that gives the tables' operators in the fit's basis. `mass` is what a mass scan varies."""
 
     quadratic: bool = True
@@ -75,7 +75,7 @@ class PriorSettings(Section):
 class Config(Section):
     output: Location | None = None
     data: Data = Field(default_factory=Data)
-    model: Model = Field(default_factory=Model)
+    model: ModelSettings = Field(default_factory=ModelSettings)
     coefficients: dict[str, Coefficient]
     prior: PriorSettings = Field(default_factory=PriorSettings)
     extra: dict[str, Extra] = Field(default_factory=dict)

@@ -8,8 +8,8 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError
 from bayesfit.readers.printed.digits import rounding
-from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.printed.labels import Label, scope_of_title
+from bayesfit.readers.printed.error_bars import Error, names, quadrature, unsettled, with_parts
+from bayesfit.readers.printed.error_labels import Label, scope_of_title
 from bayesfit.readers.printed.sums import Sum, subsets_that_hold
 from bayesfit.readers.printed.totals import opened
 
@@ -133,7 +133,7 @@ def described_by_correlation(
     if scope is None and not statistical and len(uncorrelated) == 1 and _too_weak(matrix, split):
         return uncorrelated
     groups["first"] = [] if statistical else free[:1]
-    readings: dict[str, dict[str, object]] = {
+    readings = {
         f"if it describes the {which} errors": {"matrix_errors": names(group)}
         for which, group in groups.items()
         if group and (which == "total" or group != free)

@@ -2,30 +2,34 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bayesfit.config.data import DatasetEntry
-from bayesfit.errors import InputError, suggest
+from bayesfit.errors import InputError
 from bayesfit.model.likelihood.uncertainty import Origin, Uncertainty
 from bayesfit.readers.measurement import Measurement
-from bayesfit.readers.printed.errors import Error, names, quadrature, unsettled, with_parts
-from bayesfit.readers.printed.labels import scope_of_title
+from bayesfit.readers.printed.error_bars import (
+    Error,
+    may_hold_counts,
+    names,
+    quadrature,
+    require_names,
+    unsettled,
+    with_parts,
+)
+from bayesfit.readers.printed.error_labels import scope_of_title
 from bayesfit.readers.printed.matrices import (
     Matrix,
     described_by_correlation,
     described_by_covariance,
     require_agreement,
 )
-from bayesfit.readers.printed.pairs import paired
+from bayesfit.readers.printed.sources import SHIFT, UNCORRELATED, is_shift, sides_of, uncertainties_of
 from bayesfit.readers.printed.totals import itemised, nested, opened, without_overall_total
+from bayesfit.readers.printed.up_and_down import paired
 
 KEYS = {"errors", "correlated", "covariance", "correlation", "matrix_errors"}
-# As in SMEFiT's files. A systematic of any other name is shared between datasets.
-UNCORRELATED = {"UNCORR", "THEORYUNCORR"}
-WITHIN_DATASET = {"CORR", "THEORYCORR"}
-SHIFT = "syst:"  # begins the name of a CSV column that is a source of its own, by the format's definition
 
 
 def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetEntry) -> Measurement:
@@ -35,7 +39,7 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     known = names(measurement.errors if entry.errors is None else errors)
     require_names(entry.correlated, known, "correlated")
     require_names(entry.matrix_errors or [], known, "matrix_errors")
-    correlated = {*entry.correlated, *(name for name in known if _is_shift(name))}
+    correlated = {*entry.correlated, *(name for name in known if is_shift(name))}
     correlated -= {SHIFT + name for name in UNCORRELATED}
     counts = entry.likelihood == "poisson"
     if counts:
@@ -47,7 +51,7 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
         _require_statistical_apart(described, others)
     others = itemised(others, correlated)
     if matrix is None and "correlated" not in entry.model_fields_set and not counts:
-        _require_luminosity_settled(others, correlated, entry)
+        _require_luminosity_settled(others, correlated)
     notes = _notes(measurement, errors, entry)
     if others and _rests_on_correlated_sources(matrix, described, entry):
         correlated |= set(names(others))
@@ -71,35 +75,6 @@ def with_budget(measurement: Measurement, matrix: Matrix | None, entry: DatasetE
     )
 
 
-def require_names(given: Sequence[str], known: Sequence[str], key: str) -> None:
-    unknown = [name for name in given if name not in known]
-    if unknown:
-        raise InputError(
-            f"{key}: {unknown[0]!r} is not among the errors (`errors` chooses them). {suggest(unknown[0], known)}"
-        )
-
-
-def uncertainties_of(error: Error, correlated: bool) -> list[Uncertainty]:
-    """One, unless the error is zero, or is shared and has bins where both its sides go the same way."""
-    origin: Origin = "statistical" if error.label.statistical else "systematic"
-    name = error.name.removeprefix(SHIFT)
-    if not error.size.any():
-        return []
-    if not correlated:
-        return [Uncertainty(name, origin, sigmas=error.size, **_sides([error]))]
-    if not _is_shift(error.name) or name in WITHIN_DATASET:
-        return [Uncertainty(name, origin, shifts=error.shifts, **_sides([error]))]
-    odd, *even = error.shifts
-    if not even:
-        return [Uncertainty(name, origin, shifts=odd[None], shared=True, **_sides([error]))]
-    # What is shared has one row. The first has the sizes of both.
-    nothing = np.zeros(len(odd))
-    return [
-        Uncertainty(name, origin, shifts=odd[None], shared=True, up=error.up, down=error.down),
-        Uncertainty(f"{name}, common shift", origin, shifts=np.array(even), shared=True, up=nothing, down=nothing),
-    ]
-
-
 def _with_pairs_joined(measurement: Measurement, entry: DatasetEntry) -> tuple[Measurement, DatasetEntry]:
     """The entry may name a source by its sides."""
     errors, sources = paired(measurement.errors, entry.pairs, entry.errors)
@@ -116,7 +91,7 @@ def _chosen(measurement: Measurement, listed: list[str] | None) -> list[Error]:
     if listed is not None:
         require_names(listed, names(errors), "errors")
         return [error for error in errors if error.name in listed]
-    shifts = [error for error in errors if _is_shift(error.name)]
+    shifts = [error for error in errors if is_shift(error.name)]
     theory = [measurement.theory_error] if measurement.theory_error else []
     others = nested([error for error in errors if error not in shifts])
     return without_overall_total(others, [shifts, theory, shifts + theory]) + shifts
@@ -144,7 +119,7 @@ def _described(
         if described and not matrix.correlation:
             require_agreement(diagonal, described)
         return described
-    errors = [error for error in errors if not _is_shift(error.name)]
+    errors = [error for error in errors if not is_shift(error.name)]
     if matrix.correlation:
         return described_by_correlation(matrix, errors, correlated, measurement.usual_matrix_errors)
     return described_by_covariance(diagonal, errors, correlated) if errors else []
@@ -161,12 +136,8 @@ def _rests_on_correlated_sources(matrix: Matrix | None, described: Sequence[Erro
 def _from_matrix(matrix: Matrix, described: Sequence[Error]) -> Uncertainty:
     statistical = bool(described) and all(error.label.statistical for error in described)
     name = " + ".join(names(described)) if 0 < len(described) <= 3 else "covariance"
-    return Uncertainty(name, "statistical" if statistical else "systematic", matrix=matrix.entries, **_sides(described))
-
-
-def _sides(errors: Sequence[Error]) -> dict[str, Any]:
-    up, down = quadrature(error.up for error in errors), quadrature(error.down for error in errors)
-    return {} if np.array_equal(up, down) else {"up": up, "down": down}
+    origin: Origin = "statistical" if statistical else "systematic"
+    return Uncertainty(name, origin, matrix=matrix.entries, **sides_of(described))
 
 
 def _require_statistical_apart(described: Sequence[Error], others: Sequence[Error]) -> None:
@@ -177,14 +148,10 @@ def _require_statistical_apart(described: Sequence[Error], others: Sequence[Erro
     for error in errors:
         label = error.label
         if label.scope == "any" and (label.bare or label.total) and not any(e.label.statistical for e in errors):
-            readings: dict[str, dict[str, object]] = {
-                "if it is only that of the counts": {"errors": [name for name in names(errors) if name != error.name]},
-                "if it is systematic": {"errors": names(errors)},
-            }
-            raise unsettled(f"the error {error.name!r} may include the statistical error of the counts.", readings)
+            raise may_hold_counts(f"the error {error.name!r}", error.name, names(errors))
 
 
-def _require_luminosity_settled(errors: Sequence[Error], correlated: Collection[str], entry: DatasetEntry) -> None:
+def _require_luminosity_settled(errors: Sequence[Error], correlated: Collection[str]) -> None:
     """Taken as independent, a luminosity error that outweighs the rest would average away over the bins."""
     for error in errors:
         if not error.label.luminosity or error.name in correlated or np.count_nonzero(error.size) < 2:
@@ -208,7 +175,3 @@ def _notes(measurement: Measurement, errors: Sequence[Error], entry: DatasetEntr
     if left_out:
         notes.append(f"`errors` leaves out {', '.join(left_out)}.")
     return notes
-
-
-def _is_shift(name: str) -> bool:
-    return name.startswith(SHIFT)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfit.errors import InputError
-from bayesfit.parsed import plain
+from bayesfit.spelling import plain
 
 NOTES = ("comment", "comments", "note", "notes", "remark", "remarks")  # headings of columns that are not read
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -49,6 +49,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(plain(cell)))
 
 
+def is_numbering(cells: list[str]) -> bool:
+    """Whether they only count the rows, from 0 or from 1, as pandas and R write."""
+    return any(cells == [str(index + first) for index in range(len(cells))] for first in (0, 1))
+
+
 def decimal_mark(cells: Iterable[str], separator: str, stated: str | None) -> str:
     """One mark for the whole file. It is not guessed where it could be separating thousands."""
     if stated:
@@ -74,7 +79,7 @@ def upper_limit(cell: str) -> str | None:
     return found[1] if found else None
 
 
-def number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
+def cell_number(cell: str, mark: str, place: str, infinite: bool = False) -> float:
     if infinite and _INFINITY.fullmatch(plain(cell)):
         return float(plain(cell))
     if not cell:
