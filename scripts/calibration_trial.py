@@ -21,7 +21,7 @@ from bayesfit.inference.sampling import chains
 from bayesfit.inference.walk.steps import Pass
 from bayesfit.methods import nested
 from bayesfit.studies.calibration import calibrate
-from bayesfit.tables.calibration import calibration_table
+from bayesfit.tables.studies import calibration_table
 
 
 def ranks(count, jobs, *overrides):

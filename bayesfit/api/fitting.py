@@ -17,7 +17,7 @@ from bayesfit.inference.nested.plan import Plan
 from bayesfit.methods import registry
 from bayesfit.model import problem as model
 from bayesfit.result.hdf5 import read_result, write_result
-from bayesfit.tables.labels import check_labels
+from bayesfit.tables.symbols import check_labels
 
 
 def run(

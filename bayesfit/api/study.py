@@ -28,7 +28,7 @@ from bayesfit.studies.finished_fits import Records
 from bayesfit.studies.masses.scan import mass_grid, scan, scanned_mass
 from bayesfit.studies.summary_file import COLUMNS, LEVEL, SUMMARY, Row, refuse_foreign_summary, rows_of
 from bayesfit.studies.variations import Fit, fits_of
-from bayesfit.tables.study import summary_table
+from bayesfit.tables.studies import summary_table
 from bayesfit.tables.table import Table
 
 _log = logging.getLogger("bayesfit")

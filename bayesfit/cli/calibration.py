@@ -43,7 +43,7 @@ def calibrate(
     from bayesfit.execution.executor import Executor, stopping_on_sigterm, usable_cores
     from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
     from bayesfit.studies import calibration
-    from bayesfit.tables.calibration import calibration_table
+    from bayesfit.tables.studies import calibration_table
 
     problem = Problem.from_config(config, overrides or ())
     truth = parse_point("--at", at) if at else None

@@ -70,7 +70,7 @@ def check(config: ConfigFile, overrides: Overrides = None) -> None:
     """Load and validate everything without fitting. Say what will be fitted, and what is ignored."""
     from bayesfit.analysis.overview import overview
     from bayesfit.building.inputs import read_problem
-    from bayesfit.tables.labels import check_labels
+    from bayesfit.tables.symbols import check_labels
 
     problem = read_problem(config, overrides or (), checking=True)
     check_labels(problem.parameters.given)

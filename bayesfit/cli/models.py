@@ -82,7 +82,7 @@ def mass_scan(
 ) -> None:
     """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
     from bayesfit.studies.masses.scan import mass_scan as scan
-    from bayesfit.tables.mass_scan import mass_scan_table
+    from bayesfit.tables.studies import mass_scan_table
 
     try:
         listed = None if masses is None else [float(text) for text in masses.split(",")]

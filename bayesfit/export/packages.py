@@ -9,7 +9,7 @@ import numpy as np
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning
 from bayesfit.result.result import Result
-from bayesfit.tables.labels import usual_symbol
+from bayesfit.tables.symbols import usual_symbol
 
 
 def to_pandas(result: Result) -> Any:

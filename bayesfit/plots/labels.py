@@ -3,8 +3,8 @@
 import matplotlib
 
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import as_mathtext, mathtext_problem, usual_symbol
-from bayesfit.tables.tex import escaped
+from bayesfit.tables.safe_latex import escaped
+from bayesfit.tables.symbols import as_mathtext, mathtext_problem, usual_symbol
 
 
 def label(name: Name) -> str:

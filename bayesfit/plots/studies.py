@@ -17,8 +17,8 @@ from bayesfit.plots.style import COLUMN, GREY, PAGE, WARNING, Style, canvas, sty
 from bayesfit.result.verdict import LOWER_LIMIT, SEVERAL_SOLUTIONS, UPPER_LIMIT, rests_on_prior
 from bayesfit.studies.summary import Member, Studied, axes_of, axis_named, read_summary, selected
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import usual_symbol
 from bayesfit.tables.names import Names
+from bayesfit.tables.symbols import usual_symbol
 
 MOST_SERIES = 7  # as many as have colours of their own
 _MOST_PANELS = 160

@@ -8,27 +8,24 @@ import numpy as np
 from bayesfit.analysis.bounds import Bound, best_values, central
 from bayesfit.analysis.quoted import Quoted, quoted
 from bayesfit.result.result import Result
-from bayesfit.tables.cells import Name, Rounded, percent, plain, rounded
+from bayesfit.tables.cells import Name, Rounded, end_headings, interval_cells, percent, plain, rounded
 from bayesfit.tables.names import labelled
+from bayesfit.tables.table import Table
 
 Quotes = dict[float, dict[str, Quoted]]  # by ascending level, then by coefficient
 Columns = dict[str, dict[str, Any]]  # by heading, then by coefficient
 
 
-def ends(level: float, prefix: str = "") -> list[str]:
-    return [f"{prefix}{percent(level)} low", f"{prefix}{percent(level)} high"]
-
-
-def central_ends(level: float) -> list[str]:
+def central_headings(level: float) -> list[str]:
     return [f"{percent(level)} central low", f"{percent(level)} central high"]
 
 
-def interval_cells(low: float, high: float) -> tuple[Rounded, Rounded]:
-    return Rounded(low, high - low), Rounded(high, high - low)
-
-
-def rows_of(names: Sequence[Name], columns: Columns) -> list[list[Any]]:
-    return [[name, *(column.get(name.text) for column in columns.values())] for name in names]
+def coefficient_table(
+    title: str, names: Sequence[Name], columns: Columns, notes: Sequence[str], result: Result
+) -> Table:
+    """A row for each name."""
+    rows = [[name, *(column.get(name.text) for column in columns.values())] for name in names]
+    return Table.of(title, ["coefficient", *columns], rows, notes, about=result)
 
 
 def filled(columns: Columns, names: Sequence[Name]) -> Columns:
@@ -78,7 +75,7 @@ def interval_columns(quotes: Quotes) -> Columns:
 def end_columns(quotes: Quotes) -> Columns:
     columns: Columns = {}
     for level, own in quotes.items():
-        low, high = ends(level)
+        low, high = end_headings(level)
         columns[low] = {name: bound.low for name, bound in own.items()}
         columns[high] = {name: bound.high for name, bound in own.items()}
     return columns
@@ -88,7 +85,7 @@ def central_columns(result: Result, names: Sequence[Name], levels: Sequence[floa
     columns: Columns = {}
     for level in levels:
         cells = {name.text: interval_cells(*central(result, name.text, level)) for name in names}
-        for side, heading in enumerate(central_ends(level)):
+        for side, heading in enumerate(central_headings(level)):
             columns[heading] = {name: both[side] for name, both in cells.items()}
     return columns
 

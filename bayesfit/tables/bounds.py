@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfit.analysis import bounds
+from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.bounds import Bound, all_bounds
 from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.coefficients import imported
@@ -19,19 +19,17 @@ from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.bound_columns import (
     Columns,
     central_columns,
-    central_ends,
+    central_headings,
     centre_columns,
+    coefficient_table,
     end_columns,
-    ends,
     filled,
-    interval_cells,
     interval_columns,
     mark_column,
-    rows_of,
     shape_columns,
     spread_columns,
 )
-from bayesfit.tables.cells import Name, Rounded, percent
+from bayesfit.tables.cells import Name, Rounded, end_headings, interval_cells, percent
 from bayesfit.tables.names import Names, by_group, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
 
@@ -60,15 +58,14 @@ def bounds_table(result: Result, levels: Sequence[float] = LEVELS, brief: bool =
     title = f"Bounds from {result.kind.title}"
     notes = [*_explanations(filled(spreads, shown)), *_left_out(result, wanted, names)]
     if result.distribution.joint and not brief:
-        notes += bounds.best_fit(result).notes
+        notes += best_fit(result).notes
     remarks = [] if brief else _remarks(result, shown)
-    table = Table.of(title, ["coefficient", *columns], rows_of(shown, columns), notes + remarks, about=result)
+    table = coefficient_table(title, shown, columns, notes + remarks, result)
 
     columns = filled(centres | spreads, shown) | interval_columns(quotes)
-    rows = rows_of(shown if names else by_group(shown), columns)
-    reading = Table.of(title, ["coefficient", *columns], rows, notes, about=result)
+    reading = coefficient_table(title, shown if names else by_group(shown), columns, notes, result)
     advice = _masses(summary, shown) + remarks
-    return with_verdict(table, result).read_as(reading, advice, spare=["median", "sigma", "sigma alone"])
+    return _with_verdict(table, result).read_as(reading, advice, spare=["median", "sigma", "sigma alone"])
 
 
 def side_by_side(fits: Fits, levels: Sequence[float] | None = None, names: Names = None) -> Table:
@@ -109,9 +106,9 @@ def central_table(result: Result, levels: Sequence[float] = LEVELS, names: Names
     summary = all_bounds(result)
     shown = [name for name in chosen([result], names, grouped=False) if name.text in summary]
     columns = central_columns(result, shown, checked_levels(levels)) | mark_column(summary)
-    title, notes = f"Central intervals of {result.kind.title}", _remarks(result, shown)
-    table = Table.of(title, ["coefficient", *columns], rows_of(shown, columns), notes, about=result)
-    return with_verdict(table, result).read_as(table)
+    title = f"Central intervals of {result.kind.title}"
+    table = coefficient_table(title, shown, columns, _remarks(result, shown), result)
+    return _with_verdict(table, result).read_as(table)
 
 
 def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
@@ -129,7 +126,7 @@ def intervals_table(result: Result, levels: Sequence[float] = LEVELS, names: Nam
     title = f"Highest-density intervals of {result.kind.title}"
     notes = _remarks(result, shown)
     table = Table.of(title, ["coefficient", "level", "low", "high", "mass", "marks"], rows, notes, about=result)
-    return with_verdict(table, result).read_as(table)
+    return _with_verdict(table, result).read_as(table)
 
 
 def pairs_table(result: Result, names: Names = None) -> Table:
@@ -147,9 +144,9 @@ def pairs_table(result: Result, names: Names = None) -> Table:
             read.append((name, known[pair.partner], narrow.unmarked(), wide))
     title, columns = "Bounds from each pairwise fit", ["coefficient", "fitted with"]
     reading = Table.of(title, [*columns, "68%", "95%"], read, about=result)
-    columns += [*ends(0.68), *ends(0.95), "marks", "68% intervals", "95% intervals"]
-    columns += [*central_ends(0.68), *central_ends(0.95)]
-    return with_verdict(Table.of(title, columns, rows, about=result), result).read_as(reading)
+    columns += [*end_headings(0.68), *end_headings(0.95), "marks", "68% intervals", "95% intervals"]
+    columns += [*central_headings(0.68), *central_headings(0.95)]
+    return _with_verdict(Table.of(title, columns, rows, about=result), result).read_as(reading)
 
 
 def minima_table(result: Result, names: Names = None) -> Table:
@@ -176,7 +173,7 @@ def contours_table(result: Result, x: str, y: str, contours: dict[float, list[Ar
     return Table.of(f"Contours with x = {x} and y = {y}", ["level", "path", "x", "y"], rows, notes, about=result)
 
 
-def with_verdict(table: Table, result: Result) -> Table:
+def _with_verdict(table: Table, result: Result) -> Table:
     """With the verdict in each row. That of a fit which was made elsewhere, and not checked, is empty."""
     trusted = result.verdict.trusted if result.verdict.checks else None
     rows = tuple((*row, trusted, " ".join(result.caveats)) for row in table.rows)

@@ -98,3 +98,11 @@ def _exponent(value: float) -> int:
 
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
+
+
+def end_headings(level: float, prefix: str = "") -> list[str]:
+    return [f"{prefix}{percent(level)} low", f"{prefix}{percent(level)} high"]
+
+
+def interval_cells(low: float, high: float) -> tuple[Rounded, Rounded]:
+    return Rounded(low, high - low), Rounded(high, high - low)

@@ -11,8 +11,7 @@ from bayesfit.analysis.forecast import Forecast
 from bayesfit.analysis.ranking import ranking
 from bayesfit.errors import NoMeaning
 from bayesfit.result.result import Result
-from bayesfit.tables.bounds import ends
-from bayesfit.tables.cells import Cell, Name, Rounded
+from bayesfit.tables.cells import Cell, Name, Rounded, end_headings
 from bayesfit.tables.names import Names, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
 
@@ -46,7 +45,7 @@ def _chi2_side_by_side(fits: Fits, tables: dict[str, Table], whole: Table) -> Ta
 
 
 def predictions_table(result: Result, found: goodness.Predictions) -> Table:
-    columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *ends(found.level)]
+    columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *end_headings(found.level)]
     further, notes = {}, list(found.notes)
     if (found.errors_below != found.errors_above).any():
         further = {"error below": found.errors_below, "error above": found.errors_above}
@@ -65,7 +64,7 @@ def predictions_table(result: Result, found: goodness.Predictions) -> Table:
 
 
 def forecast_table(result: Result, found: Forecast) -> Table:
-    columns, notes = ["bin", "SM", "best fit", "median", *ends(found.level)], list(found.notes)
+    columns, notes = ["bin", "SM", "best fit", "median", *end_headings(found.level)], list(found.notes)
     values = [found.sm, found.best_fit, found.median, found.low, found.high]
     if found.theory_errors.any():
         columns.append("theory error")

@@ -4,25 +4,22 @@ import math
 from collections.abc import Callable, Sequence
 from html import escape
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from bayesfit.analysis.quoted import Quoted
 from bayesfit.tables.cells import Cell, Name, interval_texts, plain, shown
-
-if TYPE_CHECKING:
-    from bayesfit.tables.table import Table
+from bayesfit.tables.layout import Layout
 
 Naming = Callable[[Name], str]
 
 
-def as_html(table: "Table") -> str:
+def as_html(table: Layout) -> str:
     caveats = "".join(f"<p><b>{escape(caveat)}</b></p>" for caveat in table.caveats)
     notes = "".join(f"<p>{escape(note)}</p>" for note in table.notes + table.advice)
     content = table_content(table, lambda name: escape(name.text))
     return f"{caveats}<table><caption>{escape(table.title)}</caption>{content}</table>{notes}"
 
 
-def table_content(table: "Table", naming: Naming) -> str:
+def table_content(table: Layout, naming: Naming) -> str:
     """What goes inside the `table` element. `naming` gives the HTML of a name."""
     head = ""
     if table.spans:

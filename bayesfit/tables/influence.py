@@ -95,5 +95,4 @@ def tension_table(source: Result | Problem, found: Tension) -> Table:
         notes.append(f"An untested {found.by} can be fitted whatever it measures: the rest predicts nothing about it.")
     if not found.verdict.trusted:
         notes += ["Do not trust these tensions.", *found.verdict.doubts]
-    about = source if isinstance(source, Result) else None
-    return Table.of(f"Tension of each {found.by} with the rest", columns, rows, notes, about=about)
+    return Table.of(f"Tension of each {found.by} with the rest", columns, rows, notes, about=source)

@@ -3,38 +3,37 @@
 import math
 
 from bayesfit.analysis.coefficients import entering
+from bayesfit.analysis.scope import left_out
 from bayesfit.config.schema import Coefficient
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.tables.cells import Name, Numbers, Rounded, rounded
-from bayesfit.tables.names import Names, by_group, labelled, picked
+from bayesfit.tables.names import Names, by_group, labelled, picked, problem_of
 from bayesfit.tables.table import Table
 
 
 def datasets_table(source: Result | Problem, names: Names = None) -> Table:
     """With `names`, only the datasets that those coefficients enter."""
-    problem, result = split(source)
+    problem = problem_of(source)
     entered = entering(problem)
     wanted = problem.parameters.ancestors(name.text for name in picked(labelled([problem]), names or ()))
     datasets = [own for own in problem.datasets if not names or wanted.intersection(entered[own.name])]
     facts = {own.name: (own.likelihood, len(own.values), len(entered[own.name])) for own in datasets}
     coefficients = {name for own in datasets for name in entered[own.name]}
     totals = "", sum(len(own.values) for own in datasets), len(coefficients)
-    notes = ["The last column counts the free coefficients that enter."]
-    if problem.python_terms:
-        notes.append(f"The likelihood also has these Python terms: {', '.join(t.name for t in problem.python_terms)}.")
+    notes = ["The last column counts the free coefficients that enter.", *left_out(problem)]
 
     columns = ["likelihood", "points", "coefficients"]
     rows = [*((own.name, own.group, *facts[own.name]) for own in datasets), ("total", "", *totals)]
-    table = Table.of("Datasets", ["dataset", "group", *columns], rows, notes, about=result, total=True)
+    table = Table.of("Datasets", ["dataset", "group", *columns], rows, notes, about=source, total=True)
     grouped = by_group(Name(own.name, group=own.group) for own in datasets)
     described = {own.name: term.description for term in problem.likelihood.terms for own in term.observations}
     read = [*((name, described[name.text], *facts[name.text][1:]) for name in grouped), ("total", *totals)]
-    return table.read_as(Table.of("Datasets", ["dataset", *columns], read, notes, about=result, total=True))
+    return table.read_as(Table.of("Datasets", ["dataset", *columns], read, notes, about=source, total=True))
 
 
 def coefficients_table(source: Result | Problem, names: Names = None) -> Table:
-    problem, result = split(source)
+    problem = problem_of(source)
     known, apart = labelled([problem]), problem.parameters.nuisances
     shown = picked(known, names) if names else by_group(name for name in known.values() if name.text not in apart)
     rows, read = [], []
@@ -50,13 +49,8 @@ def coefficients_table(source: Result | Problem, names: Names = None) -> Table:
     )
     columns = ["coefficient", "label", "group", "prior", "min", "max", "mean", "sigma", "value", "expression", "SM"]
     title = "Coefficients and their priors"
-    reading = Table.of(title, ["coefficient", "prior", "definition", "SM"], read, notes, about=result)
-    return Table.of(title, columns, rows, notes, about=result).read_as(reading)
-
-
-def split(source: Result | Problem) -> tuple[Problem, Result | None]:
-    """The problem, and its fit if there is one."""
-    return (source, None) if isinstance(source, Problem) else (source.problem, source)
+    reading = Table.of(title, ["coefficient", "prior", "definition", "SM"], read, notes, about=source)
+    return Table.of(title, columns, rows, notes, about=source).read_as(reading)
 
 
 def _definition(coefficient: Coefficient, fixed: float | None) -> tuple[str, str | Numbers]:

@@ -7,16 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import groupby, product
 from string import ascii_lowercase
-from typing import TYPE_CHECKING
 
 from bayesfit.analysis.quoted import Quoted
 from bayesfit.result.verdict import CUT_BY_PRIOR, NEARLY_FLAT, SEVERAL_SOLUTIONS, SOLUTION_BEYOND
 from bayesfit.tables.cells import Cell, Name, Numbers, interval_texts, is_text, plain, shown
-from bayesfit.tables.labels import usual_symbol
-from bayesfit.tables.tex import escaped, label_ems, text_ems, typeset
-
-if TYPE_CHECKING:
-    from bayesfit.tables.table import Table
+from bayesfit.tables.layout import Layout
+from bayesfit.tables.safe_latex import escaped, label_ems, text_ems, typeset
+from bayesfit.tables.symbols import usual_symbol
 
 _WIDTH, _SMALLER_WIDTH = 38.8, 42.3  # of an article at 10, 11 or 12 pt, in ems of \footnotesize and of \scriptsize
 _GAP = 0.9  # between columns
@@ -58,7 +55,7 @@ class _Column:
         return max(self.share, *(box.width for box in (self.heading, *self.cells)))
 
 
-def as_latex(table: "Table") -> str:
+def as_latex(table: Layout) -> str:
     """If neither smaller type nor the loss of its spare columns makes a table fit, it is cut into several."""
     signs = _signs(table)
     columns = [_column(table, index, numeric, signs) for index, numeric in enumerate(table.numeric)]
@@ -79,7 +76,7 @@ def as_latex(table: "Table") -> str:
     return "\n".join([*lines, r"\endgroup", ""])
 
 
-def _dropped(table: "Table", columns: list[_Column]) -> list[str]:
+def _dropped(table: Layout, columns: list[_Column]) -> list[str]:
     """The fewest spare columns without which the table is in one piece, in the larger type if that can be."""
     spare = [title for title in table.spare if title in table.columns]
     for room in (_WIDTH, _SMALLER_WIDTH):
@@ -90,7 +87,7 @@ def _dropped(table: "Table", columns: list[_Column]) -> list[str]:
     return []
 
 
-def _signs(table: "Table") -> dict[str, str]:
+def _signs(table: Layout) -> dict[str, str]:
     """A footnote sign for each mark beside an interval. The commonest have the same sign in every table."""
     bounds = [cell for row in table.rows for cell in row if isinstance(cell, Quoted) and cell.intervals]
     marks = dict.fromkeys(mark for bound in bounds for mark in bound.marks)
@@ -98,7 +95,7 @@ def _signs(table: "Table") -> dict[str, str]:
     return {mark: _SIGNS.get(mark) or next(letters) for mark in marks}
 
 
-def _column(table: "Table", index: int, numeric: bool, signs: dict[str, str]) -> _Column:
+def _column(table: Layout, index: int, numeric: bool, signs: dict[str, str]) -> _Column:
     cells = [_cell(row[index], signs) for row in table.rows]
     room, title = max((box.width for box in cells), default=0), table.columns[index]
     heading = _name(title) if isinstance(title, Name) else replace(_text(title), code=_prose(title))
@@ -139,7 +136,7 @@ def _width(columns: Sequence[_Column]) -> float:
     return sum(column.width + _GAP for column in columns)
 
 
-def _longtable(table: "Table", columns: list[_Column], continued: bool) -> list[str]:
+def _longtable(table: Layout, columns: list[_Column], continued: bool) -> list[str]:
     """Every page of it repeats the caveats."""
     caveats = "".join(rf" \textbf{{{_prose(caveat)}}}" for caveat in table.caveats)
     title = _prose(table.title)
@@ -177,7 +174,7 @@ def _spans(columns: list[_Column]) -> list[str]:
     return [" & ".join(cells) + r" \\", "".join(rules)]
 
 
-def _groups(table: "Table") -> dict[int, str]:
+def _groups(table: Layout) -> dict[int, str]:
     """The rows at which a group starts, if each group's rows are together."""
     groups = [row[0].group if isinstance(row[0], Name) else "" for row in table.rows]
     if table.total:

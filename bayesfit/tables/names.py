@@ -7,7 +7,7 @@ from bayesfit.errors import InputError, suggest
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import default_label
+from bayesfit.tables.symbols import default_label
 
 Names = Sequence[str] | None
 NUISANCES = "nuisance parameters"
@@ -52,6 +52,10 @@ def picked(known: dict[str, Name], names: Sequence[str]) -> list[Name]:
     if unknown:
         raise InputError(f"there is no coefficient {unknown[0]!r}. {suggest(unknown[0], known)}")
     return [known[name] for name in dict.fromkeys(names)]
+
+
+def problem_of(source: Result | Problem) -> Problem:
+    return source if isinstance(source, Problem) else source.problem
 
 
 def fit_name(name: str) -> Name:

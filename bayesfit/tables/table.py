@@ -11,33 +11,20 @@ import numpy as np
 
 from bayesfit.analysis.caveats import Fits, named_caveats
 from bayesfit.errors import InputError, suggest
+from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
-from bayesfit.tables.cells import Cell, Name, Plain, is_text, plain
+from bayesfit.tables.cells import Name, Plain, plain
 from bayesfit.tables.html import as_html
 from bayesfit.tables.latex import as_latex
+from bayesfit.tables.layout import Layout
 from bayesfit.tables.text import as_text
 
 
 @dataclass(frozen=True)
-class Table:
-    """The first column names the row.
+class Table(Layout):
+    """Programs get these rows, as CSV or JSON. People get `reading` in their place, if there is one."""
 
-    `caveats` are those of the fits that it is about. If `total`, the last row sums up the others. `spans` has, for
-    each column, the name above its heading, if any. People read `reading` in its place, if there is one.
-
-    A paper has no use for `advice` to its author, and can do without the `spare` columns if they do not fit.
-    """
-
-    title: str
-    columns: tuple[str | Name, ...]
-    rows: tuple[tuple[Cell, ...], ...]
-    notes: tuple[str, ...] = ()
-    caveats: tuple[str, ...] = ()
-    total: bool = False
-    spans: tuple[Name | None, ...] = ()
     reading: "Table | None" = None
-    advice: tuple[str, ...] = ()
-    spare: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -47,17 +34,15 @@ class Table:
         rows: Iterable[Iterable[Any]],
         notes: Iterable[str] = (),
         *,
-        about: Result | Fits | None,
+        about: Result | Fits | Problem | None,
         total: bool = False,
         spans: Iterable[Name | None] = (),
     ) -> "Table":
         """From NumPy or Python values. `about` has no default, so that no table can forget a fit's caveats."""
-        if about is None:
-            said = []
-        elif isinstance(about, Mapping):
+        if isinstance(about, Mapping):
             said = named_caveats(about)
         else:
-            said = about.caveats
+            said = about.caveats if isinstance(about, Result) else []
         cells = tuple(tuple(cell.item() if isinstance(cell, np.generic) else cell for cell in row) for row in rows)
         return cls(title, tuple(columns), cells, tuple(notes), tuple(said), total, tuple(spans))
 
@@ -70,11 +55,6 @@ class Table:
             return self
         rows = tuple((*row, " ".join(self.caveats)) for row in self.rows)
         return replace(self, columns=(*self.columns, "caveats"), rows=rows)
-
-    @property
-    def numeric(self) -> list[bool]:
-        """For each column, whether it holds no text."""
-        return [not any(is_text(row[i]) for row in self.rows) for i in range(len(self.columns))]
 
     def render(self, format: str = "table") -> str:
         renderers = {"table": self.text, "csv": self.csv, "json": self.json, "latex": self.latex}

@@ -1,15 +1,12 @@
 """A table as aligned text."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 from bayesfit.tables.cells import shown
-
-if TYPE_CHECKING:
-    from bayesfit.tables.table import Table
+from bayesfit.tables.layout import Layout
 
 
-def as_text(table: "Table") -> str:
+def as_text(table: Layout) -> str:
     """Columns are as wide as they need to be. The caveats come before the numbers."""
     headings = [[shown(column) for column in table.columns]]
     if table.spans:

@@ -10,7 +10,7 @@ from bayesfit import InputError
 from bayesfit.export import packages
 from bayesfit.export.formats import export
 from bayesfit.readers.smefit_results import read_smefit_results
-from bayesfit.tables.labels import mathtext_problem
+from bayesfit.tables.symbols import mathtext_problem
 from tests.conftest import command, toy
 
 TAILS = [0.025, 0.975]

@@ -24,7 +24,7 @@ from bayesfit.plots.scales import few_ticks
 from bayesfit.readers.smefit_results import read_smefit_results
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import check_labels, usual_symbol
+from bayesfit.tables.symbols import check_labels, usual_symbol
 from tests.conftest import ROOT, command, toy
 
 

@@ -12,7 +12,7 @@ from bayesfit.building.inputs import read_problem
 from bayesfit.model.from_arrays import array_parameters
 from bayesfit.model.variables import Variables
 from bayesfit.studies.masses.scan import mass_scan
-from bayesfit.tables.mass_scan import mass_scan_table
+from bayesfit.tables.studies import mass_scan_table
 from tests.basis.test_running import triple_w
 from tests.conftest import command
 

@@ -20,8 +20,8 @@ from bayesfit.analysis.ranking import ranking
 from bayesfit.cli.main import app
 from bayesfit.tables.bounds import bounds_table, intervals_table
 from bayesfit.tables.cells import Name, Rounded, rounded
+from bayesfit.tables.safe_latex import typeset
 from bayesfit.tables.table import Table
-from bayesfit.tables.tex import typeset
 from tests.conftest import ROOT, command, toy
 
 NAMES = ["=1+1", "a_b", "5%", "<b>", "[x]", "*", '\\input{x} & $#~^|, "q"', "@a", "-a"]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from bayesfit.tables.labels import mathtext_problem
+from bayesfit.tables.symbols import mathtext_problem
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "

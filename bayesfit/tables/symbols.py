@@ -1,4 +1,4 @@
-"""Labels for coefficients: the config's, or the usual symbol of a SMEFiT name."""
+"""The usual symbols of coefficients, and whether matplotlib can draw a user's own."""
 
 import re
 from collections.abc import Mapping
