@@ -50,7 +50,8 @@ def calibrate(
     folder = None
     with stopping_on_sigterm(), ExitStack() as stack:
         if output:
-            from bayesfit.plots import ranks, saving
+            from bayesfit.plots import saving
+            from bayesfit.plots.figures import ranks
 
             saving.format_of(output)
             stack.enter_context(claimed(output, overwrite, problem.source.hashes))

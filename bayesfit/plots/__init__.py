@@ -3,19 +3,19 @@
 `trend` and `masses` take a study instead.
 """
 
-from bayesfit.plots.agreement import chi2
-from bayesfit.plots.bars import pulls, reach, widths
-from bayesfit.plots.distributions import contours, posteriors
-from bayesfit.plots.heatmaps import correlations, fisher, pca
-from bayesfit.plots.impacts import impact
-from bayesfit.plots.intervals import bounds
-from bayesfit.plots.mass_reach import masses
-from bayesfit.plots.ratios import spider
-from bayesfit.plots.runs import convergence
-from bayesfit.plots.scans import profiles
-from bayesfit.plots.spectra import data
-from bayesfit.plots.studies import trend
-from bayesfit.plots.triangle import corner
+from bayesfit.plots.figures.bars import pulls, reach, widths
+from bayesfit.plots.figures.bounds import bounds
+from bayesfit.plots.figures.chi2 import chi2
+from bayesfit.plots.figures.convergence import convergence
+from bayesfit.plots.figures.corner import corner
+from bayesfit.plots.figures.data import data
+from bayesfit.plots.figures.distributions import contours, posteriors
+from bayesfit.plots.figures.heatmaps import correlations, fisher, pca
+from bayesfit.plots.figures.impact import impact
+from bayesfit.plots.figures.masses import masses
+from bayesfit.plots.figures.profiles import profiles
+from bayesfit.plots.figures.spider import spider
+from bayesfit.plots.figures.trend import trend
 
 __all__ = [
     "bounds",

@@ -1,17 +1,31 @@
-"""What to show when there is too much, and the user named nothing."""
+"""Which coefficients and datasets to show, where there are too many and the user named none."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from bayesfit.analysis.highlights import by_tension, correlated_pairs
 from bayesfit.errors import NoMeaning
-from bayesfit.plots.fits import Fit, chosen, having
+from bayesfit.plots.fits import DrawnFit, having
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS
+from bayesfit.tables.cells import Name
+from bayesfit.tables.names import Names, chosen
+
+_MANY = 64
 
 
-def telling(fits: Sequence[Fit], count: int, only_free: bool = False) -> list[str]:
+def shown_names(fits: Sequence[DrawnFit], names: Names) -> list[Name]:
+    """By default all. But a long list, as of a flavour symmetry's copies, loses the linear combinations of the rest."""
+    found = chosen((fit.result for fit in fits), names)
+    if names or len(found) <= _MANY:
+        return found
+    every = [fit.result.problem.parameters for fit in fits]
+    kept = {name for own in every for name in (*own.free, *own.nonlinear)}
+    return [name for name in found if name.text in kept]
+
+
+def telling(fits: Sequence[DrawnFit], count: int, only_free: bool = False) -> list[str]:
     """At most `count` coefficients: those with several solutions, then the most strongly correlated pairs."""
-    names = [name.text for name in chosen(fits, None)]
+    names = [name.text for name in shown_names(fits, None)]
     if only_free:
         names = [name for name in names if any(name in fit.result.problem.free for fit in fits)]
     if len(names) <= count:
@@ -30,6 +44,6 @@ def telling(fits: Sequence[Fit], count: int, only_free: bool = False) -> list[st
     return [name for name in names if name in best]
 
 
-def tense_datasets(fits: Sequence[Fit]) -> list[str]:
+def tense_datasets(fits: Sequence[DrawnFit]) -> list[str]:
     """Those of the first fit with tables, with the furthest from the SM first."""
     return by_tension(next(iter(having(fits, lambda fit: fit.chi2).values())))

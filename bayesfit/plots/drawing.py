@@ -1,24 +1,25 @@
 """What is done for every figure: its fits are gathered, it is drawn in our style, and it carries their caveats."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from bayesfit.plots.fits import Fit, Fits, gathered
-from bayesfit.plots.labels import plain
-from bayesfit.plots.style import WARNING, enlargement, styled, text_width
+from bayesfit.plots.fits import DrawnFit, GivenFits, gathered
+from bayesfit.plots.lettering import literal, text_width
+from bayesfit.plots.style import WARNING, enlargement, styled
+from bayesfit.studies.summary import Member
 
 P = ParamSpec("P")
 _LINE, _LETTER = 0.19, 0.06  # in inches
 
 
-def drawing(draw: Callable[Concatenate[list[Fit], P], Figure]) -> Callable[Concatenate[Fits, P], Figure]:
+def drawing(draw: Callable[Concatenate[list[DrawnFit], P], Figure]) -> Callable[Concatenate[GivenFits, P], Figure]:
     @wraps(draw)
-    def finished(fits: Fits, *arguments: Any, **options: Any) -> Figure:
+    def finished(fits: GivenFits, *arguments: Any, **options: Any) -> Figure:
         ax: Any = options.get("ax")
         holder = ax and ax.figure  # which `ax` forgets, if panels take its place
         with styled(with_fonts=ax is None):  # the user's axes already have a font
@@ -37,7 +38,7 @@ def drawing(draw: Callable[Concatenate[list[Fit], P], Figure]) -> Callable[Conca
     return finished
 
 
-def _caveats(fits: list[Fit], width: float) -> str:
+def _caveats(fits: list[DrawnFit], width: float) -> str:
     """Wrapped to `width`, in inches, but never inside a fit's label, which may be mathematics."""
     letters = max(20, int(width / _LETTER / enlargement()))
     lines = []
@@ -46,11 +47,11 @@ def _caveats(fits: list[Fit], width: float) -> str:
         indent = " " * int(text_width(lead) / _LETTER)
         for caveat in fit.result.caveats:
             first, *others = textwrap.wrap(caveat, letters, initial_indent=indent, break_long_words=False)
-            lines += [lead + plain(first.lstrip()), *map(plain, others)]
+            lines += [lead + literal(first.lstrip()), *map(literal, others)]
     return "\n".join(lines)
 
 
-def _write_below(figure: Figure, fits: list[Fit]) -> None:
+def _write_below(figure: Figure, fits: list[DrawnFit]) -> None:
     """In a strip that is added to the figure."""
     width, height = figure.get_size_inches()
     text = _caveats(fits, width - 0.1)
@@ -67,8 +68,20 @@ def _write_below(figure: Figure, fits: list[Fit]) -> None:
     figure.text(0.05 / width, share / 2, text, va="center", color=WARNING, in_layout=False)
 
 
-def _write_within(place: Any, transform: Any, fits: list[Fit]) -> None:
+def _write_within(place: Any, transform: Any, fits: list[DrawnFit]) -> None:
     """The user's figure has no spare room."""
     text = _caveats(fits, 0.95 * place.bbox.width / place.figure.dpi)
     box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 1}
     place.text(0.02, 0.02, text, transform=transform, va="bottom", color=WARNING, bbox=box, zorder=9, in_layout=False)
+
+
+def captioned(figure: Figure, text: str, members: Sequence[Member]) -> Figure:
+    """A study's figure, with a label below all its panels and the caveats that no marker shows."""
+    lines = [text]
+    for caveat in dict.fromkeys(member.caveats for member in members if member.caveats):
+        whose = [member.name for member in members if member.caveats == caveat]
+        named = ", ".join(whose) if len(whose) <= 4 else f"{len(whose)} of these fits"
+        lines += textwrap.wrap(f"{named}: {caveat}", int(figure.get_figwidth() / 0.062))
+    figure.set_figheight(figure.get_figheight() + 0.15 * (len(lines) - 1))
+    figure.supxlabel("\n".join(map(literal, lines)), fontsize="medium")
+    return figure

@@ -6,30 +6,27 @@ from functools import cached_property
 from itertools import cycle
 from typing import TypeVar
 
-import matplotlib
 from matplotlib.colors import to_hex
 
 from bayesfit.analysis import correlations, fisher, goodness, pca, scan
-from bayesfit.analysis.coefficients import imported, kind_of_prediction
+from bayesfit.analysis.coefficients import imported, kind_of_prediction, power_of_tev
 from bayesfit.analysis.correlations import Correlations
 from bayesfit.analysis.fisher import Fisher
 from bayesfit.analysis.pca import PCA
 from bayesfit.analysis.quoted import Quoted, quoted
 from bayesfit.errors import InputError, NoMeaning
-from bayesfit.plots.labels import label
-from bayesfit.plots.style import styled
+from bayesfit.plots.lettering import label
+from bayesfit.plots.style import series_colours, styled
 from bayesfit.result.marginal import Marginal
 from bayesfit.result.result import Result
-from bayesfit.tables import names as naming
 from bayesfit.tables.cells import Name
-from bayesfit.tables.names import Names, fit_name, numbered
+from bayesfit.tables.names import fit_name, numbered
 
 T = TypeVar("T")
-_MANY = 64
 
 
 @dataclass(eq=False)
-class Fit:
+class DrawnFit:
     name: str
     result: Result
     colour: str
@@ -112,31 +109,31 @@ class Fit:
         return self._scans[free]
 
 
-Fits = Result | Sequence[Result] | Mapping[str, Result] | Sequence[Fit]
+GivenFits = Result | Sequence[Result] | Mapping[str, Result] | Sequence[DrawnFit]
 
 
 @styled()
-def gathered(fits: Fits) -> list[Fit]:
+def gathered(fits: GivenFits) -> list[DrawnFit]:
     """One result, several, or a dict of them by the names that legends are to show."""
     if not isinstance(fits, Mapping):
         given = [fits] if isinstance(fits, Result) else list(fits)
-        ready = [fit for fit in given if isinstance(fit, Fit)]
+        ready = [fit for fit in given if isinstance(fit, DrawnFit)]
         if ready and len(ready) == len(given):
             return ready
         results = [_result(fit) for fit in given]
         fits = dict(zip(numbered(map(_described, results)), results, strict=True))
     if not fits:
         raise InputError("there is nothing to draw. Give at least one result.")
-    colours = cycle(map(to_hex, matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])))
+    colours = cycle(map(to_hex, series_colours()))
     dashes = cycle(["-", "--", "-.", ":"])
-    return [Fit(str(name), _result(result), next(colours), next(dashes)) for name, result in fits.items()]
+    return [DrawnFit(str(name), _result(result), next(colours), next(dashes)) for name, result in fits.items()]
 
 
-def results_of(fits: Sequence[Fit]) -> dict[str, Result]:
+def results_of(fits: Sequence[DrawnFit]) -> dict[str, Result]:
     return {fit.name: fit.result for fit in fits}
 
 
-def having(fits: Sequence[Fit], analysis: Callable[[Fit], T]) -> dict[Fit, T]:
+def having(fits: Sequence[DrawnFit], analysis: Callable[[DrawnFit], T]) -> dict[DrawnFit, T]:
     """The analysis of each fit for which it has a meaning. There must be one."""
     found, reasons = {}, []
     for fit in fits:
@@ -149,25 +146,28 @@ def having(fits: Sequence[Fit], analysis: Callable[[Fit], T]) -> dict[Fit, T]:
     return found
 
 
-def require_marginals(fits: Sequence[Fit]) -> None:
+def require_marginals(fits: Sequence[DrawnFit]) -> None:
     if not any(fit.marginals for fit in fits):
         raise NoMeaning(f"no coefficient of {' or '.join(fit.name for fit in fits)} has a distribution. Draw `bounds`.")
 
 
-def chosen(fits: Sequence[Fit], names: Names) -> list[Name]:
-    """By default all. But a long list, as of a flavour symmetry's copies, loses the linear combinations of the rest."""
-    found = naming.chosen((fit.result for fit in fits), names)
-    if names or len(found) <= _MANY:
-        return found
-    every = [fit.result.problem.parameters for fit in fits]
-    kept = {name for own in every for name in (*own.free, *own.nonlinear)}
-    return [name for name in found if name.text in kept]
+def bounds_of(fits: Sequence[DrawnFit], names: Sequence[Name], level: float = 0.95) -> list[Quoted]:
+    return [fit.bound(name.text, level) for fit in fits for name in names]
 
 
-def sm_of(fits: Sequence[Fit], name: str) -> float:
+def sm_of(fits: Sequence[DrawnFit], name: str) -> float:
     """According to the first fit that has the coefficient."""
     problems = (fit.result.problem for fit in fits)
     return next((problem.parameters.sm[name] for problem in problems if name in problem.parameters.sm), 0.0)
+
+
+def unit(fits: Sequence[DrawnFit], names: Sequence[str]) -> str:
+    """That of the coefficients, if they all have one and the same."""
+    every = [fit.result.problem.parameters for fit in fits]
+    powers = {power_of_tev(own, name) for own in every for name in names if name in own.coefficients}
+    if len(powers) != 1 or powers == {0}:
+        return ""
+    return f" [TeV$^{{{powers.pop()}}}$]"
 
 
 def _result(given: object) -> Result:

@@ -10,9 +10,9 @@ from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bayesfit.plots.fits import Fit
-from bayesfit.plots.labels import plain
-from bayesfit.plots.style import GREY, Style, StyledFigure, text_width
+from bayesfit.plots.fits import DrawnFit
+from bayesfit.plots.lettering import literal, text_width
+from bayesfit.plots.style import GREY, Style, StyledFigure
 from bayesfit.tables.cells import percent
 
 Entries = dict[str, Artist]
@@ -24,7 +24,9 @@ def line(**style: Any) -> Line2D:
     return Line2D([], [], **style)
 
 
-def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks: str = "", **style: Any) -> Entries:
+def fit_entries(
+    fits: Sequence[DrawnFit], shown: Collection[DrawnFit] | None = None, lacks: str = "", **style: Any
+) -> Entries:
     """A single fit needs no name, unless it comes with a warning. Those not `shown` lack something."""
     entries: Entries = {}
     for fit in fits:
@@ -35,15 +37,15 @@ def fit_entries(fits: Sequence[Fit], shown: Collection[Fit] | None = None, lacks
     return entries
 
 
-def level_entries(fits: Sequence[Fit], levels: Sequence[float]) -> Entries:
+def level_entries(fits: Sequence[DrawnFit], levels: Sequence[float]) -> Entries:
     colour = fits[0].colour if len(fits) == 1 else GREY
     return {
-        plain(percent(level)): Patch(facecolor=colour, alpha=1 - (1 - OPACITY) ** (len(levels) - layer))
+        literal(percent(level)): Patch(facecolor=colour, alpha=1 - (1 - OPACITY) ** (len(levels) - layer))
         for layer, level in enumerate(sorted(levels))
     }
 
 
-def columns_for(entries: Entries, width: float) -> int:
+def _columns_for(entries: Entries, width: float) -> int:
     """As many columns as `width`, in inches, has room for, evenly filled."""
     widths = np.array([0.42 + text_width(text) for text in entries])
     for rows in range(1, len(widths)):
@@ -62,8 +64,8 @@ def legend_above(place: Axes | FigureBase, entries: Entries, width: float) -> No
     where: Style = {"loc": "outside upper center"}
     if isinstance(place, Axes):
         where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    place.legend(list(entries.values()), list(entries), ncols=columns_for(entries, width), **where)
+    place.legend(list(entries.values()), list(entries), ncols=_columns_for(entries, width), **where)
 
 
 def legend_height(entries: Entries, width: float) -> float:
-    return 0.18 * -(-len(entries) // columns_for(entries, width)) + 0.1 * bool(entries)
+    return 0.18 * -(-len(entries) // _columns_for(entries, width)) + 0.1 * bool(entries)

@@ -7,14 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.markers import CARETLEFTBASE, CARETRIGHTBASE
 
 from bayesfit.analysis.quoted import Quoted
-from bayesfit.plots.fits import Fit
-from bayesfit.plots.labels import plain
 from bayesfit.plots.legends import Entries, line
-from bayesfit.plots.style import Style
+from bayesfit.plots.lettering import literal
+from bayesfit.plots.style import WARNING, Style
 from bayesfit.result import verdict
-from bayesfit.tables.cells import Name
 
 ENDLESS: Style = {"ls": (0, (1, 2)), "lw": 1.0}  # across the row of a coefficient that has no bound
+FAILED: Style = {"marker": "x", "color": WARNING, "ls": "none", "ms": 7, "mew": 1.2, "zorder": 5}
 OFF_AXIS = "off the axis"
 
 _OPEN: Style = {"ls": "none", "ms": 4, "mew": 0.7, "mfc": "none"}
@@ -28,6 +27,7 @@ _MARKERS: dict[str, Style] = {
     verdict.LOWER_LIMIT: _OPEN | {"marker": ">", "mfc": "white"},
 }
 _OTHER: Style = _OPEN | {"marker": "*", "ms": 5}
+_ARROW: Style = {"ls": "none", "ms": 4.5, "mew": 0, "clip_on": False, "in_layout": False}
 
 
 def kind_of(mark: str) -> str:
@@ -44,23 +44,16 @@ def is_endless(bound: Quoted) -> bool:
     return bool(bound.marks) and not bound.intervals
 
 
-def mark_entries(
-    fits: Sequence[Fit], names: Sequence[Name], without: Sequence[str] = (), bounded_only: bool = False
-) -> Entries:
-    bounds = [fit.bound(name.text) for fit in fits for name in names]
-    return entries_of([bound for bound in bounds if bound.intervals or not bounded_only], without)
-
-
-def entries_of(bounds: Iterable[Quoted], without: Sequence[str] = ()) -> Entries:
+def mark_entries(bounds: Iterable[Quoted], without: Sequence[str] = ()) -> Entries:
     """The legend has the sign of each mark. Where there is no bound, the marks together explain its dotted line."""
     entries: Entries = {}
     endless: dict[str, None] = {}
     for bound in bounds:
         marks = [mark for mark in bound.marks if mark not in without]
         if bound.intervals:
-            entries |= {plain(kind_of(mark)): line(**marker(mark)) for mark in marks}
+            entries |= {literal(kind_of(mark)): line(**marker(mark)) for mark in marks}
         elif is_endless(bound):
-            endless[plain(", ".join(map(kind_of, marks)))] = None
+            endless[literal(", ".join(map(kind_of, marks)))] = None
     return entries | {text: line(**ENDLESS) for text in endless}
 
 
@@ -90,15 +83,11 @@ def arrow_entries(off: np.ndarray) -> Entries:
     return {OFF_AXIS: line(marker=">", ls="none", ms=4, mew=0)} if off.any() else {}
 
 
-def draw_arrows(ax: Axes, heights: Sequence[float], side: int, colour: str) -> None:
-    """At the left edge, for side 0, or at the right, for side 1."""
-    if heights:
-        style: Style = {
-            "marker": (CARETLEFTBASE, CARETRIGHTBASE)[side],
-            "ms": 4.5,
-            "clip_on": False,
-            "in_layout": False,
-        }
-        ax.plot(
-            [side] * len(heights), heights, transform=ax.get_yaxis_transform(), color=colour, ls="none", mew=0, **style
-        )
+def draw_arrows(ax: Axes, points: Sequence[tuple[float, float]], colour: str) -> None:
+    """At the left or the right edge, for each of the points (x, y) that lies beyond it."""
+    left, right = ax.get_xlim()
+    below, above = [y for x, y in points if x < left], [y for x, y in points if x > right]
+    for edge, heights, sign in ((0, below, CARETLEFTBASE), (1, above, CARETRIGHTBASE)):
+        if heights:
+            edges = [edge] * len(heights)
+            ax.plot(edges, heights, transform=ax.get_yaxis_transform(), color=colour, marker=sign, **_ARROW)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bayesfit.errors import InputError
 from bayesfit.files import atomic
-from bayesfit.plots.mathtext import Parsed, remember
+from bayesfit.plots.label_cache import Parsed, remember
 from bayesfit.plots.style import StyledFigure, styled
 
 # No dates, so that the same figure gives the same file.

@@ -1,25 +1,23 @@
 """The figures' style and sizes. A setting of ours applies only where the user has left matplotlib's default."""
 
 import io
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from typing import Any
 
 import matplotlib
 from cycler import cycler
-from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure
 
 from bayesfit.errors import InputError
-from bayesfit.plots.mathtext import Parsed, remember
+from bayesfit.plots.label_cache import Parsed, remember
 
 COLUMN, PAGE = 3.4, 7.0  # a journal's widths, in inches
 TALLEST = 8.9  # which leaves a page room for a caption
 GREY, FAINT, WARNING = "0.4", "0.94", "#B00020"
+MOST_SERIES = 7  # as many as have colours of their own
 Style = dict[str, Any]
 SM_POINT: Style = {"marker": "+", "color": "black", "ls": "none", "ms": 7, "mew": 1}
 SM_LINE: Style = {"color": GREY, "ls": ":", "lw": 0.8}
@@ -69,6 +67,10 @@ def _untouched(key: Any) -> bool:
     return matplotlib.rcParams[key] == matplotlib.rcParamsDefault[key]
 
 
+def series_colours() -> list[str]:
+    return matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])
+
+
 def enlargement() -> float:
     """How much larger the text is than ours. Figures grow with it, so that labels keep their room."""
     return max(1.0, matplotlib.rcParams["font.size"] / 9)
@@ -92,39 +94,3 @@ class StyledFigure(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=130)
         return image.getvalue()
-
-
-def canvas(ax: Axes | None, width: float, height: float, layout: Any = "constrained") -> FigureBase:
-    """Room for several panels: a new figure, or the place that `ax` had."""
-    if ax is None:
-        return StyledFigure(figsize=(width * enlargement(), height * enlargement()), layout=layout)
-    if (place := ax.get_subplotspec()) is None:
-        raise InputError("this figure has several panels, so `ax` must be part of a grid. Make it with `subplots`.")
-    part = ax.figure.add_subfigure(place, facecolor="none")
-    part.subplotpars = copy(part.subplotpars)  # or its margins would become those of the whole figure
-    ax.remove()
-    return part
-
-
-def panel(ax: Axes | None, width: float, height: float) -> Axes:
-    """`ax`, or the axes of a new figure."""
-    return ax or canvas(None, width, height).add_subplot()
-
-
-def whole(part: Axes | FigureBase) -> Figure:
-    """The figure that some axes or a canvas belong to."""
-    figure = part.figure
-    while not isinstance(figure, Figure):
-        figure = figure.figure
-    return figure
-
-
-def text_width(*texts: str) -> float:
-    """Roughly that of the longest, in inches at our size. It only budgets room, and is quicker than measuring."""
-    return max(map(_line_width, (line for text in texts for line in text.splitlines())), default=0.0)
-
-
-def _line_width(text: str) -> float:
-    if text.count("$") > 1:
-        text = re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"[{}^_$]", "", text))
-    return sum(0.082 if letter.isupper() else 0.058 for letter in text)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bayesfit.errors import NoMeaning
 from bayesfit.files import atomic
-from bayesfit.plots.fits import Fit
-from bayesfit.plots.mathtext import Parsed
+from bayesfit.plots.fits import DrawnFit
+from bayesfit.plots.label_cache import Parsed
 from bayesfit.plots.saving import save
 from bayesfit.report.sections import Part
 from bayesfit.tables.table import Table
@@ -22,13 +22,13 @@ class Item:
 
     part: Part
     stem: str
-    fit: Fit | None = None  # whose it is, among several
+    fit: DrawnFit | None = None  # whose it is, among several
     size: list[int] = field(default_factory=list)
     table: Table | None = None
     missing: str = ""
 
 
-def written(part: Part, fits: Sequence[Fit], folder: Path, parsed: Parsed) -> Iterator[Item]:
+def written(part: Part, fits: Sequence[DrawnFit], folder: Path, parsed: Parsed) -> Iterator[Item]:
     for number, fit in enumerate([None] if part.joint else fits, 1):
         item = Item(part, part.key)
         if fit and len(fits) > 1:

@@ -10,18 +10,18 @@ import numpy as np
 
 from bayesfit.analysis.contours import contours
 from bayesfit.errors import InputError
-from bayesfit.plots.choice import telling
-from bayesfit.plots.fits import Fit, chosen, sm_of
-from bayesfit.plots.scales import WIDER
+from bayesfit.plots.choice import shown_names, telling
+from bayesfit.plots.fits import DrawnFit, sm_of
+from bayesfit.plots.ranges import WIDER
 from bayesfit.report.symbols import Symbols
 from bayesfit.result.result import Result
 
 _MOST = 150  # coefficients on offer: the time and the page's size grow as its square
 
 
-def picker(fits: Sequence[Fit], asked: Sequence[str] | None, symbols: Symbols) -> dict[str, Any] | None:
+def picker(fits: Sequence[DrawnFit], asked: Sequence[str] | None, symbols: Symbols) -> dict[str, Any] | None:
     """All that `pairs.js` needs, unless there is no pair. A fit's `pairs` are by places in `names`, such as "0 3"."""
-    every = chosen(fits, None)
+    every = shown_names(fits, None)
     first = [name for name in [*(asked or ()), *telling(fits, 2)] if any(name == own.text for own in every)]
     first = list(dict.fromkeys(first))
     kept = list(dict.fromkeys([*first, *(name.text for name in every)]))[:_MOST]
@@ -40,7 +40,7 @@ def picker(fits: Sequence[Fit], asked: Sequence[str] | None, symbols: Symbols) -
     }
 
 
-def _of_fit(fit: Fit, names: Sequence[str]) -> dict[str, Any]:
+def _of_fit(fit: DrawnFit, names: Sequence[str]) -> dict[str, Any]:
     pairs, own = {}, set(fit.result.names)
     for (i, x), (j, y) in combinations([(i, name) for i, name in enumerate(names) if name in own], 2):
         with suppress(InputError):  # the page says that the fit has none

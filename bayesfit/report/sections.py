@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from bayesfit import plots
 from bayesfit.errors import NoMeaning
 from bayesfit.plots.choice import telling, tense_datasets
-from bayesfit.plots.fits import Fit, having, results_of
+from bayesfit.plots.fits import DrawnFit, having, results_of
 from bayesfit.result.result import Result
 from bayesfit.tables import bounds, information
 from bayesfit.tables.goodness import chi2_table, evidence_table, predictions_table
@@ -35,7 +35,7 @@ class Part:
     folded: bool = False
 
 
-def sections(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, list[Part]]:
+def sections(fits: Sequence[DrawnFit], names: Sequence[str] | None) -> dict[str, list[Part]]:
     """`names` are for the figures that show a few coefficients."""
     return {
         "Bounds": list(_bounds(fits)),
@@ -47,7 +47,7 @@ def sections(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, list
     }
 
 
-def _bounds(fits: Sequence[Fit]) -> Iterator[Part]:
+def _bounds(fits: Sequence[DrawnFit]) -> Iterator[Part]:
     distributions = [fit.result.distribution for fit in fits]
     reading = "Read the marks before quoting a bound. Where there are several solutions, each has its own interval."
     yield Part("summary", "Bounds", reading, lambda fits: bounds.side_by_side(results_of(fits)), joint=True)
@@ -74,7 +74,7 @@ def _bounds(fits: Sequence[Fit]) -> Iterator[Part]:
         yield Part("spider", "Ratios of bounds", reading, plots.spider, joint=True)
 
 
-def _distributions(fits: Sequence[Fit], names: Sequence[str] | None) -> Iterator[Part]:
+def _distributions(fits: Sequence[DrawnFit], names: Sequence[str] | None) -> Iterator[Part]:
     reading = "Each curve is scaled to its own peak. The darker shading holds 68%, and all the shading 95%."
     yield Part("posteriors", "One coefficient at a time", reading, plots.posteriors, joint=True)
     reading = "Titles and dashed lines give the 95% intervals, and contours hold 68% and 95% of each pair."
@@ -86,7 +86,7 @@ def _distributions(fits: Sequence[Fit], names: Sequence[str] | None) -> Iterator
     yield Part("contours", "Contours", reading, partial(plots.contours, coefficients=pair), joint=True)
 
 
-def _data(fits: Sequence[Fit]) -> Iterator[Part]:
+def _data(fits: Sequence[DrawnFit]) -> Iterator[Part]:
     reading = "A good description has about 1 per point, with more scatter where the points, in brackets, are few."
     yield Part("chi2", "chi2 by dataset", reading, plots.chi2, joint=True)
     reading = "The drop from the SM to the best fit shows which datasets pull on the coefficients."
@@ -121,7 +121,7 @@ def _data(fits: Sequence[Fit]) -> Iterator[Part]:
     )
 
 
-def _information(fits: Sequence[Fit]) -> Iterator[Part]:
+def _information(fits: Sequence[DrawnFit]) -> Iterator[Part]:
     reading = "Near 1 or -1, the data fix one combination of two coefficients far better than either."
     yield Part("correlations", "Correlations", reading, lambda fit: plots.correlations([fit]))
     reading = "Each row shows which data constrain a coefficient when the others are held."
@@ -130,7 +130,7 @@ def _information(fits: Sequence[Fit]) -> Iterator[Part]:
     yield Part("pca", "Principal components", reading, lambda fit: plots.pca([fit]))
     reading = "The best measured directions come first, each with the dataset that does most for it."
     yield Part("pca", "Bounds on the components", reading, lambda fit: information.pca_table(fit.result, fit.pca))
-    folded: list[tuple[str, str, str, Callable[[Fit], Table]]] = [
+    folded: list[tuple[str, str, str, Callable[[DrawnFit], Table]]] = [
         (
             "correlations",
             "Table of correlations",
@@ -177,7 +177,7 @@ def _information(fits: Sequence[Fit]) -> Iterator[Part]:
     yield from (Part(*part, folded=True) for part in folded if part[0] != "fisher-groups" or _grouped(fits))
 
 
-def _checks(fits: Sequence[Fit], names: Sequence[str] | None) -> Iterator[Part]:
+def _checks(fits: Sequence[DrawnFit], names: Sequence[str] | None) -> Iterator[Part]:
     slow = not names and any(fit.result.problem.predictions.polynomial.table.nnz > _PROFILED_TERMS for fit in fits)
     names = names or telling(fits, _PROFILES, only_free=True)
     reading = "Where the curves part, a bound owes something to the volume of the other directions, and so to priors."
@@ -190,7 +190,7 @@ def _checks(fits: Sequence[Fit], names: Sequence[str] | None) -> Iterator[Part]:
     yield Part("convergence", "Convergence", reading, plots.convergence, joint=True)
 
 
-def _too_slow(fits: Sequence[Fit]) -> Figure:
+def _too_slow(fits: Sequence[DrawnFit]) -> Figure:
     raise NoMeaning("with tables this large, profiles are made only on request. Name coefficients with -c.")
 
 
@@ -201,9 +201,9 @@ def _inputs() -> Iterator[Part]:
     yield Part("datasets", "Datasets", reading, lambda fit: datasets_table(fit.with_tables), folded=True)
 
 
-def _with_tables(fits: Sequence[Fit]) -> dict[str, Result]:
+def _with_tables(fits: Sequence[DrawnFit]) -> dict[str, Result]:
     return results_of(list(having(fits, lambda fit: fit.with_tables)))
 
 
-def _grouped(fits: Sequence[Fit]) -> bool:
+def _grouped(fits: Sequence[DrawnFit]) -> bool:
     return any(any(fit.result.problem.data.groups) for fit in fits)

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayesfit.analysis.quoted import Quoted
-from bayesfit.plots.mass_reach import masses_of
-from bayesfit.plots.mathtext import Parsed
+from bayesfit.plots.figures.masses import masses_of
+from bayesfit.plots.figures.trend import known_names, trend_of
+from bayesfit.plots.label_cache import Parsed
 from bayesfit.plots.saving import save
-from bayesfit.plots.studies import MOST_SERIES, known_names, trend_of
-from bayesfit.plots.style import styled
+from bayesfit.plots.style import MOST_SERIES, styled
 from bayesfit.report.folder import INDEX, drafted
 from bayesfit.report.items import PIXELS, write_text
 from bayesfit.report.writing import templates

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
-from bayesfit.plots.labels import label, plain
+from bayesfit.plots.lettering import label, literal
 from bayesfit.tables.cells import Name
 
 _EM = 100
@@ -33,7 +33,7 @@ class Symbols:
         self._paths: list[str] = []
         self._outlines: dict[str, Outline | None] = {}
         for name in names:
-            if "$" in name.label and name.label not in self._outlines and label(name) != plain(name.text):
+            if "$" in name.label and name.label not in self._outlines and label(name) != literal(name.text):
                 self._outlines[name.label] = self._outline(label(name))
 
     def drawn(self, name: Name) -> Outline | None:

@@ -11,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bayesfit.analysis.coefficients import kind_of_prediction, settings_used
 from bayesfit.arrays import Arrays
 from bayesfit.execution.executor import Executor, silent
-from bayesfit.plots.fits import Fit, Fits, chosen, gathered
-from bayesfit.plots.mathtext import Parsed
+from bayesfit.plots.choice import shown_names
+from bayesfit.plots.fits import DrawnFit, GivenFits, gathered
+from bayesfit.plots.label_cache import Parsed
 from bayesfit.plots.style import styled
 from bayesfit.report.folder import INDEX, drafted
 from bayesfit.report.items import write_text, written
@@ -28,7 +29,7 @@ _MOST_CELLS = 20_000  # a larger table would slow the page, and is left to its f
 
 @styled()
 def write_report(
-    fits: Fits,
+    fits: GivenFits,
     folder: str | Path,
     coefficients: Names = None,
     *,
@@ -42,7 +43,7 @@ def write_report(
     sections are shared among `jobs` cores.
     """
     fits, folder = gathered(fits), Path(folder)
-    names = [name.text for name in chosen(fits, coefficients)] if coefficients else None
+    names = [name.text for name in shown_names(fits, coefficients)] if coefficients else None
     inputs = [path for fit in fits for path in fit.result.problem.source.hashes]
     with drafted(folder, overwrite, inputs) as draft:
         write_text(draft / INDEX, _page(fits, names, draft, Executor(jobs, progress)))
@@ -54,7 +55,7 @@ def templates() -> Environment:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
-def _page(fits: Sequence[Fit], names: Sequence[str] | None, folder: Path, executor: Executor) -> str:
+def _page(fits: Sequence[DrawnFit], names: Sequence[str] | None, folder: Path, executor: Executor) -> str:
     """Each section is a task that writes its files and returns its HTML, and so is the picker."""
     coefficients = labelled(fit.result.problem for fit in fits).values()
     symbols = Symbols([*coefficients, *(fit_name(fit.name) for fit in fits)])
@@ -77,7 +78,7 @@ def _page(fits: Sequence[Fit], names: Sequence[str] | None, folder: Path, execut
     return _rendered("index.html", fits, symbols, sections=by_heading, picker=pairs, version=__version__)
 
 
-def _rendered(template: str, fits: Sequence[Fit], symbols: Symbols, **values: Any) -> str:
+def _rendered(template: str, fits: Sequence[DrawnFit], symbols: Symbols, **values: Any) -> str:
     environment = templates()
     environment.filters["content"] = lambda table: table_content(table, symbols.named)
     environment.filters["named"] = lambda fit: symbols.named(fit_name(fit.name))

@@ -18,9 +18,9 @@ import bayesfit
 from bayesfit import plots
 from bayesfit.analysis.highlights import main_shares
 from bayesfit.cli.figures import Kind
-from bayesfit.plots.labels import label
+from bayesfit.plots.lettering import label
+from bayesfit.plots.ranges import few_ticks
 from bayesfit.plots.saving import save
-from bayesfit.plots.scales import few_ticks
 from bayesfit.readers.smefit_results import read_smefit_results
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.tables.cells import Name

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, usable_cores
-from bayesfit.plots.axes import coefficient_rows, row_style
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit
-from bayesfit.plots.labels import label, plain
+from bayesfit.plots.fits import DrawnFit
 from bayesfit.plots.legends import Entries, legend_above, line
-from bayesfit.plots.style import COLUMN, WARNING, Style, panel, text_width, whole
+from bayesfit.plots.lettering import label, literal, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.row_axes import coefficient_rows, columns, row_style
+from bayesfit.plots.style import COLUMN, WARNING, Style
 from bayesfit.studies import impact as analysis
 from bayesfit.studies.parts import By
 from bayesfit.tables.influence import impact_names, noticeable
@@ -27,7 +28,7 @@ _CORNER: Style = {"marker": "o", "ls": "none", "ms": 2.2, "color": "black", "mfc
 
 @drawing
 def impact(
-    fits: list[Fit],
+    fits: list[DrawnFit],
     coefficients: Names = None,
     *,
     by: By = "dataset",
@@ -40,19 +41,18 @@ def impact(
     result = fits[0].result
     names = impact_names(result, coefficients)
     found = found or analysis.impact(result, by, executor=Executor(usable_cores()))
-    columns = [found.names.index(name.text) for name in names]
-    ratios, clear = found.width_ratio[:, columns].T, noticeable(found)[:, columns].T
+    places = [found.names.index(name.text) for name in names]
+    ratios, clear = found.width_ratio[:, places].T, noticeable(found)[:, places].T
     parts = _leading(ratios, clear)
-    ratios, clear, loose = ratios[:, parts], clear[:, parts], found.prior_bound[np.ix_(parts, columns)].T
+    ratios, clear, loose = ratios[:, parts], clear[:, parts], found.prior_bound[np.ix_(parts, places)].T
     labels = [found.labels[part] for part in parts]
 
     size, row = row_style(len(names))
     width = max(COLUMN, len(parts) * (0.34 if len(parts) < 15 else 0.2) + text_width(*map(label, names)) + 1.1)
-    ax = panel(ax, width, max(1.5, row * len(names)) + 0.85 * text_width(*labels) + 0.7)
+    [ax] = make_panels(ax, width, max(1.5, row * len(names)) + 0.85 * text_width(*labels) + 0.7, {})
     _cells(ax, ratios, clear, "small" if len(parts) < 15 else "x-small")
     coefficient_rows(ax, names, row, size, striped=False)
-    ax.set_xticks(range(len(parts)), map(plain, labels), rotation=90, fontsize="small")
-    ax.tick_params(axis="x", length=0, pad=3)
+    columns(ax, list(map(literal, labels)))
     some = f" ({len(parts)} of {len(found.labels)}: those that matter most)" if len(parts) < len(found.labels) else ""
     ax.set_xlabel(f"without this {found.by}{some}")
 
@@ -86,7 +86,7 @@ def _cells(ax: Axes, ratios: np.ndarray, clear: np.ndarray, size: str) -> None:
     bar = ax.figure.colorbar(mesh, ax=ax, shrink=min(1.0, 18 / len(ratios)), aspect=22, pad=0.02, extend="both")
     bar.set_ticks([1 / 3, 1 / 2, 1, 1.5, 2, 3], labels=["1/3", "1/2", "1", "1.5", "2", "3"])
     bar.minorticks_off()
-    bar.set_label(plain("95% width, without over with"))
+    bar.set_label(literal("95% width, without over with"))
     for y, x in np.argwhere(clear):
         ratio = ratios[y, x]
         text = r"$\infty$" if np.isinf(ratio) else f"{ratio:.{2 if ratio < 1.1 else 1 if ratio < 10 else 0}f}"

@@ -15,11 +15,12 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from bayesfit.analysis.quoted import Quoted
 from bayesfit.errors import InputError
 from bayesfit.plots import marks
-from bayesfit.plots.axes import rows, split
-from bayesfit.plots.labels import plain
-from bayesfit.plots.legends import Entries, legend_above, legend_height, line
-from bayesfit.plots.studies import FAILED, MOST_SERIES, caption, series_colours
-from bayesfit.plots.style import COLUMN, GREY, PAGE, TALLEST, Style, canvas, styled, text_width, whole
+from bayesfit.plots.drawing import captioned
+from bayesfit.plots.legends import Entries, line
+from bayesfit.plots.lettering import literal, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.row_axes import rows, split
+from bayesfit.plots.style import COLUMN, GREY, MOST_SERIES, PAGE, TALLEST, Style, series_colours, styled
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, UNCONSTRAINED
 from bayesfit.studies.summary import Member, Studied, axes_of, axis_named, natural, read_summary, selected, words
 
@@ -49,16 +50,15 @@ def masses_of(members: Sequence[Member], axis: str | None) -> Figure:
         option: {"color": colour, "marker": marker, "ls": "none", "ms": 4}
         for option, colour, marker in zip(options, cycle(series_colours()), cycle(_MARKERS), strict=False)
     }
-    entries: Entries = {plain(option): line(**style) for option, style in styles.items() if option}
+    entries: Entries = {literal(option): line(**style) for option, style in styles.items() if option}
     entries |= _limit_key(members)
 
     parts = split(labels, min(2, int(np.ceil(0.17 * len(labels) / (TALLEST - 1.2)))))
     width = PAGE if len(parts) > 1 else min(PAGE, COLUMN + text_width(*labels))
-    figure = canvas(None, width, 0.17 * len(parts[0]) + 0.9 + legend_height(entries, width))
-    legend_above(figure, entries, width)
+    panels = make_panels(None, width, 0.17 * len(parts[0]) + 0.9, entries, (1, len(parts)), sharex=True)
     ends = [end for member in members for end in np.ravel(_mass(member).intervals) if 0 < end < np.inf] or [1.0]
-    for ax, own in zip(figure.subplots(1, len(parts), sharex=True, squeeze=False)[0], parts, strict=True):
-        rows(ax, list(map(plain, own)), size="small")
+    for ax, own in zip(panels, parts, strict=True):
+        rows(ax, list(map(literal, own)), size="small")
         ax.set(xscale="log", xlim=(min(ends) / 2, max(ends) * 1.6))
         for member in members:
             if models[member] in own:
@@ -69,8 +69,7 @@ def masses_of(members: Sequence[Member], axis: str | None) -> Figure:
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         ax.grid(axis="x", color="0.85", lw=0.4)
         ax.set_axisbelow(True)
-    caption(whole(figure), "95% lower limit on the mass [TeV]", members)
-    return whole(figure)
+    return captioned(whole(panels[0]), "95% lower limit on the mass [TeV]", members)
 
 
 def _option(member: Member, axis: str, options: Sequence[str]) -> str:
@@ -129,7 +128,7 @@ def _limit(ax: Axes, member: Member, y: float, style: Style) -> None:
     for mark in _further_marks(bound):
         ax.plot(x, y, color="black", **_around(mark), **place)
     if not member.trusted:
-        ax.plot(x, y, **FAILED, **place)
+        ax.plot(x, y, **marks.FAILED, **place)
 
 
 def _further_marks(bound: Quoted) -> list[str]:
@@ -149,7 +148,9 @@ def _limit_key(members: Sequence[Member]) -> Entries:
         entries["only these are allowed"] = line(color=GREY, **_ALLOWED)
     if any(not bound.low > 0 for bound in found):
         entries["no limit"] = line(color=GREY, marker=CARETLEFT, ls="none", ms=4)
-    entries |= {plain(marks.kind_of(mark)): line(**_around(mark)) for bound in found for mark in _further_marks(bound)}
+    entries |= {
+        literal(marks.kind_of(mark)): line(**_around(mark)) for bound in found for mark in _further_marks(bound)
+    }
     if not all(member.trusted for member in members):
-        entries["failed its checks"] = line(**FAILED)
+        entries["failed its checks"] = line(**marks.FAILED)
     return entries

@@ -6,18 +6,17 @@ from matplotlib.figure import Figure
 
 from bayesfit.analysis import convergence as analysis
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, having
-from bayesfit.plots.legends import fit_entries, legend_above, legend_height
-from bayesfit.plots.style import PAGE, SM_LINE, Style, canvas, whole
+from bayesfit.plots.fits import DrawnFit, having
+from bayesfit.plots.legends import fit_entries
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.style import PAGE, SM_LINE, Style
 
 
 @drawing
-def convergence(fits: list[Fit], *, ax: Axes | None = None) -> Figure:
+def convergence(fits: list[DrawnFit], *, ax: Axes | None = None) -> Figure:
     """How each run gathered its evidence, whether the runs agree on it, and how well the walkers mix."""
     found = having(fits, lambda fit: analysis.convergence(fit.result))
-    entries = fit_entries(fits, found, "nested runs")
-    figure = canvas(ax, PAGE, 2.2 + legend_height(entries, PAGE))
-    gathering, agreement, mixing = figure.subplots(1, 3)
+    gathering, agreement, mixing = make_panels(ax, PAGE, 2.2, fit_entries(fits, found, "nested runs"), (1, 3))
     for order, (fit, runs) in enumerate(found.items()):
         style: Style = {"color": fit.colour, "lw": 0.8}
         for shares in runs.gathered:
@@ -32,5 +31,4 @@ def convergence(fits: list[Fit], *, ax: Axes | None = None) -> Figure:
     mixing.set(xlabel="coefficients, slowest first", ylabel="correlation with a walk's start", ylim=(-0.15, 1))
     for place in (agreement, mixing):
         place.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=6)
-    legend_above(figure, entries, PAGE)
-    return whole(figure)
+    return whole(gathering)

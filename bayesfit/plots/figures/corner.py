@@ -12,15 +12,15 @@ from matplotlib.ticker import Formatter
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning
-from bayesfit.plots.axes import note
-from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import draw_marginals, draw_regions, opacity, regions, warnings
+from bayesfit.plots.choice import shown_names, telling
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, require_marginals, sm_of
-from bayesfit.plots.labels import label, plain
+from bayesfit.plots.figures.distributions import draw_marginals, draw_regions, opacity, regions, unseen_marks
+from bayesfit.plots.fits import DrawnFit, require_marginals, sm_of
 from bayesfit.plots.legends import fit_entries, legend_above, legend_height, level_entries, line
-from bayesfit.plots.scales import extent, few_ticks
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, canvas, text_width, whole
+from bayesfit.plots.lettering import label, literal, note, text_width
+from bayesfit.plots.panels import canvas, whole
+from bayesfit.plots.ranges import extent, few_ticks
+from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.cells import interval_texts
 from bayesfit.tables.names import Names
@@ -31,14 +31,14 @@ _LINE = 0.135  # the height of a line of a title, in inches
 
 @drawing
 def corner(
-    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+    fits: list[DrawnFit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """Distributions on the diagonal, titled with their intervals at the highest level, and contours below it.
 
     By default it shows six coefficients at most: those with several solutions, then the most correlated.
     """
     require_marginals(fits)
-    shown, levels = chosen(fits, coefficients or telling(fits, 6)), checked_levels(levels)
+    shown, levels = shown_names(fits, coefficients or telling(fits, 6)), checked_levels(levels)
     names, size = [name.text for name in shown], len(shown)
     if size > _MOST:
         raise InputError(f"a corner plot of {size} coefficients cannot be read. Name {_MOST} at most.")
@@ -108,14 +108,16 @@ def _set_ticks(grid: Array, limits: list[tuple[float, float]], away: float) -> N
         ax.yaxis.set_label_coords(-away, 0.5)
 
 
-def _title(fit: Fit, fits: Sequence[Fit], name: str, level: float) -> list[str]:
+def _title(fit: DrawnFit, fits: Sequence[DrawnFit], name: str, level: float) -> list[str]:
     if name in fit.fixed:
         return [Formatter.fix_minus(f"fixed at {fit.fixed[name]:g}")]
     intervals = [Formatter.fix_minus(text) for text in interval_texts(fit.bound(name, level))]
-    return [plain(text) for text in intervals + warnings(fit, fits, name)] or ["no bound"]
+    return [literal(text) for text in intervals + unseen_marks(fit, fits, name)] or ["no bound"]
 
 
-def _mark_intervals(ax: Axes, fits: Sequence[Fit], name: str, level: float, title: list[tuple[Fit, str]]) -> None:
+def _mark_intervals(
+    ax: Axes, fits: Sequence[DrawnFit], name: str, level: float, title: list[tuple[DrawnFit, str]]
+) -> None:
     for fit in fits:
         ax.vlines(np.ravel(fit.bound(name, level).intervals), 0, 1.1, color=fit.colour, lw=0.5, ls="--")
     for row, (fit, text) in enumerate(reversed(title)):

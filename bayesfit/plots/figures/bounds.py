@@ -10,14 +10,15 @@ from matplotlib.figure import Figure
 from bayesfit.analysis.quoted import Quoted, in_percent
 from bayesfit.arrays import Array
 from bayesfit.plots import marks
-from bayesfit.plots.axes import lanes
+from bayesfit.plots.choice import shown_names
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, sm_of
-from bayesfit.plots.labels import plain
+from bayesfit.plots.fits import DrawnFit, bounds_of, sm_of, unit
 from bayesfit.plots.legends import fit_entries, line
-from bayesfit.plots.panels import row_panels, unit
-from bayesfit.plots.scales import around, running_off, signed_logarithmic
-from bayesfit.plots.style import SM_LINE, enlargement, text_width, whole
+from bayesfit.plots.lettering import literal, text_width
+from bayesfit.plots.panels import whole
+from bayesfit.plots.ranges import around, running_off, signed_logarithmic
+from bayesfit.plots.row_axes import lanes, row_panels
+from bayesfit.plots.style import SM_LINE, enlargement
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS
 from bayesfit.tables import cells
 from bayesfit.tables.bounds import LEVELS, checked_levels
@@ -28,7 +29,7 @@ _SPREAD = 30  # bounds that differ by more than this factor get a logarithmic ax
 
 @drawing
 def bounds(
-    fits: list[Fit],
+    fits: list[DrawnFit],
     coefficients: Names = None,
     *,
     levels: Sequence[float] = LEVELS,
@@ -36,7 +37,7 @@ def bounds(
     ax: Axes | None = None,
 ) -> Figure:
     """Every coefficient's intervals, with several solutions drawn apart. `percent` gives departures from the SM."""
-    names, levels = chosen(fits, coefficients), checked_levels(levels)
+    names, levels = shown_names(fits, coefficients), checked_levels(levels)
     texts, widest = [name.text for name in names], levels[-1]
     off = running_off(fits, texts, widest)
     scale = _Scale(fits, texts, widest, off, percent)
@@ -44,28 +45,28 @@ def bounds(
     thickest = 2.8 if len(fits) < 5 else 2.1
     thickness = dict(zip(levels, np.linspace(thickest, 0.9, len(levels)), strict=True))
     entries = fit_entries(fits, ls="-", lw=thickest)
-    entries |= {plain(cells.percent(level)): line(lw=lw) for level, lw in thickness.items()}
-    entries |= marks.mark_entries(fits, names, without=[SEVERAL_SOLUTIONS]) | marks.arrow_entries(off)
+    entries |= {literal(cells.percent(level)): line(lw=lw) for level, lw in thickness.items()}
+    entries |= marks.mark_entries(bounds_of(fits, names), without=[SEVERAL_SOLUTIONS]) | marks.arrow_entries(off)
     panels = row_panels(ax, fits, names, entries, widest)
-    for place in panels:
-        scale.apply(place.ax)
+    for panel, indices in panels:
+        scale.apply(panel)
         for fit, offset in zip(fits, lanes(len(fits))[0], strict=True):
-            rows = {y + offset: texts[index] for y, index in enumerate(place.indices)}
+            rows = {y + offset: texts[index] for y, index in enumerate(indices)}
             for level, width in thickness.items():
                 segments = []
                 for y, name in rows.items():
-                    for low, high in scale.placed(fit, name, level).clip(*place.ax.get_xlim()):
+                    for low, high in scale.placed(fit, name, level).clip(*panel.get_xlim()):
                         segments.append([(low, y), (high, y)])
-                place.ax.add_collection(LineCollection(segments, color=fit.colour, lw=width), autolim=False)
+                panel.add_collection(LineCollection(segments, color=fit.colour, lw=width), autolim=False)
             ends = {y: (fit.bound(name, widest), scale.placed(fit, name, widest)) for y, name in rows.items()}
-            _draw_ends(place.ax, ends, fit.colour, cap=thickest + 0.4)
-    return whole(panels[0].ax)
+            _draw_ends(panel, ends, fit.colour, cap=thickest + 0.4)
+    return whole(panels[0][0])
 
 
 class _Scale:
     """The axis that all rows share. It shows departures from the SM where the values have no common reference."""
 
-    def __init__(self, fits: Sequence[Fit], names: Sequence[str], level: float, off: Array, percent: bool) -> None:
+    def __init__(self, fits: Sequence[DrawnFit], names: Sequence[str], level: float, off: Array, percent: bool) -> None:
         sm = {name: sm_of(fits, name) for name in names}
         self.origins = sm
         self.factors = {name: in_percent(value) if percent else 1.0 for name, value in sm.items()}
@@ -78,9 +79,9 @@ class _Scale:
         if not percent and not self.logarithmic and len(set(sm.values())) == 1:
             self.centre, self.origins = sm[names[0]], dict.fromkeys(names, 0.0)
         self.title = "departure from the SM" if percent or any(self.origins.values()) else "value"
-        self.title += plain(" [%]") if percent else unit(fits, names)
+        self.title += literal(" [%]") if percent else unit(fits, names)
 
-    def placed(self, fit: Fit, name: str, level: float) -> Array:
+    def placed(self, fit: DrawnFit, name: str, level: float) -> Array:
         """A bound's intervals on this axis: (intervals, 2)."""
         return (np.reshape(fit.bound(name, level).intervals, (-1, 2)) - self.origins[name]) * self.factors[name]
 
@@ -106,5 +107,4 @@ def _draw_ends(ax: Axes, rows: dict[float, tuple[Quoted, Array]], colour: str, c
             marked += [(mark, np.clip(x, left, right), y) for x in marks.marked_ends(bound, mark, ends)]
     ax.plot(*np.reshape(caps, (-1, 2)).T, "|", color=colour, ms=cap, mew=0.7)
     marks.draw_marks(ax, marked, colour)
-    marks.draw_arrows(ax, [y for x, y in caps if x < left], 0, colour)
-    marks.draw_arrows(ax, [y for x, y in caps if x > right], 1, colour)
+    marks.draw_arrows(ax, caps, colour)

@@ -13,11 +13,12 @@ from bayesfit.arrays import Array
 from bayesfit.errors import InputError, suggest
 from bayesfit.plots.choice import tense_datasets
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, having
-from bayesfit.plots.labels import label, plain
-from bayesfit.plots.legends import Entries, fit_entries, legend_above, legend_height, line
-from bayesfit.plots.scales import DECIMAL
-from bayesfit.plots.style import COLUMN, GREY, PAGE, Style, canvas, text_width, whole
+from bayesfit.plots.fits import DrawnFit, having
+from bayesfit.plots.legends import Entries, fit_entries, line
+from bayesfit.plots.lettering import label, literal, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.ranges import DECIMAL
+from bayesfit.plots.style import COLUMN, GREY, PAGE, Style
 from bayesfit.tables.cells import Name, percent
 
 _DATA: Style = {"color": "black", "marker": "o", "ms": 2.5, "ls": "none"}
@@ -26,7 +27,7 @@ _BAND = 0.35  # its opacity
 
 
 @drawing
-def data(fits: list[Fit], dataset: str | None = None, *, level: float = 0.68, ax: Axes | None = None) -> Figure:
+def data(fits: list[DrawnFit], dataset: str | None = None, *, level: float = 0.68, ax: Axes | None = None) -> Figure:
     """A dataset against the SM and each fit's band, with a ratio panel. By default, that furthest from the SM.
 
     The data and the SM are those of the first fit that has the dataset.
@@ -44,12 +45,11 @@ def data(fits: list[Fit], dataset: str | None = None, *, level: float = 0.68, ax
         entries["upper limit"] = line(**_LIMIT)
     entries |= {"SM": line(color=GREY)} | fit_entries(fits, found, "predictions", ls="-")
     shade = Patch(color=first.colour if len(fits) == 1 else GREY, alpha=_BAND, lw=0)
-    entries[plain(f"fit: median, {percent(level)}")] = shade
+    entries[literal(f"fit: median, {percent(level)}")] = shade
     width = COLUMN if len(points.bins) <= 25 else PAGE
     upright = points.edges is not None or _labels_fit(points.bins, width)
-    height = 3.1 + legend_height(entries, width) + (0 if upright else text_width(*points.bins))
-    figure = canvas(ax, width, height)
-    above, below = figure.subplots(2, sharex=True, height_ratios=[2, 1.1])
+    height = 3.1 + (0 if upright else text_width(*points.bins))
+    above, below = make_panels(ax, width, height, entries, (2, 1), sharex=True, height_ratios=[2, 1.1])
     edges = _number_bins(below, points, width, upright) if points.edges is None else _real_bins(below, points)
     _draw(above, points, bands, edges, lambda values: values)
     _draw(below, points, bands, edges, points.against_sm)
@@ -57,14 +57,15 @@ def data(fits: list[Fit], dataset: str | None = None, *, level: float = 0.68, ax
         above.set_yscale("log", nonpositive="clip")
         above.set_ylim(points.sm.min() / 5, 3 * np.nanmax([points.sm, points.values, points.upper_limits]))
         above.tick_params(axis="y", which="minor", left=False, labelleft=False)
-    above.set(title=plain(dataset), ylabel=f"value [{_drawable(points.units)}]" if points.units else "value")
+    above.set(title=literal(dataset), ylabel=f"value [{_drawable(points.units)}]" if points.units else "value")
     below.set_ylabel("ratio to SM" if points.has_ratio else "pull from SM")
-    figure.align_ylabels([above, below])
-    legend_above(figure, entries, width)
-    return whole(figure)
+    above.figure.align_ylabels([above, below])
+    return whole(above)
 
 
-def _draw(ax: Axes, points: Spectrum, bands: dict[Fit, Array], edges: Array, scaled: Callable[[Array], Array]) -> None:
+def _draw(
+    ax: Axes, points: Spectrum, bands: dict[DrawnFit, Array], edges: Array, scaled: Callable[[Array], Array]
+) -> None:
     left, right = edges.T
     ax.hlines(scaled(points.sm), left, right, color=GREY, lw=0.9)
     for fit, band in bands.items():
@@ -91,7 +92,7 @@ def _number_bins(ax: Axes, points: Spectrum, width: float, upright: bool) -> Arr
     """Bins of equal width, named by their labels."""
     places = np.arange(len(points.bins))
     stride = int(np.ceil(len(places) / (width // (0.3 if upright else 0.16))))
-    ax.set_xticks(places[::stride], [plain(name) for name in points.bins[::stride]], rotation=0 if upright else 90)
+    ax.set_xticks(places[::stride], [literal(name) for name in points.bins[::stride]], rotation=0 if upright else 90)
     ax.set(xlim=(-0.5, len(places) - 0.5), xlabel="bin")
     return np.column_stack([places - 0.5, places + 0.5])
 

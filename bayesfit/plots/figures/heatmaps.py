@@ -16,12 +16,14 @@ from bayesfit.analysis.highlights import main_shares
 from bayesfit.analysis.pca import PCA
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning, suggest
-from bayesfit.plots.axes import coefficient_rows, note, row_style
+from bayesfit.plots.choice import shown_names
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, having
-from bayesfit.plots.labels import label, plain
+from bayesfit.plots.fits import DrawnFit, having
 from bayesfit.plots.legends import line
-from bayesfit.plots.style import COLUMN, Style, canvas, panel, text_width, whole
+from bayesfit.plots.lettering import label, literal, note, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.row_axes import coefficient_rows, columns, row_style
+from bayesfit.plots.style import COLUMN, Style
 from bayesfit.tables.cells import Name
 from bayesfit.tables.names import Names
 
@@ -31,9 +33,9 @@ _MINOR = 5.0  # percent: datasets with no larger share are merged, if there are 
 
 
 @drawing
-def correlations(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
+def correlations(fits: list[DrawnFit], coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Correlation coefficients. A grey cell has none: its coefficient is constant, or in a flat direction."""
-    names = chosen(fits, coefficients)
+    names = shown_names(fits, coefficients)
     found = having(fits, lambda fit: (fit.correlations.matrix, _places(names, fit.correlations.names)))
     labels, few = [label(name) for name in names], len(names) <= 10
     size, row = row_style(len(names))
@@ -45,7 +47,7 @@ def correlations(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None
         _cells(ax, values, 1.0, "correlation")
         coefficient_rows(ax, list(places), row, size, striped=False)
         upright = few and text_width(*labels) < side / len(names)
-        _columns(ax, [label(name) for name in places], rotation=0 if upright else 90, fontsize=size)
+        columns(ax, [label(name) for name in places], 0 if upright else 90, size)
         if few:
             _numbers(ax, values, np.isfinite(values), ".2f", 1.0)
     return whole(panels[0][0])
@@ -53,7 +55,7 @@ def correlations(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None
 
 @drawing
 def fisher(
-    fits: list[Fit],
+    fits: list[DrawnFit],
     coefficients: Names = None,
     *,
     by: By | None = None,
@@ -67,7 +69,7 @@ def fisher(
     _check_option(by or "group", ["dataset", "group"])
     _check_option(normalise, ["coefficient", "dataset"])
     by = by or ("group" if any(any(fit.result.problem.data.groups) for fit in fits) else "dataset")
-    names = chosen(fits, coefficients)
+    names = shown_names(fits, coefficients)
     found = having(fits, lambda fit: _shares(fit, names, by, normalise))
     count = max(len(labels) for _, labels, _ in found.values())
     symbols, (size, row) = [label(name) for name in names], row_style(len(names))
@@ -77,32 +79,32 @@ def fisher(
     panels = _stacked(ax, fits, found, width, height, "Fisher information")
     for ax, (own, labels, shares) in panels:
         whose = "coefficient" if normalise == "coefficient" else by
-        _cells(ax, shares, 100.0, plain(f"% of the {whose}'s information"), signed=bool((shares < -2).any()))
+        _cells(ax, shares, 100.0, literal(f"% of the {whose}'s information"), signed=bool((shares < -2).any()))
         coefficient_rows(ax, own, row, size, striped=False)
-        _columns(ax, list(map(plain, labels)), rotation=90, fontsize="small")
+        columns(ax, list(map(literal, labels)))
         _numbers(ax, shares, np.abs(shares) >= (_MINOR if count >= 15 else 0.5), ".0f", 100.0, tiny=count >= 15)
     return whole(panels[0][0])
 
 
 @drawing
-def pca(fits: list[Fit], coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
+def pca(fits: list[DrawnFit], coefficients: Names = None, *, ax: Axes | None = None) -> Figure:
     """Each principal component's weights of the coefficients, below its singular value."""
-    names = chosen(fits, coefficients)
+    names = shown_names(fits, coefficients)
     found = having(fits, lambda fit: (fit.pca, _places(names, fit.pca.names)))
     labels, (size, row) = [label(name) for name in names], row_style(len(names))
     count = max(len(own.names) for own, _ in found.values())
     tall = max(1.3, row * max(len(places) for _, places in found.values()))
     width = max(COLUMN, 0.105 * count + text_width(*labels) + 1.2)
-    figure = canvas(ax, width, (tall + 1.7) * len(found))
-    grid = figure.subplots(2 * len(found), height_ratios=[1.1, tall] * len(found)).reshape(-1, 2)
-    for (above, ax), (fit, (own, places)) in zip(grid, found.items(), strict=True):
+    heights = [1.1, tall] * len(found)
+    panels = make_panels(ax, width, (tall + 1.7) * len(found), {}, (len(heights), 1), height_ratios=heights)
+    for above, ax, (fit, (own, places)) in zip(panels[::2], panels[1::2], found.items(), strict=True):
         _cells(ax, own.components.T[list(places.values())], 1.0, "weight", first=1)
         coefficient_rows(ax, list(places), row, size, striped=False)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         ax.set_xlabel("principal component")
         _singular_values(above, own, fit.colour)
         above.set(xlim=ax.get_xlim(), title=_heading(fit, fits, found, "tables"))
-    return whole(figure)
+    return whole(panels[0])
 
 
 def _singular_values(ax: Axes, pca: PCA, colour: str) -> None:
@@ -134,7 +136,7 @@ def _places(names: Sequence[Name], own: Sequence[str]) -> dict[Name, int]:
     return places
 
 
-def _shares(fit: Fit, names: list[Name], by: By, normalise: Normalise) -> tuple[list[Name], list[str], Array]:
+def _shares(fit: DrawnFit, names: list[Name], by: By, normalise: Normalise) -> tuple[list[Name], list[str], Array]:
     breakdown = fit.fisher.groups if by == "group" else fit.fisher.datasets
     places = _places(names, breakdown.names)
     labels, shares = list(breakdown.labels), breakdown.shares(normalise).T[list(places.values())]
@@ -143,7 +145,7 @@ def _shares(fit: Fit, names: list[Name], by: By, normalise: Normalise) -> tuple[
     return list(places), labels, shares
 
 
-def _heading(fit: Fit, fits: Sequence[Fit], found: dict[Fit, Any], lacks: str) -> str:
+def _heading(fit: DrawnFit, fits: Sequence[DrawnFit], found: dict[DrawnFit, Any], lacks: str) -> str:
     """The first panel's also names the fits that have none."""
     if len(fits) == 1 and not fit.warning:
         return ""
@@ -154,12 +156,9 @@ def _heading(fit: Fit, fits: Sequence[Fit], found: dict[Fit, Any], lacks: str) -
 
 
 def _stacked(
-    ax: Axes | None, fits: Sequence[Fit], found: dict[Fit, Any], width: float, height: float, lacks: str
+    ax: Axes | None, fits: Sequence[DrawnFit], found: dict[DrawnFit, Any], width: float, height: float, lacks: str
 ) -> list[tuple[Axes, Any]]:
-    if len(found) == 1:
-        panels = [panel(ax, width, height)]
-    else:
-        panels = list(canvas(ax, width, height * len(found)).subplots(len(found)))
+    panels = make_panels(ax, width, height * len(found), {}, (len(found), 1))
     for place, fit in zip(panels, found, strict=True):
         place.set_title(_heading(fit, fits, found, lacks))
     return list(zip(panels, found.values(), strict=True))
@@ -185,11 +184,6 @@ def _cells(ax: Axes, values: Array, limit: float, meaning: str, signed: bool = T
     shrink = min(1.0, 18 / len(values))
     bar = ax.figure.colorbar(cells, ax=ax, label=meaning, shrink=shrink, aspect=22, pad=0.02)
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-
-
-def _columns(ax: Axes, labels: list[str], **style: Any) -> None:
-    ax.set_xticks(range(len(labels)), labels, **style)
-    ax.tick_params(axis="x", length=0, pad=3)
 
 
 def _numbers(ax: Axes, values: Array, where: Array, spec: str, limit: float, tiny: bool = False) -> None:

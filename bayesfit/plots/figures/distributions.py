@@ -12,15 +12,15 @@ from matplotlib.path import Path
 from bayesfit.analysis.contours import Paths
 from bayesfit.analysis.contours import contours as find_contours
 from bayesfit.errors import InputError, NoMeaning
-from bayesfit.plots.axes import note
-from bayesfit.plots.choice import telling
+from bayesfit.plots.choice import shown_names, telling
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, having, require_marginals, sm_of
-from bayesfit.plots.labels import label, plain
-from bayesfit.plots.legends import OPACITY, Entries, fit_entries, legend_above, legend_height, level_entries, line
+from bayesfit.plots.fits import DrawnFit, having, require_marginals, sm_of
+from bayesfit.plots.legends import OPACITY, fit_entries, level_entries, line
+from bayesfit.plots.lettering import label, literal, note
 from bayesfit.plots.marks import OFF_AXIS
-from bayesfit.plots.scales import extent, few_ticks, scale_setters
-from bayesfit.plots.style import COLUMN, PAGE, SM_LINE, SM_POINT, TALLEST, canvas, panel, whole
+from bayesfit.plots.panels import make_panels, panel_grid, whole
+from bayesfit.plots.ranges import extent, few_ticks, scale_setters
+from bayesfit.plots.style import COLUMN, SM_LINE, SM_POINT
 from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, NEARLY_FLAT, SEVERAL_SOLUTIONS
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.names import Names
@@ -30,11 +30,11 @@ _SHORTER = {FLAT: "flat", NEARLY_FLAT: "nearly flat"}  # for a small panel
 
 @drawing
 def posteriors(
-    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+    fits: list[DrawnFit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """A grid of each coefficient's distribution, scaled to its peak, with the intervals shaded."""
     require_marginals(fits)
-    names, levels = chosen(fits, coefficients), checked_levels(levels)
+    names, levels = shown_names(fits, coefficients), checked_levels(levels)
     entries = fit_entries(fits) | level_entries(fits, levels) | {"SM": line(**SM_LINE)}
     for place, name in zip(panel_grid(ax, len(names), entries), names, strict=True):
         draw_marginals(place, fits, name.text, levels)
@@ -50,58 +50,57 @@ def posteriors(
 
 @drawing
 def contours(
-    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+    fits: list[DrawnFit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """The regions that hold each level of two coefficients' joint distribution."""
-    names, levels = chosen(fits, coefficients or telling(fits, 2)), checked_levels(levels)
+    names, levels = shown_names(fits, coefficients or telling(fits, 2)), checked_levels(levels)
     if len(names) != 2:
         error = InputError if coefficients else NoMeaning
         raise error(f"contours need two coefficients, and there is {', '.join(n.text for n in names)}. Name two.")
     x, y = (name.text for name in names)
     found = having(fits, lambda fit: regions(fit, x, y, levels))
     entries = fit_entries(fits, found, "contours") | level_entries(fits, levels) | {"SM": line(**SM_POINT)}
-    ax = panel(ax, COLUMN, COLUMN - 0.2 + legend_height(entries, COLUMN))
+    [ax] = make_panels(ax, COLUMN, COLUMN - 0.2, entries)
     for fit, own in found.items():
         draw_regions(ax, fit, own, opacity(fit, list(found), x, y))
     ax.plot(sm_of(fits, x), sm_of(fits, y), **SM_POINT)
     for name, axis in zip(names, "xy", strict=True):
         lines = [label(name)]
         for fit in found:
-            if said := plain(", ".join(warnings(fit, list(found), name.text))):
+            if said := literal(", ".join(unseen_marks(fit, list(found), name.text))):
                 lines.append(f"{fit.label}: {said}" if len(fits) > 1 else said)
         ax.set(**{f"{axis}lim": extent(list(found), name.text, levels[-1]), f"{axis}label": "\n".join(lines)})
     few_ticks(ax.xaxis, ax.get_xlim(), most=4)
-    legend_above(ax, entries, COLUMN)
     return whole(ax)
 
 
-def warnings(fit: Fit, fits: Sequence[Fit], name: str) -> list[str]:
+def unseen_marks(fit: DrawnFit, fits: Sequence[DrawnFit], name: str) -> list[str]:
     """What a drawn distribution does not show of itself."""
     evident = [SEVERAL_SOLUTIONS, CUT_BY_PRIOR] if fit.bound(name).limit else [SEVERAL_SOLUTIONS]
     said = [_SHORTER.get(mark, mark) for mark in fit.marks(name) if mark not in evident]
     return said if fit in scale_setters(fits, name) else [*said, OFF_AXIS]
 
 
-def opacity(fit: Fit, fits: Sequence[Fit], *names: str) -> float:
+def opacity(fit: DrawnFit, fits: Sequence[DrawnFit], *names: str) -> float:
     """The shading of a fit that runs off an axis is faint, or it would hide the others."""
     return OPACITY if all(fit in scale_setters(fits, name) for name in names) else OPACITY / 4
 
 
-def regions(fit: Fit, x: str, y: str, levels: Sequence[float]) -> dict[float, Paths]:
+def regions(fit: DrawnFit, x: str, y: str, levels: Sequence[float]) -> dict[float, Paths]:
     absent = [name for name in (x, y) if name not in fit.result.problem.parameters.coefficients]
     if absent:
         raise NoMeaning(f"it has no coefficient {absent[0]}.")
     return find_contours(fit.result, x, y, levels)
 
 
-def draw_regions(ax: Axes, fit: Fit, found: dict[float, Paths], shade: float) -> None:
+def draw_regions(ax: Axes, fit: DrawnFit, found: dict[float, Paths], shade: float) -> None:
     for paths in found.values():
         outline = Path.make_compound_path(*(Path(path, closed=True) for path in paths))
         # As an artist, not a patch: the limits are set by hand, and finding a long path's extent is slow.
         ax.add_artist(PathPatch(outline, fc=(fit.colour, shade), ec=fit.colour, lw=0.7, ls=fit.dashes))
 
 
-def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str, levels: Sequence[float]) -> None:
+def draw_marginals(ax: Axes, fits: Sequence[DrawnFit], name: str, levels: Sequence[float]) -> None:
     left, right = extent(fits, name, levels[-1])
     ax.set(xlim=(left, right), ylim=(0, 1.1))
     ax.plot([sm_of(fits, name)] * 2, [0, 1.1], **SM_LINE)
@@ -121,32 +120,10 @@ def draw_marginals(ax: Axes, fits: Sequence[Fit], name: str, levels: Sequence[fl
         ax.add_collection(PolyCollection(areas, color=fit.colour, alpha=opacity(fit, fits, name), lw=0), autolim=False)
 
 
-def panel_grid(
-    ax: Axes | None, count: int, entries: Entries, most: int = 6, left: float = 0.08, below: float = 0.24
-) -> list[Axes]:
-    """Small panels below a legend. Their margins are fixed, as a layout engine is slow on so many."""
-    if count == 1:
-        ax = panel(ax, COLUMN, 2.2 + legend_height(entries, COLUMN))
-        legend_above(ax, entries, COLUMN)
-        return [ax]
-    lines = int(np.ceil(count / most))
-    columns, top = int(np.ceil(count / lines)), legend_height(entries, PAGE) + 0.05
-    roomy = np.clip(0.75 * PAGE / columns, 0.95, 1.9) + below - 0.24
-    each = np.clip((TALLEST - top) / lines, below + 0.5, roomy)
-    height = lines * each + top
-    figure = canvas(ax, PAGE, height, layout="none")
-    gaps = {"wspace": left / (PAGE / columns - left), "hspace": below / (each - below)}
-    grid = figure.add_gridspec(
-        lines, columns, left=left / PAGE, right=0.99, bottom=below / height, top=1 - top / height, **gaps
-    )
-    legend_above(figure, entries, PAGE)
-    return [figure.add_subplot(grid[index]) for index in range(count)]
-
-
-def _warning_lines(fits: Sequence[Fit], name: str) -> list[tuple[str, str]]:
+def _warning_lines(fits: Sequence[DrawnFit], name: str) -> list[tuple[str, str]]:
     """Each warning once: in its fit's colour, or in black if several fits have it."""
     colours: dict[str, str] = {}
     for fit in fits:
-        for text in warnings(fit, fits, name):
+        for text in unseen_marks(fit, fits, name):
             colours[text] = "black" if text in colours else fit.colour
-    return [(colour, plain(text)) for text, colour in colours.items()]
+    return [(colour, literal(text)) for text, colour in colours.items()]

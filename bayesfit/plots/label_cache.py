@@ -1,7 +1,6 @@
 """Parse each label once, however many figures and formats show it.
 
-Each of matplotlib's renderers has a parser of its own, and they remember 50 labels between them. With more
-coefficients than that, parsing would take a third of a report's time. Only our own renderers are changed.
+This reaches into our own renderers because it saves a quarter of a large report's time: matplotlib keeps 50 labels.
 """
 
 from typing import Any

@@ -9,13 +9,15 @@ from matplotlib.ticker import LogLocator
 from bayesfit.analysis.quoted import width_ratios
 from bayesfit.errors import NoMeaning
 from bayesfit.plots import marks
-from bayesfit.plots.axes import row_style
+from bayesfit.plots.choice import shown_names
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen
-from bayesfit.plots.labels import label, plain
-from bayesfit.plots.legends import fit_entries, legend_above, legend_height, line
-from bayesfit.plots.scales import running_off
-from bayesfit.plots.style import COLUMN, Style, panel, text_width, whole
+from bayesfit.plots.fits import DrawnFit, bounds_of
+from bayesfit.plots.legends import fit_entries, line
+from bayesfit.plots.lettering import label, literal, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.ranges import running_off
+from bayesfit.plots.row_axes import row_style
+from bayesfit.plots.style import COLUMN, Style
 from bayesfit.tables.cells import percent
 from bayesfit.tables.names import Names
 
@@ -23,12 +25,12 @@ _OFF: Style = {"marker": "o", "ls": "none", "ms": 3.5, "mfc": "white", "mew": 0.
 
 
 @drawing
-def spider(fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
+def spider(fits: list[DrawnFit], coefficients: Names = None, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
     """The widths of each fit's intervals over those of the first, on a logarithmic radius."""
     reference, *others = fits
     if not others:
         raise NoMeaning("a spider plot compares the bounds of fits. Give two or more.")
-    every = chosen(fits, coefficients)
+    every = shown_names(fits, coefficients)
     ratios = np.array([width_ratios(f.result, reference.result, [n.text for n in every], level) for f in others])
     compared = np.isfinite(ratios).any(axis=0)
     if not compared.any():
@@ -43,11 +45,12 @@ def spider(fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, 
         return np.clip(0.22 + 0.73 * (log - inner) / (outer - inner), 0.12, 1.0)
 
     labels, (font, row) = [label(name) for name in names], row_style(len(names))
-    entries = fit_entries(fits, ls="-") | marks.mark_entries(fits, names, bounded_only=True)
+    entries = fit_entries(fits, ls="-")
+    entries |= marks.mark_entries(bound for bound in bounds_of(fits, names) if bound.intervals)
     if beyond.any():
         entries[marks.OFF_AXIS] = line(**_OFF)
     size = max(COLUMN, 1.15 * (len(names) + 1) * row / np.pi + 2 * text_width(*labels) + 0.8)
-    ax = panel(ax, size, size + 0.1 + legend_height(entries, size))
+    [ax] = make_panels(ax, size, size + 0.1, entries)
     angles = np.pi / 2 - 2 * np.pi * np.arange(1, len(names) + 1) / (len(names) + 1)  # the top is left for the scale
     spokes = np.exp(1j * angles)
     ax.add_collection(LineCollection([[(0, 0), (z.real, z.imag)] for z in spokes], color="0.88", lw=0.5, zorder=0))
@@ -69,11 +72,10 @@ def spider(fits: list[Fit], coefficients: Names = None, *, level: float = 0.95, 
         ax.text(spoke.real, spoke.imag, text, ha=side, va="center", size=font, rotation=angle, rotation_mode="anchor")
     edge = size / (size - 2 * min(text_width(*labels), size / 3) - 0.15)
     ax.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal", xticks=[], yticks=[], frame_on=False)
-    title = f"width at {plain(percent(level))} over that of {reference.title}"
+    title = f"width at {literal(percent(level))} over that of {reference.title}"
     if len(every) > len(names):
         title += f"\n{len(every) - len(names)} not bounded in both are left out"
     ax.set_xlabel(title)
-    legend_above(ax, entries, size)
     return whole(ax)
 
 

@@ -1,28 +1,26 @@
 """A study's bounds along one of its axes, drawn from its summary."""
 
-import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesfit.errors import InputError, suggest
 from bayesfit.plots import marks
-from bayesfit.plots.labels import label, plain
-from bayesfit.plots.legends import Entries, legend_above, legend_height, line
-from bayesfit.plots.style import COLUMN, GREY, PAGE, WARNING, Style, canvas, styled, text_width, whole
+from bayesfit.plots.drawing import captioned
+from bayesfit.plots.legends import Entries, line
+from bayesfit.plots.lettering import label, literal, text_width
+from bayesfit.plots.panels import make_panels, whole
+from bayesfit.plots.style import COLUMN, GREY, MOST_SERIES, PAGE, Style, series_colours, styled
 from bayesfit.result.verdict import LOWER_LIMIT, SEVERAL_SOLUTIONS, UPPER_LIMIT, rests_on_prior
 from bayesfit.studies.summary import Member, Studied, axes_of, axis_named, read_summary, selected
 from bayesfit.tables.cells import Name
 from bayesfit.tables.names import Names
 from bayesfit.tables.symbols import usual_symbol
 
-MOST_SERIES = 7  # as many as have colours of their own
 _MOST_PANELS = 160
-FAILED: Style = {"marker": "x", "color": WARNING, "ls": "none", "ms": 7, "mew": 1.2, "zorder": 5}
 _UPRIGHT = {UPPER_LIMIT: "v", LOWER_LIMIT: "^"}  # the signs of limits, for bars that stand
 
 
@@ -43,15 +41,16 @@ def trend_of(members: Sequence[Member], coefficients: Names, axis: str | None) -
     columns = min(len(names), 2 if len(options) * len(series) > 24 else 4)
     lines, width = -(-len(names) // columns), COLUMN if columns == 1 else PAGE
     colours = dict(zip(series, cycle(series_colours()), strict=False))
-    entries: Entries = {plain(name): line(color=colours[name], lw=2.5) for name in series if name}
+    entries: Entries = {literal(name): line(color=colours[name], lw=2.5) for name in series if name}
     entries |= _interval_key(members, names)
     upright = text_width(*options) * len(options) < 0.6 * width / columns
     below = 0.0 if upright else text_width(*options)
-    figure = canvas(None, width, (2.2 if lines == 1 else 1.25) * lines + 0.4 + below + legend_height(entries, width))
-    legend_above(figure, entries, width)
+    height = (2.2 if lines == 1 else 1.25) * lines + 0.4 + below
+    panels = make_panels(None, width, height, entries, (lines, columns))
+    for spare in panels[len(names) :]:
+        spare.remove()
     step = -(-len(options) // (48 // columns))  # as many labels as have room
-    for number, name in enumerate(names):
-        ax = figure.add_subplot(lines, columns, number + 1)
+    for number, (ax, name) in enumerate(zip(panels, names, strict=False)):
         for lane, (title, own) in enumerate(series.items()):
             offset = min(0.7, 0.2 * len(series)) * ((lane + 0.5) / len(series) - 0.5)
             places = {options.index(member.options[axis]) + offset: member for member in own if name in member.bounds}
@@ -60,15 +59,10 @@ def trend_of(members: Sequence[Member], coefficients: Names, axis: str | None) -
             ax.set_yticks([])  # a scale would suggest a bound
         ax.set_xlim(-0.6, len(options) - 0.4)
         ax.set_ylabel(label(Name(name, usual_symbol(name))))
-        ax.set_xticks(range(0, len(options), step), map(plain, options[::step]), rotation=0 if upright else 90)
+        ax.set_xticks(range(0, len(options), step), map(literal, options[::step]), rotation=0 if upright else 90)
         ax.tick_params(labelbottom=number + columns >= len(names), labelsize="small")
     along = "" if axis.startswith("word ") else f" against {axis}"
-    caption(whole(figure), f"95% bounds{along}", members)
-    return whole(figure)
-
-
-def series_colours() -> list[str]:
-    return matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])
+    return captioned(whole(panels[0]), f"95% bounds{along}", members)
 
 
 def _one_family(members: Sequence[Member], axis: str | None) -> tuple[str, list[Member]]:
@@ -128,9 +122,9 @@ def _intervals(ax: Axes, places: dict[float, Member], name: str, colour: str, th
             if ends := marks.marked_ends(bound, mark, np.ravel(bound.intervals).tolist()):
                 ax.plot([x] * len(ends), ends, color=colour, zorder=3, **_sign(mark))
         if not places[x].trusted and bound.intervals:
-            ax.plot(x, (bound.low + bound.high) / 2, **FAILED)
+            ax.plot(x, (bound.low + bound.high) / 2, **marks.FAILED)
         elif not places[x].trusted:
-            ax.plot(x, 0.5, transform=ax.get_xaxis_transform(), scaley=False, **FAILED)
+            ax.plot(x, 0.5, transform=ax.get_xaxis_transform(), scaley=False, **marks.FAILED)
 
 
 def _sign(mark: str) -> Style:
@@ -143,19 +137,8 @@ def _interval_key(members: Sequence[Member], names: Sequence[str]) -> Entries:
     entries: Entries = {}
     if any(rests_on_prior(bound.marks) and bound.intervals for bound in shown):
         entries["depends on a prior"] = line(color=GREY, lw=2.5, alpha=0.35)
-    entries |= marks.entries_of(shown, without=[SEVERAL_SOLUTIONS])
+    entries |= marks.mark_entries(shown, without=[SEVERAL_SOLUTIONS])
     entries |= {mark: line(**_sign(mark)) for mark in _UPRIGHT if mark in entries}
     if not all(member.trusted for member in members):
-        entries["failed its checks"] = line(**FAILED)
+        entries["failed its checks"] = line(**marks.FAILED)
     return entries
-
-
-def caption(figure: Figure, text: str, members: Sequence[Member]) -> None:
-    """The label below all panels, with the caveats that no marker shows."""
-    lines = [text]
-    for caveat in dict.fromkeys(member.caveats for member in members if member.caveats):
-        whose = [member.name for member in members if member.caveats == caveat]
-        named = ", ".join(whose) if len(whose) <= 4 else f"{len(whose)} of these fits"
-        lines += textwrap.wrap(f"{named}: {caveat}", int(figure.get_figwidth() / 0.062))
-    figure.set_figheight(figure.get_figheight() + 0.15 * (len(lines) - 1))
-    figure.supxlabel("\n".join(map(plain, lines)), fontsize="medium")

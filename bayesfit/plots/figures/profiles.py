@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from bayesfit.analysis.quoted import marginal_chi2
 from bayesfit.analysis.scan import Curve, threshold
 from bayesfit.errors import NoMeaning
-from bayesfit.plots.choice import telling
-from bayesfit.plots.distributions import panel_grid
+from bayesfit.plots.choice import shown_names, telling
 from bayesfit.plots.drawing import drawing
-from bayesfit.plots.fits import Fit, chosen, having
-from bayesfit.plots.labels import label, plain
+from bayesfit.plots.fits import DrawnFit, having
 from bayesfit.plots.legends import fit_entries, line
-from bayesfit.plots.scales import extent, few_ticks, scale_setters
-from bayesfit.plots.style import SM_LINE, Style, whole
+from bayesfit.plots.lettering import label, literal
+from bayesfit.plots.panels import panel_grid, whole
+from bayesfit.plots.ranges import extent, few_ticks, scale_setters
+from bayesfit.plots.style import SM_LINE, Style
 from bayesfit.tables.bounds import LEVELS, checked_levels
 from bayesfit.tables.cells import percent
 from bayesfit.tables.names import Names
@@ -27,17 +27,17 @@ _PROFILE: Style = {"ls": "--", "lw": 1.1}
 
 @drawing
 def profiles(
-    fits: list[Fit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
+    fits: list[DrawnFit], coefficients: Names = None, *, levels: Sequence[float] = LEVELS, ax: Axes | None = None
 ) -> Figure:
     """Delta chi2 minimised over the other coefficients, beside -2 ln of the marginal density.
 
     Where they part, a bound owes something to the volume of the other directions.
     """
-    names, levels = chosen(fits, coefficients or telling(fits, _SHOWN, only_free=True)), checked_levels(levels)
+    names, levels = shown_names(fits, coefficients or telling(fits, _SHOWN, only_free=True)), checked_levels(levels)
     heights = [threshold(level) ** 2 for level in levels]
     found = having(fits, lambda fit: _profiles(fit, [name.text for name in names]))
     entries = fit_entries(fits, found, "profile", ls="-") | {"marginal": line(), "profile": line(**_PROFILE)}
-    entries[plain(" and ".join(map(percent, levels)))] = line(**SM_LINE)
+    entries[literal(" and ".join(map(percent, levels)))] = line(**SM_LINE)
     panels = panel_grid(ax, len(names), entries, most=4, left=0.45, below=0.48)
     top = max(9.0, 1.1 * heights[-1])
     for place, name in zip(panels, names, strict=True):
@@ -59,8 +59,8 @@ def profiles(
     return whole(panels[0])
 
 
-def _profiles(fit: Fit, names: Sequence[str]) -> dict[str, Curve]:
+def _profiles(fit: DrawnFit, names: Sequence[str]) -> dict[str, Curve]:
     fit.result.distribution.require_joint("marginal distribution to set beside a profile")
-    if any(term.function is None for term in fit.result.problem.python_terms):
+    if fit.result.problem.stored_part is not fit.result.problem:
         raise NoMeaning("a result file cannot hold its extra likelihood terms, which a profile would need.")
     return fit.scanned(names).profile

@@ -8,8 +8,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from bayesfit.arrays import Array
-from bayesfit.plots.fits import Fit, sm_of
-from bayesfit.plots.style import enlargement, text_width
+from bayesfit.plots.fits import DrawnFit, sm_of
+from bayesfit.plots.lettering import text_width
+from bayesfit.plots.style import enlargement
 from bayesfit.result.verdict import NEARLY_FLAT
 
 DECIMAL = "{x:.10g}"
@@ -18,7 +19,7 @@ _FAR = 300  # times the median
 _GAP = 10  # times the next smaller
 
 
-def running_off(fits: Sequence[Fit], names: Sequence[str], level: float) -> Array:
+def running_off(fits: Sequence[DrawnFit], names: Sequence[str], level: float) -> Array:
     """Which bounds, of (fits, names), are marked as nearly flat or lie far beyond a gap above the rest."""
     widths = np.array([[fit.bound(name, level).width for name in names] for fit in fits])
     off = np.array([[NEARLY_FLAT in fit.marks(name) for name in names] for fit in fits]) & (widths > 0)
@@ -30,14 +31,14 @@ def running_off(fits: Sequence[Fit], names: Sequence[str], level: float) -> Arra
     return widths > largest
 
 
-def scale_setters(fits: Sequence[Fit], name: str) -> list[Fit]:
+def scale_setters(fits: Sequence[DrawnFit], name: str) -> list[DrawnFit]:
     """The fits that one coefficient's axis shows whole."""
     widths = {fit: np.ptp(fit.marginals[name].central(0.95)) for fit in fits if name in fit.marginals}
     narrowest = min((width for width in widths.values() if width > 0), default=0)
     return [fit for fit in fits if widths.get(fit, 0) <= WIDER * narrowest]
 
 
-def extent(fits: Sequence[Fit], name: str, level: float = 0.95) -> tuple[float, float]:
+def extent(fits: Sequence[DrawnFit], name: str, level: float = 0.95) -> tuple[float, float]:
     """A range that holds the distributions of the `scale_setters`."""
     values, tail = [], min(0.001, (1 - level) / 50)
     for fit in scale_setters(fits, name):
