@@ -4,7 +4,7 @@ import pytest
 
 import bayesfit
 from bayesfit import InputError
-from bayesfit.report import write_report, write_study_report, writing
+from bayesfit.report import fit_report, write_report, write_study_report
 from bayesfit.studies.jobs import plan_jobs, plan_study
 from tests.conftest import command
 
@@ -101,7 +101,7 @@ def test_a_report_that_is_refused_or_fails_leaves_the_earlier_one_whole(study, t
     before = contents(folder)
     with pytest.raises(InputError, match=r"summary\.csv is no part of an earlier report"):
         write_report(study["wide"], folder, overwrite=True)
-    monkeypatch.setattr(writing, "sections", lambda *_: 1 / 0)
+    monkeypatch.setattr(fit_report, "sections", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_report(study["wide"], folder, overwrite=True)
     assert contents(folder) == before

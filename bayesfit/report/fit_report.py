@@ -1,4 +1,4 @@
-"""Write the report's files and its page."""
+"""The report of one fit, or of a few side by side."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,11 +15,11 @@ from bayesfit.plots.choice import shown_names
 from bayesfit.plots.fits import DrawnFit, GivenFits, gathered
 from bayesfit.plots.label_cache import Parsed
 from bayesfit.plots.style import styled
+from bayesfit.report.articles import write_articles, write_text
 from bayesfit.report.folder import INDEX, drafted
-from bayesfit.report.items import write_text, written
-from bayesfit.report.pairs import picker
+from bayesfit.report.outlines import Symbols
+from bayesfit.report.picker import picker
 from bayesfit.report.sections import sections
-from bayesfit.report.symbols import Symbols
 from bayesfit.tables.html import table_content
 from bayesfit.tables.names import Names, fit_name, labelled
 from bayesfit.version import __version__
@@ -66,11 +66,11 @@ def _page(fits: Sequence[DrawnFit], names: Sequence[str] | None, folder: Path, e
         with styled():
             if number == 0:
                 pairs = picker(fits, names, symbols)
-                html = _rendered("pairs.html", fits, symbols, picker=pairs) if pairs else ""
+                html = _rendered("picker.html", fits, symbols, picker=pairs) if pairs else ""
             else:
-                parts = list(contents.values())[number - 1]
-                items = [item for part in parts for item in written(part, fits, folder, parsed)]
-                html = _rendered("section.html", fits, symbols, items=items, most_cells=_MOST_CELLS)
+                topics = list(contents.values())[number - 1]
+                articles = [article for topic in topics for article in write_articles(topic, fits, folder, parsed)]
+                html = _rendered("section.html", fits, symbols, articles=articles, most_cells=_MOST_CELLS)
         return {"html": np.frombuffer(html.encode(), dtype=np.uint8)}
 
     pairs, *texts = (made["html"].tobytes().decode() for made in executor.map("report", task, range(len(contents) + 1)))

@@ -13,14 +13,14 @@ from bayesfit.errors import InputError
 from bayesfit.plots.choice import shown_names, telling
 from bayesfit.plots.fits import DrawnFit, sm_of
 from bayesfit.plots.ranges import WIDER
-from bayesfit.report.symbols import Symbols
+from bayesfit.report.outlines import Symbols
 from bayesfit.result.result import Result
 
 _MOST = 150  # coefficients on offer: the time and the page's size grow as its square
 
 
 def picker(fits: Sequence[DrawnFit], asked: Sequence[str] | None, symbols: Symbols) -> dict[str, Any] | None:
-    """All that `pairs.js` needs, unless there is no pair. A fit's `pairs` are by places in `names`, such as "0 3"."""
+    """All that `picker.js` needs, unless there is no pair. A fit's `pairs` are by places in `names`, such as "0 3"."""
     every = shown_names(fits, None)
     first = [name for name in [*(asked or ()), *telling(fits, 2)] if any(name == own.text for own in every)]
     first = list(dict.fromkeys(first))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,10 @@ from bayesfit.analysis.quoted import Quoted
 from bayesfit.plots.figures.masses import masses_of
 from bayesfit.plots.figures.trend import known_names, trend_of
 from bayesfit.plots.label_cache import Parsed
-from bayesfit.plots.saving import save
 from bayesfit.plots.style import MOST_SERIES, styled
+from bayesfit.report.articles import write_figure, write_text
+from bayesfit.report.fit_report import templates
 from bayesfit.report.folder import INDEX, drafted
-from bayesfit.report.items import PIXELS, write_text
-from bayesfit.report.writing import templates
 from bayesfit.result.verdict import rests_on_prior
 from bayesfit.studies.summary import Member, Studied, axes_of, read_summary
 from bayesfit.tables.cells import interval_texts, rounded
@@ -26,14 +24,6 @@ from bayesfit.version import __version__
 
 _PANELS = 8  # coefficients in a figure, unless others are asked for
 _MOST_FIGURES = 12
-
-
-@dataclass(frozen=True)
-class _Shown:
-    stem: str
-    title: str
-    note: str
-    size: list[int]
 
 
 @styled()
@@ -47,9 +37,8 @@ def write_study_report(
     with drafted(folder, overwrite) as draft:
         figures = []
         for number, (title, note, figure) in enumerate(drawn, 1):
-            size = [round(PIXELS * inches) for inches in figure.get_size_inches()]
-            figures.append(_Shown(f"study-{number}", title, note, size))
-            save(figure, *(draft / "figures" / f"study-{number}.{suffix}" for suffix in ("svg", "pdf")), parsed=parsed)
+            stem = f"study-{number}"
+            figures.append((stem, title, note, write_figure(figure, draft, stem, parsed)))
         page = templates().get_template("study.html")
         title = (Path(study) if isinstance(study, str | Path) else study.folder).resolve().name
         write_text(draft / INDEX, page.render(title=title, figures=figures, version=__version__, **_content(members)))
