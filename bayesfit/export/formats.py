@@ -10,8 +10,8 @@ import numpy as np
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.errors import InputError, suggest
 from bayesfit.export import packages
+from bayesfit.export.saving import write_files, yaml_text
 from bayesfit.export.wcxf import wcxf_point
-from bayesfit.export.writing import write_files, yaml_text
 from bayesfit.result.result import Result
 from bayesfit.tables.table import csv_text
 
@@ -50,7 +50,9 @@ def export(
         case "smefit":
             contents = {path: json.dumps(_smefit(result)).encode()}
         case "wcxf":
-            contents = {path: _wcxf_text(wcxf_point(result, scale, basis), path).encode()}
+            point = wcxf_point(result, scale, basis)
+            text = json.dumps(point, indent=2) + "\n" if path.suffix.lower() == ".json" else yaml_text(point)
+            contents = {path: text.encode()}
         case _:
             raise InputError(f"there is no format {format!r}. {suggest(format, FORMATS)}")
     return write_files(contents, overwrite, inputs)
@@ -80,9 +82,3 @@ def _smefit(result: Result) -> dict[str, Any]:
         "free_parameters": result.problem.free,
     }
     return content | {"caveats": result.caveats} if result.caveats else content
-
-
-def _wcxf_text(point: dict[str, Any], path: Path) -> str:
-    if path.suffix.lower() == ".json":
-        return json.dumps(point, indent=2) + "\n"
-    return yaml_text(point)

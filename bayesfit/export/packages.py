@@ -41,27 +41,24 @@ def to_anesthetic(result: Result, nested: bool = False) -> Any:
     its logL, and so anesthetic's D_KL, `prior()` and `beta`, refer to that Gaussian. Hence it is not the default.
     """
     _refuse_names(result, "logL|logL_birth|nlive|insertion|weights|labels", "anesthetic")
-    exported = _anesthetic_samples(result, nested)
-    exported.attrs = _attributes(result)
-    return exported
-
-
-def _anesthetic_samples(result: Result, nested: bool) -> Any:
     anesthetic = optional("anesthetic")
     details = {"columns": result.names, "labels": [f"${label}$" for label in _labels(result)]}
     if not nested:
-        return anesthetic.Samples(samples(result).copy(), logL=-chi2(result) / 2, **details)
-    if not (run := result.group("nested")):
+        exported = anesthetic.Samples(samples(result).copy(), logL=-chi2(result) / 2, **details)
+    elif not (run := result.group("nested")):
         raise NoMeaning(f"this {result.method} fit has no nested run. Leave out `nested`.")
-    if len(np.unique(run["runs/reference"], axis=0)) > 1:
+    elif len(np.unique(run["runs/reference"], axis=0)) > 1:
         raise NoMeaning("this result merges several seeds, whose likelihood contours differ. Leave out `nested`.")
-    return anesthetic.NestedSamples(
-        result.problem.parameters.values(run["points"]).copy(),
-        logL=run["log_likelihood"],
-        logL_birth=run["log_likelihood_birth"],
-        logzero=-np.inf,  # points beyond the prior's limits have a very low logL, and still count as volume
-        **details,
-    )
+    else:
+        exported = anesthetic.NestedSamples(
+            result.problem.parameters.values(run["points"]).copy(),
+            logL=run["log_likelihood"],
+            logL_birth=run["log_likelihood_birth"],
+            logzero=-np.inf,  # points beyond the prior's limits have a very low logL, and still count as volume
+            **details,
+        )
+    exported.attrs = _attributes(result)
+    return exported
 
 
 def to_arviz(result: Result) -> Any:

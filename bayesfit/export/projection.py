@@ -20,8 +20,8 @@ from bayesfit.config.load import Overrides, config_text, load_config
 from bayesfit.config.schema import Config
 from bayesfit.errors import InputError, located
 from bayesfit.export.measurement_file import measurement_content
-from bayesfit.export.pseudo_data import truths, with_noise
-from bayesfit.export.writing import write_files, yaml_text
+from bayesfit.export.projected_values import truths, with_noise
+from bayesfit.export.saving import write_files, yaml_text
 from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.likelihood.kinds import kind
@@ -178,7 +178,7 @@ class _Measured:
         if reader.relative and reader.measurement.sm_errors is not None:
             errors.append(Uncertainty("SM", "theory", sigmas=reader.measurement.sm_errors))
         content = measurement_content(self.dataset, errors, description)
-        return {_file_name(self.dataset, "yaml"): yaml_text(content, compact=True)}
+        return {_file_name(self.dataset): yaml_text(content, compact=True)}
 
     def update(self, content: dict[str, Any]) -> None:
         keys = self.entry.model_dump(mode="json", exclude_unset=True, exclude_none=True)
@@ -193,7 +193,7 @@ class _Measured:
         csv = any(path.suffix.lower() in CSV for path in reader.theory_paths)
         gone = MEASUREMENT_KEYS | {"sm"} | (set() if csv else {"decimal", "ignore_columns"})
         keys = {key: value for key, value in keys.items() if key not in gone}
-        keys["measurement"] = _file_name(self.dataset, "yaml")
+        keys["measurement"] = _file_name(self.dataset)
         keys["theory"] = [str(path.resolve()) for path in reader.theory_paths]
         named = {*(self.entry.errors or ()), *self.entry.correlated, *(self.entry.matrix_errors or ())}
         if reader.measurement_path in reader.theory_paths and named:
@@ -260,8 +260,8 @@ def _measurement_errors(dataset: Dataset) -> list[Uncertainty]:
     return [part for part in dataset.uncertainties if (part.origin, part.name) != ("theory", THEORY)]
 
 
-def _file_name(dataset: Dataset, suffix: str) -> str:
-    return f"{quote(dataset.name, safe=' +')}.{suffix}"
+def _file_name(dataset: Dataset) -> str:
+    return f"{quote(dataset.name, safe=' +')}.yaml"
 
 
 def _config(config: Config, parts: Sequence[_Measured | _Extra]) -> str:
