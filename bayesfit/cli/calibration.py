@@ -6,16 +6,8 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli.options import (
-    ConfigFile,
-    Format,
-    Jobs,
-    Overrides,
-    Overwrite,
-    Seed,
-    parse_point,
-    print_table,
-)
+import bayesfit
+from bayesfit.cli.options import ConfigFile, Format, Jobs, Overrides, Overwrite, Seed, parse_point, print_table
 from bayesfit.cli.progress import shown_progress
 
 app = typer.Typer()
@@ -39,13 +31,12 @@ def calibrate(
     format: Format = "table",
 ) -> None:
     """Fit pseudo-data, and report the ranks of the truth and the coverage of the intervals."""
-    from bayesfit.api.problem import Problem
     from bayesfit.execution.executor import Executor, stopping_on_sigterm, usable_cores
     from bayesfit.execution.output import checkpoint_folder, claimed, drawn_seed
     from bayesfit.studies import calibration
     from bayesfit.tables.studies import calibration_table
 
-    problem = Problem.from_config(config, overrides or ())
+    problem = bayesfit.Problem.from_config(config, overrides or ())
     truth = parse_point("--at", at) if at else None
     folder = None
     with stopping_on_sigterm(), ExitStack() as stack:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import bayesfit
 from bayesfit.cli.options import Overrides, Overwrite, ResultFiles, Seed
 from bayesfit.errors import InputError
 
@@ -61,9 +62,7 @@ def merge(
     overwrite: Overwrite = False,
 ) -> None:
     """Join the parts of a nested fit, or add fits with other seeds to make one more precise."""
-    from bayesfit.api import fitting
-
-    posterior = fitting.merge(files, allow_missing)
+    posterior = bayesfit.merge(files, allow_missing)
     posterior.save(output, overwrite)
     print(posterior)
     print(f"Stored in {output}.", file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from bayesfit.cli.options import Jobs, Labels, Levels, Names, Overwrite, loaded, split_names
+from bayesfit.cli.progress import shown_progress
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -93,7 +94,6 @@ def report(
 
     Of a study's folder, it is one page that gives an overview.
     """
-    from bayesfit.cli.progress import shown_progress
     from bayesfit.execution.executor import usable_cores
     from bayesfit.report import write_report, write_study_report
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+import bayesfit
 from bayesfit import bundled
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
 from bayesfit.cli.progress import shown_progress
@@ -29,30 +30,21 @@ def run(
     part: Annotated[int | None, typer.Option(help="Make only this run of a nested fit, for `merge`.")] = None,
 ) -> None:
     """Fit, store the result, and print the bounds and the verdict. Run again, an interrupted fit resumes."""
-    from bayesfit.api import fitting
-    from bayesfit.api.problem import Problem
     from bayesfit.execution import executor, mpi
     from bayesfit.execution.output import default_output
 
     comm = mpi.world()
     first = comm is None or comm.rank == 0
     with ending_all_ranks(comm), executor.stopping_on_sigterm():
-        problem = Problem.from_config(config, overrides or ())
+        problem = bayesfit.Problem.from_config(config, overrides or ())
         if problem.settings.method == "nested":
             import_without("ultranest", "scipy.stats")
         if output is None:
             output = default_output(config, problem.source.output)
             output = output if part is None else output.with_suffix(f".part{part}.h5")
         with shown_progress() if first else nullcontext(executor.silent) as progress:
-            posterior = fitting.run(
-                problem,
-                output,
-                seed=seed,
-                jobs=jobs,
-                overwrite=overwrite,
-                part=part,
-                progress=progress,
-                comm=comm,
+            posterior = bayesfit.run(
+                problem, output, seed=seed, jobs=jobs, overwrite=overwrite, part=part, progress=progress, comm=comm
             )
     if first:
         print(posterior)

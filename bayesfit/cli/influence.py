@@ -4,9 +4,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from bayesfit.cli.options import Format, Jobs, Names, Overrides, ResultFile, Seed, print_table, split_names
+import bayesfit
+from bayesfit.cli.options import (
+    By,
+    Format,
+    Jobs,
+    Names,
+    Overrides,
+    ResultFile,
+    Seed,
+    Source,
+    opened,
+    print_table,
+    split_names,
+)
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.tables import By, Source, opened
 
 app = typer.Typer()
 
@@ -25,10 +37,9 @@ def impact(
     format: Format = "table",
 ) -> None:
     """How each bound changes without each dataset, group, or systematic or theory error."""
-    from bayesfit.api.fitting import load
     from bayesfit.tables.influence import impact_names, impact_table
 
-    posterior, names = load(file), split_names(coefficients)
+    posterior, names = bayesfit.load(file), split_names(coefficients)
     impact_names(posterior, names)  # refuses before the work, not after
     with shown_progress() as progress:
         found = posterior.impact(by, parts, jobs=jobs, progress=progress)

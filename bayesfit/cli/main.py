@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from bayesfit.cli import calibration, cluster, exchange, figures, fitting, influence, models, study, tables
+from bayesfit.cli import calibration, cluster, exchange, figures, fitting, influence, runcards, studies, tables
 from bayesfit.errors import InputError
 from bayesfit.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (fitting, tables, influence, figures, models, study, exchange, cluster, calibration):
+for commands in (fitting, tables, influence, figures, runcards, studies, exchange, cluster, calibration):
     app.add_typer(commands.app)
 
 

@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import bayesfit
 from bayesfit.errors import InputError
 
 if TYPE_CHECKING:
+    from bayesfit.model.problem import Problem
     from bayesfit.result.result import Result
     from bayesfit.tables.table import Table
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A config file.")]
 ResultFile = Annotated[Path, typer.Argument(metavar="FILE.h5", help="A result file.")]
 ResultFiles = Annotated[list[Path], typer.Argument(metavar="FILE.h5...", help="Result files.")]
+Source = Annotated[Path, typer.Argument(metavar="FILE.h5|CONFIG", help="A result file, or a .toml config.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the config. Repeatable."),
@@ -24,6 +27,7 @@ Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Cores to 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 Formats = Literal["table", "csv", "json", "latex"]
 Format = Annotated[Formats, typer.Option(help="CSV and JSON keep every digit.")]
+By = Annotated[Literal["dataset", "group"], typer.Option(help="What each row holds.")]
 Level = Annotated[float, typer.Option(help="The probability that an interval holds.")]
 Levels = Annotated[list[float] | None, typer.Option("--level", help="Repeatable. Default: 0.68 and 0.95.")]
 Names = Annotated[str | None, typer.Option("--coefficients", "-c", metavar="A,B", help="Names, joined by commas.")]
@@ -50,6 +54,17 @@ def loaded(files: list[Path], labels: list[str] | None) -> dict[str, "Result"]:
     ]
     results = [(read_smefit_results if file.suffix.lower() == ".json" else read_result)(file) for file in files]
     return dict(zip(numbered(labels or names), results, strict=True))
+
+
+def opened(source: Path, overrides: list[str] | None) -> "Problem | Result":
+    """A config's problem, or a stored fit."""
+    from bayesfit.building.inputs import read_problem
+
+    if source.suffix.lower() == ".toml":
+        return read_problem(source, overrides or ())
+    if overrides:
+        raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
+    return bayesfit.load(source)
 
 
 def print_table(table: "Table", format: Formats) -> None:

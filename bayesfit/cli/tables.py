@@ -1,11 +1,14 @@
 """Commands that print tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import bayesfit
 from bayesfit.cli.options import (
+    By,
     Format,
     Jobs,
     Labels,
@@ -16,7 +19,9 @@ from bayesfit.cli.options import (
     ResultFile,
     ResultFiles,
     Seed,
+    Source,
     loaded,
+    opened,
     print_table,
     split_names,
 )
@@ -24,16 +29,11 @@ from bayesfit.cli.progress import shown_progress
 from bayesfit.errors import InputError, located
 
 if TYPE_CHECKING:
-    from bayesfit.api.posterior import Posterior
-    from bayesfit.model.problem import Problem
     from bayesfit.result.result import Result
     from bayesfit.tables.table import Table
 
 app = typer.Typer()
 
-By = Annotated[Literal["dataset", "group"], typer.Option(help="What each row holds.")]
-Source = Annotated[Path, typer.Argument(metavar="FILE.h5|CONFIG", help="A result file, or a .toml config.")]
-_LEVELS = [0.68, 0.95]
 _SHOW = typer.Option(help="Which table to print.")
 
 
@@ -47,7 +47,7 @@ def bounds(
     format: Format = "table",
 ) -> None:
     """Bounds, best fits, pulls and reach. Several files go side by side, by default at 95%."""
-    from bayesfit.tables.bounds import side_by_side
+    from bayesfit.tables.bounds import LEVELS, side_by_side
     from bayesfit.tables.names import chosen
     from bayesfit.tables.table import stacked
 
@@ -63,12 +63,12 @@ def bounds(
         own = [name for name in names if name in result.problem.parameters.coefficients]
         if own or not names:
             with located(file):
-                tables[fit] = _bounds_table(result, show, level or _LEVELS, own)
+                tables[fit] = _bounds_table(result, show, level or LEVELS, own)
     title = "; ".join(dict.fromkeys(table.title for table in tables.values()))
     print_table(stacked(tables, title, fits), format)
 
 
-def _bounds_table(result: "Result", show: str, levels: list[float], names: list[str]) -> "Table":
+def _bounds_table(result: "Result", show: str, levels: Sequence[float], names: list[str]) -> "Table":
     from bayesfit.tables import bounds as tables
 
     match show:
@@ -114,7 +114,7 @@ def predictions(
 
     if table is None and (bins or units or order):
         raise InputError("--bin, --units and --order describe a new table. Name its file after the result.")
-    posterior = _load(file)
+    posterior = bayesfit.load(file)
     if table is None:
         print_table(predictions_table(posterior, posterior.predictions(level)), format)
     else:
@@ -153,21 +153,21 @@ def correlations(file: ResultFile, format: Format = "table") -> None:
     """Correlations between the coefficients."""
     from bayesfit.tables.information import correlations_table
 
-    posterior = _load(file)
+    posterior = bayesfit.load(file)
     print_table(correlations_table(posterior, posterior.correlations()), format)
 
 
 @app.command()
 def contours(file: ResultFile, coefficients: Names = None, level: Levels = None, format: Format = "table") -> None:
     """The vertices of two coefficients' contours."""
-    from bayesfit.tables.bounds import contours_table
+    from bayesfit.tables.bounds import LEVELS, contours_table
 
-    posterior = _load(file)
+    posterior = bayesfit.load(file)
     names = split_names(coefficients) or posterior.problem.free
     if len(names) != 2:
         raise InputError("contours need two coefficients. Name them, as in -c OtG,OtW.")
     x, y = names
-    print_table(contours_table(posterior, x, y, posterior.contours(x, y, level or _LEVELS)), format)
+    print_table(contours_table(posterior, x, y, posterior.contours(x, y, level or LEVELS)), format)
 
 
 @app.command()
@@ -184,7 +184,7 @@ def fisher(
     """Fisher information: its diagonal by dataset or group, the whole matrix, or the Cramer-Rao estimate."""
     from bayesfit.tables import information as tables
 
-    posterior = _load(file)
+    posterior = bayesfit.load(file)
     found = posterior.fisher()
     if show == "diagonal":
         table = tables.fisher_table(posterior, found.groups if by == "group" else found.datasets, normalise, part)
@@ -233,6 +233,7 @@ def scan(
     """chi2 curves and intervals: one coefficient at a time, and profiled over the others."""
     from bayesfit.analysis import scan as analysis
     from bayesfit.execution.executor import Executor, usable_cores
+    from bayesfit.tables.bounds import LEVELS
     from bayesfit.tables.scan import curves_table, scan_table
 
     for each in level or ():  # before the work, not after
@@ -241,21 +242,5 @@ def scan(
     with shown_progress() as progress:
         executor = Executor(jobs or usable_cores(), progress)
         found = analysis.scan(fit, split_names(coefficients), seed, executor)
-    table = scan_table(fit, found, level or _LEVELS) if show == "intervals" else curves_table(fit, found)
+    table = scan_table(fit, found, level or LEVELS) if show == "intervals" else curves_table(fit, found)
     print_table(table, format)
-
-
-def _load(file: Path) -> "Posterior":
-    from bayesfit.api.fitting import load
-
-    return load(file)
-
-
-def opened(source: Path, overrides: list[str] | None) -> "Problem | Posterior":
-    from bayesfit.building.inputs import read_problem
-
-    if source.suffix.lower() == ".toml":
-        return read_problem(source, overrides or ())
-    if overrides:
-        raise InputError(f"--set changes a config, and {source} is taken for a result. Give the .toml file.")
-    return _load(source)

@@ -42,9 +42,8 @@ def widths(
     values = np.array([[fit.bound(name, level).width for name in texts] for fit in fits])
     if percent:
         values *= [quoted.in_percent(sm_of(fits, name)) for name in texts]
-    title = literal(f"width of the {cells.percent(level)} interval") + (
-        literal(" [%]") if percent else unit(fits, texts)
-    )
+    title = literal(f"width of the {cells.percent(level)} interval")
+    title += literal(" [%]") if percent else unit(fits, texts)
     return _bars(ax, fits, names, values, title, level, running_off(fits, texts, level), _positive_scale)
 
 

@@ -1,4 +1,4 @@
-"""Commands for SMEFiT runcards and UV models."""
+"""The command `import`."""
 
 import sys
 from collections import Counter
@@ -8,13 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesfit.cli.options import ConfigFile, Format, Jobs, Overrides, Overwrite, print_table, split_names
+from bayesfit.cli.options import Overwrite, split_names
 from bayesfit.cli.progress import shown_progress
+from bayesfit.config.methods import METHODS
 from bayesfit.errors import InputError
 
 app = typer.Typer()
 
-Methods = StrEnum("Methods", "nested linear iterative individual pairwise replicas")
+Methods = StrEnum("Methods", list(METHODS))  # type: ignore[misc]
 _LEAVE_OUT = "Datasets, coefficients, external likelihoods or keys to leave out: names or patterns. Repeatable."
 
 
@@ -65,40 +66,3 @@ def import_(
     print(f"Wrote {len(imported.remarks)} configs in {output}.")
     if imported.failures:
         raise InputError("\n".join(["not all could be imported.", *imported.failures]))
-
-
-@app.command()
-def mass_scan(
-    config: ConfigFile,
-    mass: Annotated[str | None, typer.Option(help="The coefficient to scan. Default: model.mass.")] = None,
-    masses: Annotated[str | None, typer.Option(metavar="1,2,5", help="Default: from its min to its max.")] = None,
-    points: Annotated[int, typer.Option(min=2, help="How many masses, if they are not listed.")] = 25,
-    level: Annotated[float, typer.Option(help="The confidence level of the limit.")] = 0.95,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A result file to store the scan in.")] = None,
-    overwrite: Overwrite = False,
-    overrides: Overrides = None,
-    jobs: Jobs = None,
-    format: Format = "table",
-) -> None:
-    """chi2 against a UV model's mass, and the limit on it. The running starts again at each mass."""
-    from bayesfit.studies.masses.scan import mass_scan as scan
-    from bayesfit.tables.studies import mass_scan_table
-
-    try:
-        listed = None if masses is None else [float(text) for text in masses.split(",")]
-    except ValueError:
-        raise InputError(f"--masses {masses} should be numbers joined by commas, such as 1,2.5,5.") from None
-    with shown_progress() as progress:
-        found = scan(
-            config,
-            listed,
-            mass=mass,
-            points=points,
-            level=level,
-            overrides=overrides or (),
-            output=output,
-            overwrite=overwrite,
-            jobs=jobs,
-            progress=progress,
-        )
-    print_table(mass_scan_table(found), format)
