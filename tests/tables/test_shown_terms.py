@@ -94,3 +94,15 @@ def test_data_plots_have_real_edges_uneven_errors_and_limits(fit):
     above, _ = plots.data(fit, "form").axes  # which measures a alone to sqrt(2), and says nothing of b alone
     [bar] = above.containers[0].lines[2][0].get_segments()
     assert bar[:, 1] == pytest.approx([-(2**0.5), 2**0.5]) and len(above.containers[0].lines[0].get_xdata()) == 1
+
+
+def test_a_python_term_is_named_below_the_datasets_and_has_no_profile_once_stored(project, tmp_path):
+    (tmp_path / "term.py").write_text("def chi2(c):\n    return c['c'] ** 2\n")
+    config = project.dataset().config(extra={"mine": {"file": "term.py", "function": "chi2"}})
+    bayesfit.run(config, tmp_path / "fit.h5", seed=1, jobs=1, samples=1000)
+    for source in (config, tmp_path / "fit.h5"):
+        assert (
+            "leaves out the extra likelihood terms: mine." in CliRunner().invoke(app, ["datasets", str(source)]).stdout
+        )
+    with pytest.raises(bayesfit.InputError, match="cannot hold its extra likelihood terms"):
+        plots.profiles(bayesfit.load(tmp_path / "fit.h5"))
