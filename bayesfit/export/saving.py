@@ -11,7 +11,7 @@ from bayesfit.execution.output import claimed
 from bayesfit.files import atomic
 
 
-def write_files(contents: dict[Path, bytes], overwrite: bool, inputs: Sequence[str | Path] = ()) -> list[Path]:
+def write_files(contents: dict[Path, bytes], overwrite: bool, inputs: Sequence[str | Path]) -> list[Path]:
     """Write none unless all may be written."""
     for path in contents:
         with claimed(path, overwrite, inputs):

@@ -1,6 +1,6 @@
 """Parse each label once, however many figures and formats show it.
 
-This reaches into our own renderers because it saves a quarter of a large report's time: matplotlib keeps 50 labels.
+matplotlib remembers only 50. Patching our own renderers saves a quarter of the time of a global fit's report.
 """
 
 from typing import Any

@@ -38,7 +38,7 @@ def scale_setters(fits: Sequence[DrawnFit], name: str) -> list[DrawnFit]:
     return [fit for fit in fits if widths.get(fit, 0) <= WIDER * narrowest]
 
 
-def extent(fits: Sequence[DrawnFit], name: str, level: float = 0.95) -> tuple[float, float]:
+def extent(fits: Sequence[DrawnFit], name: str, level: float) -> tuple[float, float]:
     """A range that holds the distributions of the `scale_setters`."""
     values, tail = [], min(0.001, (1 - level) / 50)
     for fit in scale_setters(fits, name):

@@ -16,7 +16,7 @@ from bayesfit.plots.panels import make_panels
 from bayesfit.plots.style import COLUMN, FAINT, GREY, PAGE, TALLEST
 from bayesfit.tables.cells import Name
 
-ROW = 0.215  # inches, for a symbol with a superscript over its subscript
+_ROW = 0.215  # inches, for a symbol with a superscript over its subscript
 _LANE = 0.04  # inches for each fit in a row
 _CROWDED = 36  # rows, beyond which the type is smaller
 _MOST_PANELS = 3
@@ -42,11 +42,11 @@ def columns(ax: Axes, labels: Sequence[str], rotation: float = 90, size: str = "
 
 def row_style(count: int) -> tuple[str, float]:
     """The font size and the row height of a list that cannot be split into panels."""
-    return ("medium", ROW) if count <= _CROWDED else ("small", 0.172)
+    return ("medium", _ROW) if count <= _CROWDED else ("small", 0.172)
 
 
 def coefficient_rows(
-    ax: Axes, names: Sequence[Name], height: float = ROW, size: str = "medium", striped: bool = True
+    ax: Axes, names: Sequence[Name], height: float, size: str = "medium", striped: bool = True
 ) -> None:
     """Labelled rows of some `height`, with a line between groups and their names on the right."""
     rows(ax, [label(name) for name in names], striped, size)
@@ -67,7 +67,7 @@ def row_panels(
     ax: Axes | None, fits: Sequence[DrawnFit], names: list[Name], entries: Entries, level: float
 ) -> list[tuple[Axes, list[int]]]:
     """As many panels as it takes to fit a page, each with the places of its rows among the `names`."""
-    row = max(ROW, _LANE * len(fits) + 0.012, 0.8 / len(names))
+    row = max(_ROW, _LANE * len(fits) + 0.012, 0.8 / len(names))
     room = TALLEST - 0.6 - legend_height(entries, PAGE)
     count = 1 if ax else min(_MOST_PANELS, int(np.ceil(len(names) / (room // row))))
     parts = split(range(len(names)), count)

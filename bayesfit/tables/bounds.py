@@ -101,7 +101,7 @@ def nuisances_table(result: Result, levels: Sequence[float] = LEVELS, names: Nam
     return bounds_table(result, levels, brief=True, names=names or known)
 
 
-def central_table(result: Result, levels: Sequence[float] = LEVELS, names: Names = None) -> Table:
+def central_table(result: Result, levels: Sequence[float], names: Names) -> Table:
     """The central intervals, also where a limit or separate solutions are to be quoted."""
     summary = all_bounds(result)
     shown = [name for name in chosen([result], names, grouped=False) if name.text in summary]

@@ -1,7 +1,5 @@
 """A bar for each coefficient: widths, reach and pulls."""
 
-from collections.abc import Callable
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -44,7 +42,7 @@ def widths(
         values *= [quoted.in_percent(sm_of(fits, name)) for name in texts]
     title = literal(f"width of the {cells.percent(level)} interval")
     title += literal(" [%]") if percent else unit(fits, texts)
-    return _bars(ax, fits, names, values, title, level, running_off(fits, texts, level), _positive_scale)
+    return _bars(ax, fits, names, values, title, level)
 
 
 @drawing
@@ -57,7 +55,7 @@ def reach(fits: list[DrawnFit], coefficients: Names = None, *, level: float = 0.
         raise NoMeaning("only Wilson coefficients have a reach, and none is bounded here.")
     formula = r" $\Lambda / \sqrt{c}$" if "-2" in unit(fits, texts) else ""
     title = f"reach{formula} at {literal(cells.percent(level))} [TeV]"
-    return _bars(ax, fits, names, values, title, level, running_off(fits, texts, level), _positive_scale)
+    return _bars(ax, fits, names, values, title, level)
 
 
 @drawing
@@ -67,8 +65,7 @@ def pulls(fits: list[DrawnFit], coefficients: Names = None, *, ax: Axes | None =
     names = shown_names(fits, coefficients)
     summaries = [all_bounds(fit.result) for fit in fits]
     values = np.array([[own[name.text].pull if name.text in own else np.nan for name in names] for own in summaries])
-    title, none = r"pull: (mean $-$ SM) / $\sigma$", np.zeros(values.shape, dtype=bool)
-    return _bars(ax, fits, names, values, title, 0.95, none, _pull_scale)
+    return _bars(ax, fits, names, values, r"pull: (mean $-$ SM) / $\sigma$", 0.95, signed=True)
 
 
 def _positive_scale(ax: Axes, known: Array) -> float:
@@ -97,17 +94,16 @@ def _bars(
     values: Array,
     title: str,
     level: float,
-    off: Array,
-    set_scale: Callable[[Axes, Array], float],
+    signed: bool = False,
 ) -> Figure:
-    """`values` and `off` are of (fits, names). Those that are `off` have no say in the scale."""
+    """`values` are of (fits, names). Unless they are `signed`, as pulls are, a few may run off the axis."""
     known = np.isfinite(values)
-    off = off & known
+    off = np.zeros_like(known) if signed else known & running_off(fits, [name.text for name in names], level)
     entries = fit_entries(fits, ls="-", lw=4) | marks.mark_entries(bounds_of(fits, names)) | marks.arrow_entries(off)
     panels = row_panels(ax, fits, names, entries, level)
     offsets, height = lanes(len(fits))
     for panel, indices in panels:
-        start = set_scale(panel, values[known & ~off])
+        start = _pull_scale(panel, values[known]) if signed else _positive_scale(panel, values[known & ~off])
         panel.set_xlabel(title)
         left, right = panel.get_xlim()
         for fit, own, offset in zip(fits, values, offsets, strict=True):
