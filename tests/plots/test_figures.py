@@ -18,13 +18,13 @@ import bayesfit
 from bayesfit import plots
 from bayesfit.analysis.highlights import main_shares
 from bayesfit.cli.figures import Kind
-from bayesfit.plots.labels import label
+from bayesfit.plots.lettering import label
+from bayesfit.plots.ranges import few_ticks
 from bayesfit.plots.saving import save
-from bayesfit.plots.scales import few_ticks
 from bayesfit.readers.smefit_results import read_smefit_results
 from bayesfit.result.verdict import Check, Verdict
 from bayesfit.tables.cells import Name
-from bayesfit.tables.labels import check_labels, usual_symbol
+from bayesfit.tables.symbols import check_labels, usual_symbol
 from tests.conftest import ROOT, command, toy
 
 

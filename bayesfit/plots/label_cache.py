@@ -1,7 +1,6 @@
 """Parse each label once, however many figures and formats show it.
 
-Each of matplotlib's renderers has a parser of its own, and they remember 50 labels between them. With more
-coefficients than that, parsing would take a third of a report's time. Only our own renderers are changed.
+matplotlib remembers only 50. Patching our own renderers saves a quarter of the time of a global fit's report.
 """
 
 from typing import Any
