@@ -1,4 +1,4 @@
-"""Cross every kind of term and prediction with every method and analysis, against a brute-force grid.
+"""Cross every kind of prior, prediction and term with every method and analysis, against a brute-force grid.
 
 Each seed makes one random problem for each crossing. A bound is right within 2% of its interval's width, ln Z within
 4 stated errors or 0.1, and a significance within 0.2 sigma. Replicas are right within 10% of a width.
@@ -15,12 +15,14 @@ from threadpoolctl import threadpool_limits
 from trial.judges import JUDGES
 from trial.outcomes import CRASHED, CROSSINGS, HONEST, REFUSED, RIGHT, WRONG, tried
 from trial.predictions import PREDICTIONS
+from trial.priors import PRIORS
 from trial.terms import TERMS
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", type=int, nargs="+")
+    parser.add_argument("--prior", choices=list(PRIORS), action="append")
     parser.add_argument("--prediction", choices=list(PREDICTIONS), action="append")
     parser.add_argument("--term", choices=list(TERMS), action="append")
     parser.add_argument("--method", choices=list(JUDGES), action="append")
@@ -28,7 +30,7 @@ def main():
     options = parser.parse_args()
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
-    chosen, outcomes = (options.prediction, options.term, options.method), Counter()
+    chosen, outcomes = (options.prior, options.prediction, options.term, options.method), Counter()
     crossings = [
         each for each in CROSSINGS if all(own in (only or [own]) for own, only in zip(each, chosen, strict=True))
     ]

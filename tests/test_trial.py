@@ -6,14 +6,20 @@ import pytest
 from trial.judges import JUDGES
 from trial.outcomes import HONEST, REFUSED, RIGHT, tried
 from trial.predictions import PREDICTIONS
+from trial.priors import PRIORS
 from trial.terms import TERMS
 
 from bayesfit.config.methods import METHODS
 from bayesfit.model.likelihood import terms
 
-# Each term meets every third method, and the predictions take turns, so a new one of any is in the slice at once.
+# Each term meets every third method, and the others take turns, so a new one of any kind is in the slice at once.
 SLICE = [
-    (list(PREDICTIONS)[(row + 2 * column) % len(PREDICTIONS)], term, method)
+    (
+        list(PRIORS)[(row + column) // 3 % len(PRIORS)],
+        list(PREDICTIONS)[(row + 2 * column) % len(PREDICTIONS)],
+        term,
+        method,
+    )
     for row, term in enumerate(TERMS)
     for column, method in enumerate(JUDGES)
     if (row + column) % 3 == 0
@@ -25,7 +31,7 @@ def test_every_kind_of_term_and_every_method_is_in_the_trial():
     assert METHODS.keys() <= JUDGES.keys()
 
 
-@pytest.mark.parametrize(("prediction", "term", "method"), SLICE)
-def test_a_crossing_is_right(prediction, term, method, tmp_path):
-    word, detail = tried(0, prediction, term, method, tmp_path)
+@pytest.mark.parametrize(("prior", "prediction", "term", "method"), SLICE)
+def test_a_crossing_is_right(prior, prediction, term, method, tmp_path):
+    word, detail = tried(0, prior, prediction, term, method, tmp_path)
     assert word in (RIGHT, HONEST, REFUSED), detail

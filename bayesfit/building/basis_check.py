@@ -51,7 +51,7 @@ def _require_running_basis(table: Dataset, config: Config, parameters: Parameter
     if not outside or (choice == "drop" and len(outside) < len(used)):
         return
     # The config may say what becomes of an operator: it is zero, or it enters as it is.
-    unrun = parameters.coefficients if choice == "unrun" else {}
+    unrun = set(parameters.coefficients) if choice == "unrun" else parameters.of_nuisances_alone
     lost = [name for name in outside if name not in unrun and parameters.fixed.get(name) != 0]
     warsaw = set(warsaw_names())
     unlisted = [name for name in lost if name not in parameters.coefficients]

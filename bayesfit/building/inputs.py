@@ -1,6 +1,6 @@
 """From a config file to a `Problem`, in two steps: `Inputs` reads, and its `problem` builds."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -106,7 +106,7 @@ class Inputs:
         """The names that can act on the likelihood."""
         operators = _operators(self.tables)
         if self.basis:
-            operators = set(self.basis.to_warsaw) | (operators if self._keeps_unrun else set())
+            operators = set(self.basis.to_warsaw) | (operators & self._kept_unrun)
         expressions = [Expression(c.expression) for c in self.parameters.given.values() if c.expression]
         stored = [(*each.parameters.free, *(each.dataset.provenance.operators or ())) for each in self.earlier]
         read = [*(expression.names for expression in expressions), *map(names_in, self.parameters.require)]
@@ -188,7 +188,7 @@ class Inputs:
     @cached_property
     def running_rows(self) -> RunningRows:
         assert self.basis and self.config.model.running
-        return RunningRows(self.tables, self.basis, self.config.model.running)
+        return RunningRows(self.tables, self.basis, self.config.model.running, self.parameters.of_nuisances_alone)
 
     @cached_property
     def _start(self) -> Expression:
@@ -196,8 +196,11 @@ class Inputs:
             return Expression(str(self.config.model.running.from_scale) if self.config.model.running else "0")
 
     @property
-    def _keeps_unrun(self) -> bool:
-        return self.config.model.running is not None and self.config.model.running.outside_basis == "unrun"
+    def _kept_unrun(self) -> Set[str]:
+        """The coefficients that enter the tables as they are, if the running's basis lacks them."""
+        running = self.config.model.running
+        keeps_all = running is not None and running.outside_basis == "unrun"
+        return self.parameters.given.keys() if keeps_all else self.parameters.of_nuisances_alone
 
     @cached_property
     def _cut_operators(self) -> set[str]:
@@ -216,7 +219,9 @@ class Inputs:
         if not self.basis or not running or running.outside_basis != "refuse":
             return
         for table in self.tables:
-            unknown = [name for name in table.prediction.names if name not in self.basis.from_warsaw]
+            unknown = [
+                name for name in table.prediction.names if name not in self.basis.from_warsaw.keys() | self._kept_unrun
+            ]
             if table.own_scales and unknown:
                 raise InputError(
                     f"extra.{table.name}: the running's basis has no operator {unknown[0]!r}. "
@@ -247,7 +252,7 @@ class Inputs:
         operators, listed = _operators(self.tables), self.parameters.given.keys()
         if self.basis:
             outside = operators - self.basis.from_warsaw.keys()
-            unrun = outside & listed if self._keeps_unrun else set()
+            unrun = outside & self._kept_unrun
             yield from _listed("Not in the running's basis, and so not run", unrun)
             yield from _listed("Not in the running's basis, and so in no table", self.idle)
             yield from _listed("Operators that only running turns on", operators - listed - outside)

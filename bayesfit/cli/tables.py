@@ -163,7 +163,7 @@ def contours(file: ResultFile, coefficients: Names = None, level: Levels = None,
     from bayesfit.tables.bounds import LEVELS, contours_table
 
     posterior = bayesfit.load(file)
-    names = split_names(coefficients) or posterior.problem.free
+    names = split_names(coefficients) or list(posterior.problem.parameters.of_interest)
     if len(names) != 2:
         raise InputError("contours need two coefficients. Name them, as in -c OtG,OtW.")
     x, y = names

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning
+from bayesfit.methods.best_point import sample_chi2
 from bayesfit.result.result import Result
 from bayesfit.tables.symbols import usual_symbol
 
@@ -44,7 +45,7 @@ def to_anesthetic(result: Result, nested: bool = False) -> Any:
     anesthetic = optional("anesthetic")
     details = {"columns": result.names, "labels": [f"${label}$" for label in _labels(result)]}
     if not nested:
-        exported = anesthetic.Samples(samples(result).copy(), logL=-chi2(result) / 2, **details)
+        exported = anesthetic.Samples(samples(result).copy(), logL=-sample_chi2(result) / 2, **details)
     elif not (run := result.group("nested")):
         raise NoMeaning(f"this {result.method} fit has no nested run. Leave out `nested`.")
     elif len(np.unique(run["runs/reference"], axis=0)) > 1:
@@ -78,7 +79,7 @@ def data_tree(result: Result) -> Any:
         variables = {name: (("chain", "draw"), array[None].copy()) for name, array in arrays.items()}
         return xarray.Dataset(variables, {"chain": [0], "draw": np.arange(columns.shape[1])}, _attributes(result))
 
-    statistics = {"lp": log_posterior(result), "chi2": chi2(result)}
+    statistics = {"lp": log_posterior(result), "chi2": sample_chi2(result)}
     posterior = dict(zip(result.names, columns, strict=True))
     return xarray.DataTree.from_dict({"posterior": group(posterior), "sample_stats": group(statistics)})
 
@@ -89,18 +90,9 @@ def samples(result: Result) -> Array:
     return result.samples
 
 
-def chi2(result: Result) -> Array:
-    """For each sample, with the users' terms."""
-    if "chi2" in result.arrays:
-        return result.arrays["chi2"]
-    if "external_chi2" in result.arrays:
-        return result.problem.stored_part.chi2(result.distribution.points) + result.arrays["external_chi2"]
-    return result.problem.chi2(result.distribution.points)
-
-
 def log_posterior(result: Result) -> Array:
     """Up to a constant."""
-    return -(chi2(result) + result.problem.prior.chi2(result.distribution.points)) / 2
+    return -(sample_chi2(result) + result.problem.prior.chi2(result.distribution.points)) / 2
 
 
 def ranges(result: Result) -> dict[str, list[float | None]]:

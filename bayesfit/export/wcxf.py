@@ -82,13 +82,14 @@ def _scale(start: Expression | None, problem: Problem, given: float | None) -> f
 
 
 def _couplings(problem: Problem, start: Expression) -> set[str]:
-    """What only serves expressions, and so is left out if the basis lacks it. A table's operator never is."""
+    """What is left out if the basis lacks it: nuisance parameters, and what only serves expressions."""
     parameters = problem.parameters
     serving = start.names | {name for name, own in parameters.given.items() if own.helper}
     serving = serving.union(*(Expression(own.expression).names for own in parameters.given.values() if own.expression))
     tables = [dataset for dataset in problem.datasets if dataset.provenance.frame]
     operators = {name for table in tables for name in table.provenance.operators or ()}
-    return {name for name in serving if name not in operators or not parameters.is_wilson(name)}
+    serving = {name for name in serving if name not in operators or not parameters.is_wilson(name)}
+    return serving | parameters.of_nuisances_alone
 
 
 def _has_changed_tables(problem: Problem, config: Mapping[str, Any]) -> bool:

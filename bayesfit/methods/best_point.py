@@ -25,4 +25,9 @@ def best_point(result: Result) -> Array:
 
 
 def sample_chi2(result: Result) -> Array:
-    return result.arrays["chi2"] if "chi2" in result.arrays else result.problem.chi2(result.distribution.points)
+    """For each sample, with the users' terms."""
+    if "chi2" in result.arrays:
+        return result.arrays["chi2"]
+    if "external_chi2" in result.arrays:
+        return result.problem.stored_part.chi2(result.distribution.points) + result.arrays["external_chi2"]
+    return result.problem.chi2(result.distribution.points)

@@ -8,6 +8,7 @@ from bayesfit.inference.svd import linear_part
 from bayesfit.methods.shared.gaussian_result import gaussian_result, require_memory
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.methods.shared.refusals import refuse_python_terms
+from bayesfit.methods.shared.truncation import walked_samples
 from bayesfit.model.problem import Problem
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
@@ -28,10 +29,8 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
             "a quadratic form's negative direction outweighs the other data, so without the priors' limits chi2 has "
             "no minimum. Add data that measure that direction, or set fit.ignore_limits = false."
         )
-    from bayesfit.inference.sampling.direct import sample_posterior  # slow to import
-
     # A saddle is no Gaussian, but within the limits it is a posterior all the same.
-    points, checks = sample_posterior(problem, seed)
+    points, checks = walked_samples(problem, seed)
     samples = problem.parameters.values(points)
     return Result(problem, "linear", seed, Verdict(checks, sample_marks(problem.parameters, samples)), samples)
 

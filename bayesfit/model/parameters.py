@@ -124,6 +124,12 @@ class Parameters:
         """The free parameters that these coefficients are, or follow from."""
         return inputs(self.nodes[name] for name in names if name in self.nodes)
 
+    @cached_property
+    def of_nuisances_alone(self) -> set[str]:
+        """The declared nuisance parameters, and what is derived from nothing else."""
+        declared = set(self.declared)
+        return declared | {name for name in self.expressions if declared and self.ancestors([name]) <= declared}
+
     def needed_for(self, names: Iterable[str]) -> dict[str, Coefficient]:
         """The definitions of these coefficients, and of all that their expressions use."""
         needed = set(names)

@@ -19,6 +19,7 @@ OFF_AXIS = "off the axis"
 _OPEN: Style = {"ls": "none", "ms": 4, "mew": 0.7, "mfc": "none"}
 _MARKERS: dict[str, Style] = {
     verdict.CUT_BY_PRIOR: _OPEN | {"marker": "x", "mew": 0.9},
+    verdict.ON_INEQUALITY: _OPEN | {"marker": "h", "ms": 4.5},
     verdict.SEVERAL_SOLUTIONS: _OPEN | {"marker": "D", "ms": 3, "mfc": "white"},
     verdict.SET_BY_PRIOR_OF: _OPEN | {"marker": "o"},
     verdict.SOLUTION_BEYOND: _OPEN | {"marker": "s"},

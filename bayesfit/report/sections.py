@@ -103,7 +103,7 @@ def _data(fits: Sequence[DrawnFit]) -> Iterator[Topic]:
         hint = "The data prefer the first. A difference of 1 is weak evidence, and one of 5 is strong."
         yield Topic("ranking", "Models", hint, lambda _: evidence_table(results_of(weighed)), joint=True)
     if any(fit.result.problem.parameters.nuisances for fit in fits):
-        hint = "Each is in units of its own error, with a unit Gaussian prior. One far from zero is pulled by the data."
+        hint = "One that comes from an error is in units of that error. If it is far from zero, the data pull on it."
         yield Topic("nuisances", "Nuisance parameters", hint, lambda f: bounds.nuisances_table(f.result), folded=True)
     hint = "Bands hold 68% of each fit's predictions. Error bars leave out the correlations between points."
     datasets = []

@@ -13,14 +13,12 @@ from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, Report
 from bayesfit.methods import registry
 from bayesfit.result.result import Result
-from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS, Check, Verdict, rests_on_prior
+from bayesfit.result.verdict import WALL_MARKS, Check, Verdict, rests_on_prior
 from bayesfit.studies.change import FAILED, SEPARATOR, Change, Refitting
 from bayesfit.studies.parts import By, part_labels, without
 
 if TYPE_CHECKING:
     from bayesfit.studies.reweighting import Reweighting
-
-_REACHED = {AT_CURVE_EDGE, NEGATIVE_COUNTS}
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def impact(
         widths=fitter.widths,
         how=tuple(how.tolist()),
         doubts=doubts,
-        marks=np.array([[SEPARATOR.join(sorted(each & _REACHED)) for each in row] for row in marks]),
+        marks=np.array([[SEPARATOR.join(sorted(each.intersection(WALL_MARKS))) for each in row] for row in marks]),
         verdict=Verdict((*checks, Check("parts", not doubts, finding))),
     )
 

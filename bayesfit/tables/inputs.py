@@ -34,19 +34,21 @@ def datasets_table(source: Result | Problem, names: Names = None) -> Table:
 
 def coefficients_table(source: Result | Problem, names: Names = None) -> Table:
     problem = problem_of(source)
-    known, apart = labelled([problem]), problem.parameters.nuisances
+    known, apart = labelled([problem]), problem.parameters.from_errors
     shown = picked(known, names) if names else by_group(name for name in known.values() if name.text not in apart)
     rows, read = [], []
     for name in shown:
         own, sm = problem.parameters.coefficients[name.text], problem.parameters.sm[name.text]
         value = problem.parameters.fixed.get(name.text)
         kind, definition = _definition(own, value)
+        kind += ", nuisance" if name.text in problem.parameters.declared else ""
         numbers = own.min, own.max, own.mean, own.sigma, value
         rows.append((name, name.label, name.group, kind, *numbers, own.expression, sm))
         read.append((name, kind, known.get(definition, definition) if own.expression else definition, Rounded(sm, 0)))
     notes = (
         [f"Nuisance parameters that are fitted too, each with a unit Gaussian prior: {len(apart)}."] if apart else []
     )
+    notes += [f"The prior requires {text}." for text in problem.parameters.require]
     columns = ["coefficient", "label", "group", "prior", "min", "max", "mean", "sigma", "value", "expression", "SM"]
     title = "Coefficients and their priors"
     reading = Table.of(title, ["coefficient", "prior", "definition", "SM"], read, notes, about=source)

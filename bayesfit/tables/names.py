@@ -19,7 +19,7 @@ def labelled(problems: Iterable[Problem]) -> dict[str, Name]:
     groups: dict[str, str] = {}
     defaults: dict[str, str] = {}
     for problem in problems:
-        groups |= dict.fromkeys(problem.parameters.nuisances, NUISANCES)
+        groups |= dict.fromkeys(problem.parameters.from_errors, NUISANCES)
         for name, coefficient in problem.parameters.coefficients.items():
             labels[name] = labels.get(name) or coefficient.label or ""
             defaults[name] = defaults.get(name) or default_label(name, problem.parameters.sm[name])
@@ -42,7 +42,10 @@ def chosen(results: Iterable[Result], names: Names, grouped: bool = True) -> lis
     if names:
         return picked(known, names)
     every = [known[name] for name in dict.fromkeys(name for result in results for name in result.names)]
-    coefficients = [name for name in every if name.group != NUISANCES]
+    of_interest = {
+        name for result in results for name in result.names if name not in result.problem.parameters.nuisances
+    }
+    coefficients = [name for name in every if name.text in of_interest]
     return by_group(coefficients) if grouped else coefficients
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesfit.result.verdict import AT_CURVE_EDGE, NEGATIVE_COUNTS
+from bayesfit.result.verdict import AT_CURVE_EDGE, WALL_MARKS
 from bayesfit.studies.calibration import Calibration
 from bayesfit.studies.masses.scan import MassScan
 from bayesfit.studies.summary_file import COLUMNS, Row, bound_in
@@ -67,7 +67,7 @@ def _mass_notes(scan: MassScan) -> Iterator[str]:
         intervals = " and ".join(f"{low:.4g} to {high:.4g}" for low, high in scan.allowed)
         yield f"Some heavier masses are excluded too. Of the scanned range, only {intervals} is allowed."
     verdict = scan.result.verdict
-    yield from verdict.remarks(only=(AT_CURVE_EDGE, NEGATIVE_COUNTS))
+    yield from verdict.remarks(only=WALL_MARKS)
     yield from (check.text for check in verdict.checks if not check.passed)
 
 

@@ -1,22 +1,32 @@
 """A random problem that is small enough for a grid: its config, and its chi2."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import tomli_w
 from scipy.special import ndtr
 
 from trial.predictions import PREDICTIONS, Model, with_mass
+from trial.priors import PRIORS
 from trial.terms import TERMS, gaussian
 
 
 @dataclass
 class Case:
-    """`priors` has the config's keys for each free coefficient."""
+    """`priors` has the config's keys for each free coefficient, and those that are `declared` are nuisance parameters.
+
+    `require` has each inequality's text, and a function of the operators that says where it holds.
+    """
 
     model: Model
     priors: dict
     pieces: list
+    declared: list = field(default_factory=list)
+    require: list = field(default_factory=list)
+
+    @property
+    def of_interest(self):
+        return [name for name in self.model.free if name not in self.declared]
 
     @property
     def nuisances(self):
@@ -34,10 +44,12 @@ class Case:
             return -np.log(np.sqrt(2 * np.pi) * prior["sigma"] * (2 * ndtr(9) - 1))
         return -np.log(prior["max"] - prior["min"])
 
+    def operators(self, at):
+        return self.model.at({name: np.asarray(at.get(name, 0.0)) for name in self.model.free})
+
     def predictions(self, at):
         """Of each piece. `at` has arrays that broadcast. A coefficient or nuisance parameter that it lacks is zero."""
-        operators = self.model.at({name: np.asarray(at.get(name, 0.0)) for name in self.model.free})
-        found = []
+        operators, found = self.operators(at), []
         for piece in self.pieces:
             shifts = [np.asarray(at[name])[..., None] * shift for name, shift in piece.shifts.items() if name in at]
             found.append(sum(shifts, piece.predict(operators)))
@@ -53,6 +65,8 @@ class Case:
         for name, prior in self.priors.items():
             if "sigma" in prior and name in at:
                 total = total + ((at[name] - (means or {}).get(name, prior["mean"])) / prior["sigma"]) ** 2
+        for _, holds in self.require:
+            total = total + np.where(holds(self.operators(at)), 0, np.inf)
         return np.where(np.isfinite(total), total, np.inf)
 
     def without(self, name):
@@ -65,6 +79,7 @@ class Case:
     def write(self, folder):
         coefficients = self.priors | {name: {"expression": text} for name, (text, _) in self.model.expressions.items()}
         config = {"data": {"datasets": []}, "extra": {}, "coefficients": coefficients}
+        config["prior"] = {"require": [text for text, _ in self.require]}
         for piece in self.pieces:
             files, keys = piece.write(piece.values)
             for path, text in files.items():
@@ -77,13 +92,16 @@ class Case:
         return folder / "fit.toml"
 
 
-def random_case(rng, term, prediction, sizes, dimensions, needs_rest=False, mass=False, shift=0.0):
+def random_case(rng, term, prediction, sizes, dimensions, prior="plain", needs_rest=False, mass=False, shift=0.0):
     """With one of the `sizes` as its number of coefficients, and at most `dimensions` with the nuisance parameters.
 
     The data are drawn near the SM. `shift` moves the truth of the first dataset alone.
     """
     fewest = 1 if term == "counts with nuisances" else 0
-    free = ["a", "b"][: rng.choice([size for size in sizes if size + fewest <= dimensions])]
+    with_prior, further = PRIORS[prior]
+    if further:  # a grid can afford only the smallest of the sizes then
+        sizes, dimensions = [min(sizes) + further], max(min(dimensions, 3), min(sizes) + further + fewest)
+    free = ["a", "b", "c"][: rng.choice([size for size in sizes if size + fewest <= dimensions])]
     model = PREDICTIONS[prediction](rng, free)
     nuisances = int(rng.integers(fewest, min(2, dimensions - len(free)) + 1)) if term != "counts" else 0
     pieces = [TERMS[term][0](rng, "first", model, nuisances)]
@@ -99,7 +117,7 @@ def random_case(rng, term, prediction, sizes, dimensions, needs_rest=False, mass
         lightest = float(10 ** rng.uniform(-0.5, 1))
         others = {name: case.priors[name] for name in free[1:]}
         case = Case(with_mass(model, rng), {"m": {"min": lightest, "max": 20 * lightest}} | others, pieces)
-    return case
+    return with_prior(rng, case, model.operators)
 
 
 def _constrains(pieces, model):

@@ -1,6 +1,6 @@
 """Brute force: posteriors on a grid, and minima by trying points. Each says if it has not resolved the problem."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +21,8 @@ _NODES = {
     (2, 0): (600, 1),
     (2, 1): (280, 32),
     (2, 2): (130, 18),
+    (3, 0): (170, 1),
+    (3, 1): (64, 16),
 }
 
 
@@ -58,6 +60,14 @@ class Grid:
             )
             if np.abs(ends - earlier).max() > 0.003 * np.ptp(ends) or abs(grid.log_z - before.log_z) > 0.01:
                 raise Unresolved
+        return grid
+
+    @classmethod
+    def normalised(cls, case, names):
+        """With the evidence of a prior that is normalised over what the inequalities allow."""
+        grid = cls.of(case, names)
+        if case.require:
+            grid.log_z -= cls.of(replace(case, pieces=[]), names).log_z
         return grid
 
     @classmethod
@@ -142,7 +152,7 @@ def least(chi2, boxes, rows, rng, nodes=None):
 
 
 def boxes_of(case, names):
-    return {name: case.box(name) for name in names} | dict.fromkeys(case.nuisances, (-12.0, 12.0))
+    return {name: case.box(name) for name in [*names, *case.declared]} | dict.fromkeys(case.nuisances, (-12.0, 12.0))
 
 
 def profile(case, name, others, nodes, rng):

@@ -67,22 +67,27 @@ def _deficit(case, grid):
 def _moved(case, grid, names):
     """For each mark of a wall, the coefficients whose bounds that wall clearly moves."""
     kinds = {"rests on negative counts": lambda p: p.counts, "at a curve's edge": lambda p: p.is_extra}
-    moved = {}
+    without = {}
     for mark, chosen in kinds.items():
         if any(piece.unwalled and chosen(piece) for piece in case.pieces):
-            with suppress(Unresolved):
-                free = Grid.of(case.unwalled(chosen), names)
-                shifts = {n: np.abs(free.bounds(n) - grid.bounds(n)).max() / np.ptp(grid.bounds(n)) for n in names}
-                moved[mark] = [name for name in names if shifts[name] > _MARKED]
+            without[mark] = case.unwalled(chosen)
+    if case.require:
+        without["rests on a prior inequality"] = replace(case, require=[])
+    moved = {}
+    for mark, unwalled in without.items():
+        with suppress(Unresolved):
+            free = Grid.of(unwalled, names)
+            shifts = {n: np.abs(free.bounds(n) - grid.bounds(n)).max() / np.ptp(grid.bounds(n)) for n in names}
+            moved[mark] = [name for name in names if shifts[name] > _MARKED]
     return moved
 
 
 def _posteriors(groups):
     def reference(case, rng):
-        grids = [Grid.of(case, names) for names in groups(case.model.free)]
+        grids = [Grid.normalised(case, names + case.declared) for names in groups(case.of_interest)]
         moved = [_moved(case, grid, list(grid.edges)) for grid in grids]
         try:
-            return grids, moved, Grid.of(case, []).log_z
+            return grids, moved, Grid.of(case, case.declared).log_z
         except Unresolved:  # the SM has no likelihood
             return grids, moved, None
 
@@ -96,7 +101,7 @@ def _fit(method, allowed=WIDTH, approximate=False):
         found = Finding(fit.verdict, must_fail=deficit > 0.02, may_fail=approximate or deficit > 0.005)
         bounds, summary = fit.bounds(), fit.summary()
         for grid, marks in zip(grids, moved, strict=True):
-            for name in grid.edges:
+            for name in [name for name in grid.edges if name in case.of_interest]:
                 exact, own = grid.bounds(name), summary[name]
                 found.bounds(f"bounds of {name}", bounds[name], exact, allowed)
                 if own.one_sided and not approximate:
@@ -134,9 +139,8 @@ def _summaries(case, config, seed, reference):
     # A rise of 0.3 in chi2 moves a 95% bound by 2% of its width.
     at_best = case.chi2(dict(zip([*free, *case.nuisances], fit.best_fit().point, strict=False)))
     best = min(best, at_best)  # the grid can miss a thin wedge between walls, and this is the trial's own chi2 too
-    pulls = sum(fit.best_fit().values[name] ** 2 for name in fit.problem.parameters.nuisances)
-    priors = fit.problem.prior.chi2(fit.best_fit().point) - pulls
-    found.errors["least chi2"] = abs(fit.best_fit().chi2 + pulls + priors - best) / 0.3
+    priors = fit.problem.prior.chi2(fit.best_fit().point)
+    found.errors["least chi2"] = abs(fit.best_fit().chi2 + priors - best) / 0.3
     found.holds("best fit", case.nuisances or at_best < best + 0.3)
     if np.isfinite(sm):
         found.errors["chi2 of the SM"] = abs(fit.chi2().total_sm - sm) / (0.3 + 0.02 * sm)
@@ -248,7 +252,7 @@ def _impact_reference(case, rng):
 def _impact(case, config, seed, reference):
     own = bayesfit.run(config, seed=seed, jobs=1).impact(parts=["first"], jobs=1)
     found = Finding(own.verdict, may_fail=_deficit(case, reference[0]) > 0.005)
-    for name in case.model.free:
+    for name in case.of_interest:
         whole, rest = (np.ptp(grid.bounds(name)) for grid in reference)
         ratio = own.width_ratio[0, own.names.index(name)]
         found.errors[f"ratio of {name}"] = abs(ratio * whole / rest - 1) / (2 * WIDTH)  # a width has two ends

@@ -13,9 +13,10 @@ from trial.cases import random_case
 from trial.grid import Unresolved
 from trial.judges import JUDGES
 from trial.predictions import PREDICTIONS
+from trial.priors import PRIORS
 from trial.terms import TERMS
 
-CROSSINGS = list(product(PREDICTIONS, TERMS, JUDGES))
+CROSSINGS = list(product(PRIORS, PREDICTIONS, TERMS, JUDGES))
 RIGHT, HONEST, DOUBTED = "right and trusted", "failed, as it should", "not trusted"
 WRONG, CRASHED, REFUSED = "wrong and trusted", "crashed", "refused, as the manual says"
 
@@ -25,11 +26,11 @@ class Outcome(NamedTuple):
     detail: str = ""
 
 
-def tried(seed, prediction, term, method, folder):
+def tried(seed, prior, prediction, term, method, folder):
     """The brute force comes first, and a problem that it cannot resolve is drawn again before bayesfit has seen it."""
-    judge, rng = JUDGES[method], np.random.default_rng([seed, CROSSINGS.index((prediction, term, method))])
+    judge, rng = JUDGES[method], np.random.default_rng([seed, CROSSINGS.index((prior, prediction, term, method))])
     while True:
-        case = random_case(rng, term, prediction, **judge.shape)
+        case = random_case(rng, term, prediction, prior=prior, **judge.shape)
         if judge.refuses(case):
             return _refusal(case, method, Path(folder))
         try:

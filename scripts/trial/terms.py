@@ -182,7 +182,7 @@ def form(rng, name, model, nuisances):
 
 def curve(rng, name, model, nuisances):
     """A parabola on a coarse grid, or a skewed curve on a finer one. It may end within its own posterior."""
-    names = model.operators[: int(rng.integers(1, len(model.free) + 1))]
+    names = model.operators[: int(rng.integers(1, min(2, len(model.free)) + 1))]
     sigma, correlation = rng.uniform(0.3, 1, len(names)), rng.uniform(-0.6, 0.6)
     skew = rng.choice([0, 1]) * rng.uniform(-0.2, 0.2)
     step = rng.uniform(0.2, 0.9) if skew else rng.uniform(0.5, 5)
@@ -228,7 +228,7 @@ def python(rng, name, model, nuisances):
     return Piece(name, _of_operators([operator]), chi2, np.array([width / 2]), write, is_extra=True, is_python=True)
 
 
-# Each with the module of bayesfit.likelihood.terms that it tries.
+# Each with the module of bayesfit.model.likelihood.terms that it tries.
 TERMS = {
     "gaussian": (gaussian, "gaussian"),
     "limit": (limit, "gaussian"),

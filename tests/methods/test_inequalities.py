@@ -121,10 +121,18 @@ def test_a_millionth_of_the_box(region):
     assert len(result.verdict.marked(ON_INEQUALITY)) == len(names)
 
 
-def test_two_small_islands_are_weighed_by_their_areas():
-    result = fit(measured("ab", ["minimum(hypot(a - 1, b) / 0.005, hypot(a + 1, b) / 0.01) < 1"]), "nested")
-    assert np.mean(result["a"] > 0) == pytest.approx(0.2, abs=0.02)
-    assert_evidence(result, -0.5)
+@pytest.mark.parametrize("method", ["nested", "linear"])
+def test_two_small_islands_are_weighed_by_their_areas(method):
+    result = fit(measured("ab", ["minimum(hypot(a - 1, b) / 0.005, hypot(a + 1, b) / 0.01) < 1"]), method)
+    assert np.mean(result["a"] > 0) == pytest.approx(0.2, abs=0.02) and result.verdict.trusted
+    if method == "nested":
+        assert_evidence(result, -0.5)
+
+
+def test_a_pairwise_fit_finds_a_small_disc_far_from_the_sm():
+    result = fit(measured("ab", ["(a - 8)**2 + (b + 5)**2 < 1e-4"], data=[8.0, -5.0]), "pairwise")
+    assert_bounds(result, "a", 8 + 0.01 * np.array([-0.878, 0.878]))
+    assert_evidence(result, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Fold the running into theory tables, which then are polynomials in the coefficients at the starting scale."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 from scipy import sparse
@@ -21,11 +21,11 @@ _CANCELLED = 1e-13  # what is left of an exact cancellation must not look like a
 class RunningRows:
     """The rows of these datasets' predictions, one below the other, ready to be run from any scale.
 
-    Operators that the running generates count, listed or not.
+    Operators that the running generates count, listed or not. The `nuisances` that the basis lacks are not run.
     """
 
-    def __init__(self, datasets: Sequence[Dataset], basis: Basis, settings: Running) -> None:
-        self.basis, self.settings = basis, settings
+    def __init__(self, datasets: Sequence[Dataset], basis: Basis, settings: Running, nuisances: Set[str]) -> None:
+        self.basis, self.settings, self.nuisances = basis, settings, nuisances
         ends = np.concatenate([_ends(dataset, settings) for dataset in datasets])
         self.scales, which = np.unique(ends, return_inverse=True)
         rows = Polynomial.stack([dataset.prediction for dataset in datasets])
@@ -67,14 +67,15 @@ class RunningRows:
     def _unrun(self, variables: Variables) -> list[str]:
         """The coefficients that enter the tables as they are."""
         outside = [name for name in variables.rows if name in self.used and name not in self.basis.to_warsaw]
-        outside = [name for name in outside if variables.rows[name].any()]
+        nuisances = [name for name in outside if name in self.nuisances]
+        outside = [name for name in outside if variables.rows[name].any() and name not in nuisances]
         if outside and self.settings.outside_basis == "refuse":
             raise InputError(
                 f"the tables have {', '.join(outside)}, which the running's basis does not define. Under "
                 '[model.running], set outside_basis = "unrun" to keep such coefficients without running them, or '
                 '"drop" to take them out of the tables.'
             )
-        return outside if self.settings.outside_basis == "unrun" else []
+        return nuisances + outside if self.settings.outside_basis == "unrun" else nuisances
 
 
 def _ends(dataset: Dataset, settings: Running) -> Array:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batched
 from bayesfit.errors import InputError, ZeroLikelihood
 from bayesfit.inference.integrate import marginalise
 from bayesfit.inference.integrate import plane_quartic as quartics
@@ -86,9 +86,12 @@ class Planes:
         if self.are_lines:
             return self.points(planes, along, along)
         y = np.empty(count)
-        for first in range(0, count, 2000):
-            part = slice(first, first + 2000)
-            y[part] = self._across(planes[part], along[part], 1e-3).quantiles(steps[part] * _GOLDEN % 1)
+        for part in batched(np.arange(count), 2000):
+            lines = self._across(planes[part], along[part], 1e-3)
+            if not lines.defined.all():  # the marginal's last cell may reach just beyond a wall
+                along[part[~lines.defined]] = grid[density.argmax()]
+                lines = self._across(planes[part], along[part], 1e-3)
+            y[part] = lines.quantiles(steps[part] * _GOLDEN % 1)
         return self.points(planes, along, y)
 
     def points(self, plane: Array, x: Array, y: Array) -> Array:

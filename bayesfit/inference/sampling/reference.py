@@ -17,6 +17,8 @@ _NOTICEABLE = np.log(1e-3)  # a share of the posterior
 _OVERLAP = 0.03  # components that share more of the smaller one's walkers become one
 _EVEN = 0.15  # the part of the weight that is spread evenly, so that each solution gets its turn
 _TRUST = (0.2, 3, 100)  # what Laplace's approximation may count for, in walkers for each dimension
+_NO_TRUST = 1e-20  # not zero, so that even walkers that all lie in one plane give a Gaussian
+_PLENTY = 20  # points for each dimension, which fix every width to a quarter
 _WIDENING = 1.15  # of the reference over the posterior
 _COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
 
@@ -96,7 +98,9 @@ def _fitted(points: Array, half: Array, guess: Gaussian) -> Gaussian:
         blend = _blend(points[half], guess, trust)
         return blend.log_volume + blend.chi2(points[~half]).mean() / 2
 
-    return _blend(points, guess, min(_TRUST, key=misfit))
+    # Laplace's approximation cannot see a thin slab between two walls, so plenty of walkers may do without it.
+    plenty = min(half.sum(), (~half).sum()) > _PLENTY * points.shape[1]
+    return _blend(points, guess, min((*_TRUST, _NO_TRUST) if plenty else _TRUST, key=misfit))
 
 
 def _blend(points: Array, guess: Gaussian, trust: float) -> Gaussian:

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
-from bayesfit.execution.executor import Executor
+from bayesfit.methods.shared.nested_runs import runs_alone
 from bayesfit.model.inequalities import names_in
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
@@ -104,12 +104,9 @@ def _counted(parameters: Parameters) -> _Group | None:
 
 
 def _by_nested_fit(parameters: Parameters) -> _Group:
-    from bayesfit.inference.nested.evidence import bridged  # these are slow to import
-    from bayesfit.methods.merging import merge_runs
-    from bayesfit.methods.nested import make_runs
+    from bayesfit.inference.nested.evidence import bridged  # slow to import
 
-    problem = Problem((), parameters)
-    result = merge_runs(problem, make_runs(problem, 0, Executor()))
+    result = runs_alone(Problem((), parameters), 0)
     log_share, error = bridged(result.arrays["nested/runs/bridge"])
     failed = ", ".join(check.name for check in result.verdict.checks if not check.passed)
     doubt = (

@@ -7,6 +7,7 @@ from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
 from bayesfit.inference.sampling.precision import FINE, MOST_SETS, is_small
 from bayesfit.inference.weighted import Ordered
+from bayesfit.methods.shared.nested_runs import runs_alone
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.folding import folded
@@ -67,14 +68,22 @@ def truncated_samples(problem: Problem, parabola: Parabola, seed: int) -> tuple[
     from bayesfit.inference.minimise.descent import descend  # slow to import
 
     as_problem = _as_problem(problem, parabola)
-    [best] = descend(as_problem, np.clip(parabola.centre, *problem.prior.box)[None], tolerance=1e-12).points
     points = None if len(parabola.svd.flat) else _by_rejection(problem, parabola, np.random.default_rng(seed))
-    if points is not None:
-        return points, best, ()
-    from bayesfit.inference.sampling.direct import sample_posterior  # slower still
+    points, checks = walked_samples(as_problem, seed) if points is None else (points, ())
+    # Inequalities may leave several regions, and the centre need not be nearest to the best of them.
+    starts = np.array([np.clip(parabola.centre, *problem.prior.box), points[parabola.rise(points[:1000]).argmin()]])
+    minima = descend(as_problem, starts[: 2 if problem.inequalities else 1], tolerance=1e-12)
+    return points, minima.points[minima.values.argmin()], checks
 
-    points, checks = sample_posterior(as_problem, seed)
-    return points, best, checks
+
+def walked_samples(problem: Problem, seed: int) -> tuple[Array, tuple[Check, ...]]:
+    """Where chi2 is a quadratic. Only a nested fit finds and weighs the separate regions that inequalities may leave."""
+    from bayesfit.inference.sampling.direct import sample_posterior  # slow to import
+
+    if not problem.inequalities:
+        return sample_posterior(problem, seed)
+    result = runs_alone(problem, seed)
+    return result.distribution.points, result.verdict.checks
 
 
 def _as_problem(problem: Problem, parabola: Parabola) -> Problem:
