@@ -89,7 +89,7 @@ class StandardModel:
                 "so there is no Bayes factor. Compare `log_evidence` with -chi2 / 2 of the SM yourself."
             )
         if marginal := MarginalLikelihood.of(fitted):
-            of_python = fitted.objective.python_chi2(fitted.parameters.sm_point[None])
+            of_python = fitted.without_inequalities.objective.python_chi2(fitted.parameters.sm_point[None])
             return -float((marginal.chi2(self._nominal[None]) + of_python)[0]) / 2, 0.0
         if not np.isfinite(self.chi2) or not len(allowed_points(self._parameters)):
             return -np.inf, 0.0

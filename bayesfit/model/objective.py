@@ -126,6 +126,7 @@ class Objective:
     def python_chi2(self, points: Array) -> Array:
         return sum((term.chi2(self._parameters, points) for term in self._python_terms), np.zeros(len(points)))
 
+    @np.errstate(invalid="ignore")
     def python_slopes(self, points: Array) -> tuple[Array, Array]:
         """The Python terms' first and second derivatives along each axis, by differences: each is (n, free)."""
         prior, (first, second) = self._parameters.prior, np.zeros((2, *points.shape))
@@ -135,9 +136,10 @@ class Objective:
         for axis in np.flatnonzero(self.python):
             shift = steps * (np.arange(points.shape[1]) == axis)
             below, above = self.python_chi2(centres - shift), self.python_chi2(centres + shift)
-            first[:, axis] = (above - below) / (2 * steps[:, axis])
-            second[:, axis] = (above + below - 2 * middle) / steps[:, axis] ** 2
-        return first, second
+            slopes = np.array([middle - below, above - middle]) / steps[:, axis]
+            slopes = np.where(np.isfinite(slopes), slopes, slopes[::-1])  # next to a wall, one side has to serve
+            first[:, axis], second[:, axis] = slopes.mean(axis=0), (slopes[1] - slopes[0]) / steps[:, axis]
+        return np.nan_to_num(first, posinf=0, neginf=0), np.nan_to_num(second, posinf=0, neginf=0)
 
     def __call__(self, points: Array) -> Array:
         """Of the likelihood alone, whatever the inequalities: (n, free) -> (n,). Infinite where it is undefined."""

@@ -36,11 +36,12 @@ class PythonTerm:
         return self.coefficients or tuple(parameters.given)
 
     def chi2(self, parameters: Parameters, points: Array) -> Array:
-        """Infinite where a coefficient that it reads is undefined."""
+        """Infinite where a coefficient that it reads is undefined. It is never called where an inequality fails."""
         function = self.live_function()
         names = self.reads(parameters)
         values = parameters.values(points, names)
-        defined, chi2 = np.isfinite(values).all(axis=1), np.full(len(points), np.inf)
+        defined = np.isfinite(values).all(axis=1) & parameters.inequalities.allow(points)
+        chi2 = np.full(len(points), np.inf)
         if not defined.any():
             return chi2
         found = np.asarray(function(dict(zip(names, values[defined].T.copy(), strict=True))), dtype=float)

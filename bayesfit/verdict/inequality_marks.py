@@ -20,6 +20,7 @@ def resting_on_inequalities(problem: Problem, points: Array, names: Sequence[str
     found, leaving = moved_without(problem, points, layer, names, LAYER_MOVED), _leaving(problem, points)
     if pressed := set(np.compress(leaving > _PRESSED, problem.free).tolist()):
         found += [name for name in names if pressed & problem.parameters.ancestors([name])]
+    if pressed and not problem.python_terms:  # which need not be defined beyond an inequality
         found += best_fit_moved(problem, problem.without_inequalities, points, names)
     # A thin slab ties parameters together. Its layers are like all the rest of it, so leaving them out moves nothing.
     values = _standardised(problem.parameters.values(points, names))

@@ -51,6 +51,14 @@ def run(project, running, coefficients=None, **config):
     return project.problem(model={"running": running}, coefficients=coefficients or {"OWWW": RANGE}, **config)
 
 
+@pytest.mark.parametrize("choice", ["refuse", "drop"])
+def test_a_nuisance_parameter_is_neither_run_nor_dropped(project, choice):
+    project.dataset(table={"OWWW": [2.0], "k": [3.0], "OWWW*k": [1.0]})
+    coefficients = {"k": RANGE | {"nuisance": True}, "OWWW": RANGE}
+    problem = run(project, FIXED | {"outside_basis": choice}, coefficients)
+    assert problem.predict([1.0, 2.0])[0] == pytest.approx([6 + 4 * triple_w(5000, 100)], rel=1e-3)
+
+
 def test_each_point_runs_to_its_own_scale_up_or_down(project):
     scales = np.geomspace(60, 4000, 70)
     table = {"OWWW": [2.0] * 70, "OWWW*OWWW": [0.5] * 70}

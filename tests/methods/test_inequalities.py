@@ -218,6 +218,16 @@ def test_a_scan_and_the_best_fit_stay_in_the_region():
     assert fit(problem, "nested").best_fit().point == pytest.approx([0, 0], abs=1e-3)
 
 
+@pytest.mark.parametrize("method", ["nested", "individual"])
+def test_a_python_term_is_called_only_in_the_region(project, method):
+    (project.folder / "term.py").write_text("def chi2(c):\n    assert (c['c'] >= 0).all()\n    return 2 * c['c']\n")
+    extra = {"own": {"file": "term.py", "function": "chi2"}}
+    result = fit(project.dataset().problem(extra=extra, prior={"require": "c > 0"}), method)
+    assert_bounds(result, "c", stats.truncnorm(1, 11, loc=-1).ppf(TAILS))
+    assert_evidence(result, np.log(np.sqrt(2 * np.pi) * stats.norm.sf(1) / 10) + 0.5)
+    assert result.distribution.best_point == pytest.approx([0], abs=1e-3)
+
+
 def test_replicas_stay_in_the_region():
     result = fit(measured("ab", ["a + b > 0"]), "replicas", replicas=300)
     assert (result["a"] + result["b"]).min() >= 0 and ON_INEQUALITY in result.verdict.marks["a"]

@@ -179,9 +179,9 @@ class Planes:
     def _general_chi2(self, plane: Array, x: Array, y: Array) -> Array:
         problem, prior, (i, j) = self.problem, self.problem.prior, self.pairs[plane].T
         points = self.points(np.tile(plane, len(y)), np.tile(x, len(y)), y.ravel())
+        chi2, allowed = np.full(len(points), np.inf), problem.inequalities.allow(points)
         with np.errstate(all="ignore"):
-            chi2 = problem.chi2(points) if self._marginal is None else self._marginal_chi2(points)
-        chi2[~problem.inequalities.allow(points)] = np.inf
+            chi2[allowed] = (problem.chi2 if self._marginal is None else self._marginal_chi2)(points[allowed])
         chi2 = chi2.reshape(y.shape) + ((y - prior.mean[j]) / prior.sigma[j]) ** 2
         return chi2 if self.are_lines else chi2 + ((x - prior.mean[i]) / prior.sigma[i]) ** 2
 

@@ -77,7 +77,7 @@ def truncated_samples(problem: Problem, parabola: Parabola, seed: int) -> tuple[
 
 
 def walked_samples(problem: Problem, seed: int) -> tuple[Array, tuple[Check, ...]]:
-    """Where chi2 is a quadratic. Only a nested fit finds and weighs the separate regions that inequalities may leave."""
+    """Where chi2 is a quadratic. Inequalities may leave separate regions, which only a nested fit can weigh."""
     from bayesfit.inference.sampling.direct import sample_posterior  # slow to import
 
     if not problem.inequalities:
