@@ -52,10 +52,10 @@ def diagonal(envelope: Envelope, free: int) -> Array:
 
 def unpacked(envelope: Envelope, matrices: Array, chosen: Array, free: int) -> Array:
     """The full matrices of the `chosen` points: (blocks, envelope, LANES) -> (chosen, free, free)."""
-    a, b = np.indices((free, free), sparse=True)
-    i, j = envelope.row[a], envelope.row[b]
-    kept = np.minimum(i, j) >= envelope.first[np.maximum(i, j)]
-    entries = from_lanes(matrices, chosen.max() + 1)[chosen]
-    full = entries[:, np.where(kept, places(envelope, a, b), 0)]
-    full[:, ~kept] = 0
+    rows = np.arange(free)
+    i = np.repeat(rows, rows - envelope.first[:free] + 1)
+    j, variable = np.arange(len(i)) - envelope.start[i], np.argsort(envelope.row)
+    full = np.zeros((len(chosen), free, free))
+    entries = from_lanes(matrices[:, : len(i)], chosen.max() + 1)[chosen]
+    full[:, variable[i], variable[j]] = full[:, variable[j], variable[i]] = entries
     return full

@@ -24,6 +24,7 @@ _WALL = 1e44  # stands for a chi2 that is not finite
 BEYOND = 1e28
 _DEFINED = 1e14  # no lower chi2 comes from beyond a wall
 _SMOOTH = 0.1  # in chi2: the fourth difference of a cell that matters, and has been resolved, is far below this
+_CLIFF = 1e6  # in chi2: a cell that rises so far is negligible or at a wall, even if it looks smooth by chance
 _MOST_CELLS = 2_000_000  # that are split at once
 
 
@@ -98,7 +99,7 @@ class Integrals:
         """By the quartic through each cell's nodes. Across a wall or a step it would swing: lines serve there."""
         nodes = self.chi2[:, cells] - self.least[self.line[cells]]
         straight = np.maximum(1 - 4 * np.abs(positions - _NODES.T), 0) @ nodes
-        is_smooth = np.abs(np.diff(nodes, 4, axis=0)) < _SMOOTH
+        is_smooth = (np.abs(np.diff(nodes, 4, axis=0)) < _SMOOTH) & (nodes.max(axis=0) < _CLIFF)
         return np.where(is_smooth, _bernstein(positions) @ _TO_BERNSTEIN @ nodes, straight)
 
 

@@ -15,7 +15,8 @@ from bayesfit.model.problem import Problem
 # prediction's range chi2 is a plateau, from which no descent finds the way.
 _DECADES = (0, 0.08, 0.5), (-9, -3, 0)
 _NODES = np.cos(np.linspace(0, np.pi, 5))  # of a chord from -1 to 1: five values fix a quartic
-_LINES = 256  # that are evaluated together
+_LINES = 256  # that are evaluated together, which bounds the memory
+_OUTSIDE = 3.0**2  # sigmas of the solution, squared: a nearer well is the solution itself
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 
 
@@ -53,25 +54,27 @@ def across(problem: Problem, solution: Solution, count: int, limits: Limits) -> 
     """
     width, point = problem.prior.width, solution.point
     gauss = np.nan_to_num(curvature(problem, point)[1], posinf=0, neginf=0) + np.diag(width**-2)
-    lines = [np.eye(len(point))]
+    lines = batched(np.eye(len(point)), _LINES)
     for units in (width, np.abs(gauss.diagonal()) ** -0.5):
-        lines.append(np.linalg.eigh(gauss * np.outer(units, units)).eigenvectors.T * units)
-    steps = np.vstack(lines) * (limits[0] < limits[1])
+        lines += batched(np.linalg.eigh(gauss * np.outer(units, units)).eigenvectors.T * units, _LINES)
+    wells = np.zeros((0, len(point)))
+    for steps in lines:
+        found = _wells(problem, point, steps, limits)
+        wells = np.vstack([wells, found[solution.shape.chi2(found) > _OUTSIDE]])
+        wells = wells[np.argsort(values_at(problem, wells))[:count]]
+    return wells
+
+
+def _wells(problem: Problem, point: Array, steps: Array, limits: Limits) -> Array:
+    """The minima of the quartics through chi2, on the lines from the point along these steps."""
+    steps = steps * (limits[0] < limits[1])
     steps = steps[steps.any(axis=1)]
-    steps /= np.abs(steps / width).max(axis=1, keepdims=True)
-    quartics = np.vstack([_quartics(problem, point, part, limits) for part in batched(steps, _LINES)])
-    slopes = quartics[:, 1:] * np.arange(1, 5)
-    t = real_roots(slopes)
-    upward = slopes[:, [1]] + t * (2 * slopes[:, [2]] + 3 * slopes[:, [3]] * t) > 0
-    line, root = np.nonzero(upward)
-    wells = np.clip(point + t[line, root, None] * steps[line], *limits)
-    wells = wells[solution.shape.chi2(wells) > 9]
-    return wells[np.argsort(values_at(problem, wells))[:count]]
-
-
-def _quartics(problem: Problem, point: Array, steps: Array, limits: Limits) -> Array:
-    """chi2 along each step from the point, in ascending powers."""
+    steps /= np.abs(steps / problem.prior.width).max(axis=1, keepdims=True)
     nodes = point + _NODES[:, None, None] * steps
     if not problem.is_polynomial:  # it need not be defined beyond the limits, and the quartic is only a guide
         nodes = np.clip(nodes, *limits)
-    return np.nan_to_num(_TO_POWERS @ np.minimum(values_at(problem, nodes), 1e100)).T
+    quartics = np.nan_to_num(_TO_POWERS @ np.minimum(values_at(problem, nodes), 1e100)).T
+    slopes = quartics[:, 1:] * np.arange(1, 5)
+    t = real_roots(slopes)
+    line, root = np.nonzero(slopes[:, [1]] + t * (2 * slopes[:, [2]] + 3 * slopes[:, [3]] * t) > 0)
+    return np.clip(point + t[line, root, None] * steps[line], *limits)
