@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.scope import checked_level
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.errors import InputError
 from bayesfit.model.folding import stacked
 from bayesfit.model.parameters import Parameters
@@ -16,8 +16,6 @@ from bayesfit.model.predictions import Predictions
 from bayesfit.result.distribution import Distribution
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import rests_on_prior
-
-_ENTRIES = 2**22  # numbers in a working array
 
 
 @dataclass(frozen=True)
@@ -71,16 +69,10 @@ def _quantiles(distribution: Distribution, predictions: Predictions, parameters:
     rows = predictions.polynomial
     if rows.is_linear and rows.names == parameters.free and not predictions.formulas:
         slopes = np.pad(rows.linear, [(0, 0), (0, len(distribution.problem.parameters.from_errors))])
-        groups = np.array_split(slopes, 1 + len(slopes) // 100)
+        groups = batched(slopes, batch_length(distribution.problem.settings.samples))
         with np.errstate(invalid="ignore"):  # along a flat direction there is no median
             return rows.constant + np.vstack([distribution.quantiles(group, at) for group in groups]).T
     variables = parameters.values(distribution.points[:, : len(parameters.free)], rows.names)
-    parts = []
-    for bins in np.array_split(np.arange(len(predictions)), min(len(predictions), 1 + len(predictions) // 100)):
-        some = predictions.select(bins)
-        pieces = np.array_split(variables, 1 + len(variables) * len(some.polynomial.monomials) // _ENTRIES)
-        values = np.vstack([some(piece) for piece in pieces])
-        if not np.isfinite(values).all():
-            raise InputError("the table's prediction is undefined in a part of the posterior, so it has no band.")
-        parts.append(np.quantile(values, at, axis=0))
-    return np.hstack(parts)
+    if np.isnan(found := predictions.quantiles(variables, at)).any():
+        raise InputError("the table's prediction is undefined in a part of the posterior, so it has no band.")
+    return found

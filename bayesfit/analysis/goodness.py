@@ -11,8 +11,6 @@ from bayesfit.arrays import Array
 from bayesfit.model.likelihood.partition import By
 from bayesfit.result.result import Result
 
-__all__ = ["BayesFactor", "By", "Chi2", "Predictions", "bayes_factor", "chi2", "predictions"]
-
 
 @dataclass(frozen=True)
 class Chi2:
@@ -29,7 +27,7 @@ class Chi2:
 
 
 @dataclass(frozen=True)
-class Predictions:
+class Bands:
     """An entry for each data point. `low` and `high` are the central band of the prediction at `level`.
 
     `errors` is the mean of `errors_below` and `errors_above`. `upper_limits` is NaN at a point that is measured.
@@ -87,7 +85,7 @@ def chi2(result: Result, by: By = "dataset") -> Chi2:
     return Chi2(by, parts.labels, parts.points, sm, fitted, standard.chi2, total, tuple(notes))
 
 
-def predictions(result: Result, level: float = 0.68) -> Predictions:
+def predictions(result: Result, level: float = 0.68) -> Bands:
     """The band runs between the (1 - level) / 2 and (1 + level) / 2 quantiles of each prediction."""
     probabilities = np.array([1 - checked_level(level), 1, 1 + level]) / 2
     if not result.problem.datasets:
@@ -95,7 +93,7 @@ def predictions(result: Result, level: float = 0.68) -> Predictions:
     problem, data, best = result.problem, result.problem.data, best_fit(result)
     low, median, high = result.distribution.prediction_quantiles(probabilities)
     below, above = problem.likelihood.errors
-    return Predictions(
+    return Bands(
         level=level,
         datasets=tuple(np.repeat(data.datasets, data.sizes).tolist()),
         bins=data.bins,

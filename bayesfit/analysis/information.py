@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.polynomial import Polynomial, bend
 from bayesfit.model.predictions import Predictions
 from bayesfit.model.problem import Problem
 
-_BATCH_ENTRIES = 2**21
 _WORK = 4e7  # entries of Jacobians that an average may cost
 _FEWEST = 1000  # points to average over, whatever they cost
 _STEP = 1e-5  # of the points' spread, for second derivatives by differences
@@ -58,7 +57,7 @@ def _of_squares(rows: Polynomial, signs: Array, points: Array) -> Array:
     root = np.asarray(np.linalg.qr(v, mode="r")).T / np.sqrt(len(v))  # root @ root.T is E[v v^T], with v = (1, c)
     mean = rows.table @ (root @ root.T)[*rows.monomials.T]
     [matrix] = bend(rows, (signs * mean)[None])
-    step = max(1, _BATCH_ENTRIES // root.size)
+    step = batch_length(root.size)
     for first in range(0, len(rows), step):
         jacobians = (rows.derivative[first * size : (first + step) * size] @ root).reshape(-1, size, root.shape[1])
         matrix += np.tensordot(signs[first : first + step, None, None] * jacobians, jacobians, ([0, 2], [0, 2]))
@@ -76,7 +75,7 @@ def _sampled(problem: Problem, actual: Problem, likelihood: Likelihood, own: Arr
     entries = len(predictions.polynomial) * len(problem.variable_names)
     points = points[: max(_FEWEST, int(_WORK / entries / (1 if quadratic else 20 * size)))]
     steps = _STEP * np.where(points.std(axis=0) > 0, points.std(axis=0), problem.prior.width / 100)
-    for batch in np.array_split(points, min(len(points), 1 + len(points) * entries // _BATCH_ENTRIES)):
+    for batch in batched(points, batch_length(entries)):
         t = judged(actual.variables(batch))
         root = likelihood.information(t, problem.prediction_jacobian(batch, predictions))
         matrix += np.tensordot(likelihood.signs[:, None] * root, root, ([0, 1], [0, 1]))

@@ -11,7 +11,7 @@ from bayesfit.arrays import Array
 from bayesfit.errors import NoMeaning
 from bayesfit.inference.svd import Decomposition, spelled
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Result, problem_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class PCA:
 
 def pca(source: Result | Problem, centred: bool = False) -> PCA:
     """`centred` decomposes X = M^T M less the mean of each column. That always makes one direction look flat."""
-    problem = source if isinstance(source, Problem) else source.problem
+    problem = problem_of(source)
     residual, table, notes = _linearised(source)
     size, svd = table.shape[1], Decomposition.of(table)
     u, w, vt = svd.principal
@@ -99,7 +99,7 @@ def component_bounds(result: Result, components: PCA, level: float = 0.95) -> Ar
 
 def _linearised(source: Result | Problem) -> tuple[Array, Array, tuple[str, ...]]:
     """The model's tangent in units of the expected errors: its residuals at zero, and its table."""
-    problem = (source if isinstance(source, Problem) else source.problem).without_inequalities
+    problem = problem_of(source).without_inequalities
     point, place = _place(source)
     with np.errstate(invalid="ignore"):
         t, jacobian = problem.predict(point), problem.prediction_jacobian(point)
@@ -119,7 +119,7 @@ def _linearised(source: Result | Problem) -> tuple[Array, Array, tuple[str, ...]
 
 def _place(source: Result | Problem) -> tuple[Array, str]:
     """A coupling that enters as g**2 has no slope at zero, so there the best fit says more."""
-    problem = source if isinstance(source, Problem) else source.problem
+    problem = problem_of(source)
     sm = problem.parameters.sm_point
     if isinstance(source, Result) and source.distribution.joint:
         curved = problem.variable_names != problem.parameters.free and not sm[: problem.coefficient_count].any()

@@ -1,4 +1,4 @@
-"""The work behind a scan. Each curve comes with the `Reach` of its 95% interval."""
+"""The work behind a scan. Each curve comes with the `Validity` of its 95% interval."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.verdict import WALL_MARKS, Check
 from bayesfit.verdict.goodness import goodness_check
 from bayesfit.verdict.search import solutions_check
-from bayesfit.verdict.validity import Reach
+from bayesfit.verdict.validity import Validity
 from bayesfit.verdict.wall_marks import profile_marks
 
 _SAMPLES = 32  # of a fit, as further starts
@@ -41,17 +41,19 @@ def individual_curves(problem: Problem, indices: Array, seed: int) -> Curves:
             minima = Minima(points, lines.least[line] + rises[keep], np.full(keep.sum(), lines.resolved))
             found.append(_described(problem, index, minima, varying_limits(problem, index)))
         return _curves(end_to_end(found))
-    curves, reaches = [], []
+    curves, validities = [], []
     for index in indices:
         own = own_problem(problem, np.array([index]))
-        [curve], [reach] = Profiles(own, None, seed).curves(np.array([own.free.index(problem.free[index])]), Executor())
+        [curve], [validity] = Profiles(own, None, seed).curves(
+            np.array([own.free.index(problem.free[index])]), Executor()
+        )
         curves.append(curve)
-        reaches.append(reach)
-    return curves, reaches
+        validities.append(validity)
+    return curves, validities
 
 
 def _described(problem: Problem, index: int, minima: Minima, limits: Limits) -> Arrays:
-    """The fields of a curve, its size and its reach."""
+    """The fields of a curve, its size and its validity."""
     (points, chi2, converged), (low, high) = minima, limits
     others = (np.arange(len(low)) != index) & (low < high)
     inside, resolved = chi2 < chi2.min() + threshold(0.95) ** 2, chi2 < chi2.min() + TOP
@@ -63,13 +65,13 @@ def _described(problem: Problem, index: int, minima: Minima, limits: Limits) -> 
     curve = Curve(points[:, index], chi2, converged | np.isinf(chi2), held, *on_walls)
     return curve._asdict() | {
         "size": np.array([len(chi2)]),
-        "reach": np.array([Reach.of_profile(problem, points[inside])]),
+        "validity": np.array([Validity.of_profile(problem, points[inside])]),
     }
 
 
 def _curves(found: Arrays) -> Curves:
     columns = [np.split(found[key], np.cumsum(found["size"])[:-1]) for key in Curve._fields]
-    return [Curve(*own) for own in zip(*columns, strict=True)], list(found["reach"])
+    return [Curve(*own) for own in zip(*columns, strict=True)], list(found["validity"])
 
 
 class Profiles:

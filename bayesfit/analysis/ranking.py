@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.goodness import bayes_factor
 from bayesfit.errors import NoMeaning
 from bayesfit.result.distribution import Evidences
-from bayesfit.result.result import Result
+from bayesfit.result.result import Fits, Result
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesfit.analysis.chi2_curve import Curve, threshold
+from bayesfit.analysis.chi2_curve import Curve
 from bayesfit.analysis.scope import left_out
 from bayesfit.errors import InputError, suggest
 from bayesfit.execution.executor import Executor
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Result, problem_of
 from bayesfit.result.verdict import LIMITS_IGNORED, NOT_CONVERGED, Check, Verdict
-from bayesfit.verdict.validity import reach_checks
-
-__all__ = ["Curve", "Scan", "scan", "threshold"]
+from bayesfit.verdict.validity import validity_checks
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def scan(
 
     if isinstance(source, Result):
         source.distribution.require_own_problem("chi2 curves")
-    whole = source if isinstance(source, Problem) else source.problem
+    whole = problem_of(source)
     problem, names = whole.stored_part, _chosen(whole, names)
     if seed is None:
         seed = (problem.settings.seed or 0) if isinstance(source, Problem) else source.seed
@@ -55,15 +53,19 @@ def scan(
         notes.append(LIMITS_IGNORED)
     profiles = Profiles(problem, None if isinstance(source, Problem) else source.samples, seed)
     try:
-        individual, reaches = individual_curves(problem, indices, seed)
+        individual, validities = individual_curves(problem, indices, seed)
     except InputError as reason:
-        individual, reaches = [], []
+        individual, validities = [], []
         notes.append(f"There are no individual curves: {reason}")
     profile = individual
     if problem.coefficient_count > 1 or not individual or indices.max() >= problem.coefficient_count:
         profile, further = profiles.curves(indices, executor or Executor())
-        reaches += further
-    checks = *profiles.checks, *reach_checks(problem, reaches, "one interval"), _convergence(names, individual, profile)
+        validities += further
+    checks = (
+        *profiles.checks,
+        *validity_checks(problem, validities, "one interval"),
+        _convergence(names, individual, profile),
+    )
     verdict = Verdict(checks).with_marks({name: curve.marks() for name, curve in zip(names, profile, strict=True)})
     if not verdict.trusted:
         notes += ["Do not trust this scan.", *verdict.doubts]

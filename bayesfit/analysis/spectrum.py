@@ -51,7 +51,7 @@ class Spectrum:
         return band
 
 
-def spectrum(result: Result, predictions: goodness.Predictions, dataset: str) -> Spectrum:
+def spectrum(result: Result, predictions: goodness.Bands, dataset: str) -> Spectrum:
     points = np.flatnonzero(np.array(predictions.datasets) == dataset)
     if not len(points):
         raise NoMeaning(f"it has no dataset {dataset}.")

@@ -77,14 +77,14 @@ class Posterior(Result):
         return goodness.chi2(self, by)
 
     @overload
-    def predictions(self, level: float = 0.68) -> goodness.Predictions: ...
+    def predictions(self, level: float = 0.68) -> goodness.Bands: ...
 
     @overload
     def predictions(self, level: float = 0.68, *, table: str | Path, **reading: Any) -> Forecast: ...
 
     def predictions(
         self, level: float = 0.68, *, table: str | Path | None = None, **reading: Any
-    ) -> goodness.Predictions | Forecast:
+    ) -> goodness.Bands | Forecast:
         """The data, the SM, the best fit and the fit's band at each point.
 
         With a `table`, the band of that theory file instead. `bins`, `units` and `order` say how to read it.

@@ -7,7 +7,7 @@ import numpy as np
 from bayesfit.config.data import Projected
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.expression import Expression
-from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.term import kind
 from bayesfit.model.predictions import Formula
 from bayesfit.parsed import numbers
 

@@ -232,12 +232,13 @@ def scan(
 ) -> None:
     """chi2 curves and intervals: one coefficient at a time, and profiled over the others."""
     from bayesfit.analysis import scan as analysis
+    from bayesfit.analysis.chi2_curve import threshold
     from bayesfit.execution.executor import Executor, usable_cores
     from bayesfit.tables.bounds import LEVELS
     from bayesfit.tables.scan import curves_table, scan_table
 
     for each in level or ():  # before the work, not after
-        analysis.threshold(each)
+        threshold(each)
     fit = opened(source, overrides)
     with shown_progress() as progress:
         executor = Executor(jobs or usable_cores(), progress)

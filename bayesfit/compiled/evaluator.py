@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length
 from bayesfit.compiled import interpreter, rows
 from bayesfit.compiled.lanes import LANES, empty_lanes, from_lanes, to_lanes
 from bayesfit.compiled.tape import Tape, lowered
@@ -17,8 +17,7 @@ from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
 
 _LONG = 300_000  # entries of a full table, from which it repays looking for dependent rows
-_ROUNDING = 1e-13
-_BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation
+_ROUNDING = 1e-13  # of a unit column: what is left of a row that the others determine
 
 
 class PseudoData(NamedTuple):
@@ -47,7 +46,7 @@ class Evaluator:
         self.signs = np.r_[signs, np.zeros(len(self.polynomial) - len(signs))]
         self.offset = 0.0  # for a guide: what the exact chi2 typically has more
         self.values = rows.value_table(self.polynomial)
-        self.batch = LANES * max(1, _BATCH_ENTRIES // (LANES * (len(self.polynomial) + len(squares.names) + 1)))
+        self.batch = LANES * batch_length(LANES * (len(self.polynomial) + len(squares.names)))
 
     @cached_property
     def slopes(self) -> rows.Rows:

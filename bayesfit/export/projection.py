@@ -24,7 +24,7 @@ from bayesfit.export.projected_values import truths, with_noise
 from bayesfit.export.saving import write_files, yaml_text
 from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset
-from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.term import kind
 from bayesfit.model.likelihood.terms.asymmetric import is_asymmetric
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.readers.assembly.parser import CSV, MEASUREMENT_KEYS

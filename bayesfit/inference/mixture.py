@@ -7,9 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from bayesfit.arrays import Array
-
-_BATCH_ENTRIES = 2**20
+from bayesfit.arrays import Array, batch_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +69,7 @@ class Mixture:
     def distances(self, points: Array) -> Array:
         """The chi2 of each point in each component: (components, n)."""
         distances = np.empty((len(self), len(points)))
-        step = max(1, _BATCH_ENTRIES // self.centres.size)
+        step = batch_length(2 * self.centres.size)
         for start in range(0, len(points), step):
             standard = (points[start : start + step] - self.centres[:, None]) @ self.inverses.mT
             distances[:, start : start + step] = np.einsum("cnd,cnd->cn", standard, standard)

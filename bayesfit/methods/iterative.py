@@ -14,8 +14,8 @@ from bayesfit.inference.minimise.solutions import Solutions
 from bayesfit.inference.weighted import Ordered
 from bayesfit.methods.shared.gaussian_result import gaussian_result, require_memory
 from bayesfit.methods.shared.parabola import Parabola
-from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.model.problem import Problem
+from bayesfit.model.python_term import refuse_python_terms
 from bayesfit.result.gaussian import TruncatedGaussian
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import SEVERAL_SOLUTIONS, SOLUTION_BEYOND, UNCONSTRAINED, Check
@@ -31,7 +31,7 @@ _Z95 = 1.96
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
-    refuse_python_terms(problem, "it solves the datasets' least squares")
+    refuse_python_terms(problem.python_terms, "fit.method = 'iterative'", "it solves the datasets' least squares")
     require_memory(problem)
     # Even if they are to be ignored, limits may mark where an expression is defined.
     limited = not (problem.settings.ignore_limits and problem.variable_names == problem.parameters.free)

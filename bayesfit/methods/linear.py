@@ -7,9 +7,9 @@ from bayesfit.execution.executor import Executor
 from bayesfit.inference.svd import linear_part
 from bayesfit.methods.shared.gaussian_result import gaussian_result, require_memory
 from bayesfit.methods.shared.parabola import Parabola
-from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.methods.shared.truncation import walked_samples
 from bayesfit.model.problem import Problem
+from bayesfit.model.python_term import refuse_python_terms
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Verdict
 from bayesfit.verdict.prior_marks import sample_marks
@@ -36,7 +36,7 @@ def fit(problem: Problem, seed: int, executor: Executor) -> Result:
 
 
 def _require_quadratic(problem: Problem) -> None:
-    refuse_python_terms(problem, "it solves the datasets' least squares")
+    refuse_python_terms(problem.python_terms, "fit.method = 'linear'", "it solves the datasets' least squares")
     inexact = [term for term in problem.likelihood.terms if term.whitening is None]
     if inexact:
         raise InputError(

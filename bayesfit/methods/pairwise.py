@@ -11,10 +11,10 @@ from bayesfit import limits
 from bayesfit.arrays import Array, Arrays
 from bayesfit.errors import InputError
 from bayesfit.execution.executor import Executor, in_chunks
-from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.methods.shared.separate_fits import separate_fits
 from bayesfit.methods.shared.separate_result import described, integration_check, judged, separate_result
 from bayesfit.model.problem import Problem
+from bayesfit.model.python_term import refuse_python_terms
 from bayesfit.result.curves import PAIR_MARKS
 from bayesfit.result.edges import one_sided
 from bayesfit.result.marginal import GridMarginal
@@ -28,7 +28,11 @@ _FAVOURITES = 8  # the pairs of highest evidence, among which the best fit of al
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
-    refuse_python_terms(problem, "its contours are worked out again from the result file, which cannot hold them")
+    refuse_python_terms(
+        problem.python_terms,
+        "fit.method = 'pairwise'",
+        "its contours are worked out again from the result file, which cannot hold them",
+    )
     size = problem.coefficient_count
     if size < 2:
         raise InputError("a pairwise fit needs two free coefficients. Free another, or use the individual method.")
@@ -73,7 +77,7 @@ def _fit_pairs(problem: Problem, pairs: Array, seed: int) -> Arrays:
         "bounds": np.reshape(bounds, (-1, 2, 2, 2)),
         "quoted": np.reshape(quoted, (-1, 2, 2, 2)),
         "marks": found["marks"].reshape(len(pairs), 2, -1),
-        "reach": found["reach"],
+        "validity": found["validity"],
         "doubts": np.array(doubts),
         "log_evidence": log_evidences.mean(axis=1),
         "log_evidence_error": differences + errors.max(axis=1),

@@ -17,7 +17,7 @@ from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, NEARLY_FLAT, Verdict
 from bayesfit.verdict.goodness import goodness_check
 from bayesfit.verdict.negative_directions import driven_to_limits, negative_checks
-from bayesfit.verdict.validity import Reach, reach_checks, undefined_checks
+from bayesfit.verdict.validity import Validity, undefined_checks, validity_checks
 from bayesfit.verdict.wall_marks import POINTS, posterior_marks
 from bayesfit.version import __version__
 
@@ -54,7 +54,7 @@ def _judged_jointly(result: Result, best: Array) -> Verdict:
     everything, cut = np.ones(len(problem.free), dtype=bool), np.isin(problem.free, verdict.marked(CUT_BY_PRIOR))
     verdict = verdict.with_checks(
         *negative_checks(problem, driven_to_limits(problem, everything, points, cut)),
-        *reach_checks(problem, [Reach.of_posterior(problem, points)], "the posterior"),
+        *validity_checks(problem, [Validity.of_posterior(problem, points)], "the posterior"),
     )
     verdict = verdict.with_marks(posterior_marks(problem, points, result.distribution.names))
     return verdict.with_mark(NEARLY_FLAT, nearly_flat_names(problem))

@@ -20,8 +20,8 @@ from bayesfit.inference.minimise.solutions import Solutions
 from bayesfit.inference.minimise.starts import scattered
 from bayesfit.methods import registry
 from bayesfit.methods.shared.parabola import determined, with_priors
-from bayesfit.methods.shared.refusals import refuse_python_terms
 from bayesfit.model.problem import Problem
+from bayesfit.model.python_term import refuse_python_terms
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import CUT_BY_PRIOR, FLAT, UNCONSTRAINED, Check, Verdict
 from bayesfit.verdict.prior_marks import sample_marks
@@ -41,7 +41,7 @@ _FURTHEST = 0.09  # of a width: a tenth, less twice the error of the posterior's
 
 
 def fit(problem: Problem, seed: int, executor: Executor) -> Result:
-    refuse_python_terms(problem, "there are no data in them to fluctuate")
+    refuse_python_terms(problem.python_terms, "fit.method = 'replicas'", "there are no data in them to fluctuate")
     count = problem.settings.replicas
     limits.fits_in_memory(4 * count * len(problem.parameters.names), "The replicas")
     search = problem.with_settings(problem.settings.model_copy(update={"starts": None}))

@@ -9,7 +9,7 @@ from scipy import sparse
 from bayesfit.arrays import Array
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.likelihood.covariance import joint_covariance
-from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.term import kind
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.predictions import Predictions
 from bayesfit.model.python_term import PythonTerm

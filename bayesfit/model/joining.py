@@ -9,7 +9,7 @@ from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.conventions import bases_of, one_basis, require_one_scale
 from bayesfit.model.dataset import Dataset
-from bayesfit.model.likelihood.kinds import kind
+from bayesfit.model.likelihood.term import kind
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.spelling import require_one_spelling

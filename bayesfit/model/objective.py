@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.model.likelihood.term import Term
 from bayesfit.model.likelihood.whole import Likelihood
 from bayesfit.model.parameters import Parameters
@@ -22,7 +22,6 @@ from bayesfit.model.python_term import PythonTerm
 from bayesfit.model.sparse_slopes import Colouring, ancestry
 
 _DIFFERENCE = 1e-6  # relative: the step at which rounding and the third derivative both spoil a slope little
-_BATCH_ENTRIES = 2**21  # bounds the memory of one evaluation, however many points are asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,15 +142,13 @@ class Objective:
 
     def __call__(self, points: Array) -> Array:
         """Of the likelihood alone, whatever the inequalities: (n, free) -> (n,). Infinite where it is undefined."""
-        rows = self._predictions.polynomial
-        step = max(1, _BATCH_ENTRIES // (1 + len(rows) + len(rows.monomials)))
-        chi2 = self.python_chi2(points)
+        rows, chi2 = self._predictions.polynomial, self.python_chi2(points)
         with np.errstate(invalid="ignore", over="ignore"):
-            for start in range(0, len(points), step):
-                v = self._parameters.values(points[start : start + step], rows.names)
-                chi2[start : start + step] += self.squares(v) ** 2 @ self.signs
+            for part in batched(np.arange(len(points)), batch_length(len(rows))):
+                v = self._parameters.values(points[part], rows.names)
+                chi2[part] += self.squares(v) ** 2 @ self.signs
                 if self.rest is not None:
-                    chi2[start : start + step] += self.rest.likelihood.chi2(self.rest.predictions(v))
+                    chi2[part] += self.rest.likelihood.chi2(self.rest.predictions(v))
         return np.where(np.isfinite(chi2), chi2, np.inf)
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.errors import InputError
 
 _DENSE_ENTRIES = 2**14  # up to here, or if a quarter full, a dense product is the quicker one
@@ -115,8 +115,10 @@ class Polynomial:
 
     def __call__(self, points: Array) -> Array:
         """Values at `points`: (n, variables) -> (n, rows)."""
-        v = _homogeneous(points)
-        return (self._quickest_table @ (v[self.monomials[:, 0]] * v[self.monomials[:, 1]])).T
+        (i, j), values = self.monomials.T, []
+        for v in map(_homogeneous, batched(points, batch_length(len(self.monomials)))):
+            values.append(self._quickest_table @ (v[i] * v[j]))
+        return np.hstack(values).T
 
     def jacobian(self, points: Array) -> Array:
         """Derivatives at `points`: (n, variables) -> (n, rows, variables)."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.model.expression import Expression
 from bayesfit.model.graph.walks import differentiate
 from bayesfit.model.polynomial import Polynomial
@@ -87,6 +87,14 @@ class Predictions:
     def jacobian(self, variables: Array) -> Array:
         """(n, variables) -> (n, points, variables)."""
         return self.push(self.polynomial(variables), self.polynomial.jacobian(variables))
+
+    def quantiles(self, variables: Array, probabilities: Array) -> Array:
+        """Of each prediction, over samples of the variables: (probabilities, points). It is NaN if one is undefined."""
+        found = []
+        for points in batched(np.arange(len(self)), batch_length(len(variables))):
+            values = self.select(points)(variables)
+            found.append(np.quantile(np.where(np.isfinite(values), values, np.nan), probabilities, axis=0))
+        return np.hstack(found)
 
     def values(self, arguments: Array) -> Array:
         """(n, rows) -> (n, points), for numbers or nodes."""

@@ -27,7 +27,7 @@ from bayesfit.model.objective import Objective
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.predictions import Predictions
 from bayesfit.model.prior import Prior
-from bayesfit.model.python_term import PythonTerm
+from bayesfit.model.python_term import PythonTerm, refuse_python_terms
 from bayesfit.model.walls import Walls
 
 
@@ -236,8 +236,7 @@ class Problem:
 
     def simulated(self, point: ArrayLike, rng: np.random.Generator) -> Self:
         """With pseudo-data, drawn at one point."""
-        if self.python_terms:
-            raise InputError(f"pseudo-data cannot be drawn for the term {self.python_terms[0].name!r}. Leave it out.")
+        refuse_python_terms(self.python_terms, "a pseudo-experiment", "pseudo-data cannot be drawn for a Python term")
         [truth] = self.predict(point)
         if not self.likelihood.can_draw(truth[None]).all():
             raise InputError("pseudo-data cannot be drawn where a prediction is undefined, or a count is negative.")

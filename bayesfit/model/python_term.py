@@ -1,6 +1,6 @@
 """A user's own term of chi2: the one part of a problem that a result file cannot hold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,3 +52,13 @@ class PythonTerm:
             )
         chi2[defined] = found
         return chi2
+
+
+def refuse_python_terms(terms: Sequence[PythonTerm], what: str, reason: str) -> None:
+    """`what` is a method or an analysis."""
+    if terms:
+        names = ", ".join(term.name for term in terms)
+        raise InputError(
+            f"{what} cannot honour the extra likelihood terms ({names}): {reason}. "
+            "Leave them out, or give them as data. Only nested and individual fits take them."
+        )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.model.graph.nodes import Node, as_node, variables
 from bayesfit.model.graph.walks import differentiate, domain, evaluate, inputs
 from bayesfit.model.likelihood.whole import Likelihood
@@ -27,7 +27,6 @@ _RETRIES = (1, 1e-3, 1e-7)  # of a start's distance from the SM: from far out, a
 _OVERSHOOT = 1.1  # of the way to a wall. In a narrow slab, each bounce off the far side is then ten times shorter.
 _CONJUGATE_STEPS = 20  # exact for that many walls at once. With more, the next projection makes up what is left.
 _SOLVED = 1e-9  # of the first gradient: what is left is rounding
-_BATCH_ENTRIES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +115,8 @@ class Walls:
             return points
         points, (low, high) = points.copy(), np.broadcast_arrays(low, high, points)[:2]
         entries = (len(self) + len(self.predictions.polynomial)) * self.colouring.count + points.shape[1]
-        batch = max(1, _BATCH_ENTRIES // entries)
         starts, sm = points.copy(), np.clip(self.parameters.sm_point, low, high)
-        for rows in np.array_split(np.arange(len(points)), 1 + len(points) // batch):
+        for rows in batched(np.arange(len(points)), batch_length(2 * entries)):
             for share in _RETRIES:
                 if len(rows):
                     points[rows] = starts[rows] if share == 1 else sm[rows] + share * (starts[rows] - sm[rows])

@@ -32,7 +32,7 @@ class DrawnFit:
     colour: str
     dashes: str
     _quoted: dict[float, dict[str, Quoted]] = field(default_factory=dict)
-    _predictions: dict[float, goodness.Predictions] = field(default_factory=dict)
+    _predictions: dict[float, goodness.Bands] = field(default_factory=dict)
     _scans: dict[tuple[str, ...], scan.Scan] = field(default_factory=dict)
 
     @property
@@ -93,7 +93,7 @@ class DrawnFit:
     def chi2(self) -> goodness.Chi2:
         return goodness.chi2(self.with_tables)
 
-    def predictions(self, level: float = 0.68) -> goodness.Predictions:
+    def predictions(self, level: float = 0.68) -> goodness.Bands:
         if level not in self._predictions:
             self._predictions[level] = goodness.predictions(self.with_tables, level)
         return self._predictions[level]

@@ -14,7 +14,7 @@ from bayesfit.result.regions import ellipses, sampled_contours
 from bayesfit.result.samples import Samples
 
 
-class Gaussian(Distribution):
+class WholeGaussian(Distribution):
     """The free parameters are `best_fit + factor @ z`, for unit normal z, plus any step along `flat_directions`.
 
     With a flat direction there are no `samples`.

@@ -1,6 +1,6 @@
 """The outcome of any fit method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from bayesfit.config.methods import Method, method_named
 from bayesfit.model.problem import Problem
 from bayesfit.result.curves import Curves, PairCurves
 from bayesfit.result.distribution import Distribution
-from bayesfit.result.gaussian import Gaussian, TruncatedGaussian
+from bayesfit.result.gaussian import TruncatedGaussian, WholeGaussian
 from bayesfit.result.mass_profile import MassProfile
 from bayesfit.result.samples import Samples
 from bayesfit.result.verdict import FLAT, LIMITS_IGNORED, Verdict
@@ -57,7 +57,7 @@ class Result:
         if self.form in _WITHOUT_SAMPLES:
             return _WITHOUT_SAMPLES[self.form](problem, method, own)
         if self.form == "gaussian":
-            return Gaussian(problem, method, own, self.samples, self.seed)
+            return WholeGaussian(problem, method, own, self.samples, self.seed)
         assert self.samples is not None
         if self.form == "truncated gaussian":
             return TruncatedGaussian(problem, method, own, self.samples)
@@ -79,3 +79,22 @@ class Result:
         """The arrays under one HDF5 group, by their paths within it."""
         prefix = f"{name}/"
         return {path.removeprefix(prefix): array for path, array in self.arrays.items() if path.startswith(prefix)}
+
+
+Fits = Mapping[str, Result]
+
+
+def named_caveats(fits: Fits) -> list[str]:
+    """Each caveat once, after the names of the fits that have it. One fit needs no name."""
+    if len(fits) == 1:
+        return next(iter(fits.values())).caveats
+    whose: dict[str, list[str]] = {}
+    for name, result in fits.items():
+        for caveat in result.caveats:
+            whose.setdefault(caveat, []).append(name)
+    return [f"{', '.join(names)}: {caveat}" for caveat, names in whose.items()]
+
+
+def problem_of(source: Result | Problem) -> Problem:
+    """For what takes a fit, or only its problem."""
+    return source if isinstance(source, Problem) else source.problem

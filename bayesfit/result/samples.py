@@ -10,7 +10,6 @@ from bayesfit.result.distribution import Distribution
 from bayesfit.result.marginal import Marginal, SampleMarginal
 from bayesfit.result.regions import sampled_contours
 
-_BAND_ENTRIES = 2**22
 _BAND_SAMPLES = 8000  # the ends of a 95% band are then good to 0.03 sigma
 
 
@@ -40,14 +39,7 @@ class Samples(Distribution):
         return np.quantile(combinations @ self.points.T, probabilities, axis=1).T
 
     def prediction_quantiles(self, probabilities: Array) -> Array:
-        predictions, variables = self.problem.predictions, self.problem.variables(self.points[:_BAND_SAMPLES])
-        step, parts = _BAND_ENTRIES // len(variables), []
-        for first in range(0, len(predictions), step):
-            some = predictions.select(np.arange(first, min(first + step, len(predictions))))
-            pieces = np.array_split(variables, 1 + len(variables) * len(some.polynomial.monomials) // _BAND_ENTRIES)
-            values = np.vstack([some(piece) for piece in pieces])
-            parts.append(np.quantile(values, probabilities, axis=0))
-        return np.hstack(parts)
+        return self.problem.predictions.quantiles(self.problem.variables(self.points[:_BAND_SAMPLES]), probabilities)
 
     def contours(self, x: str, y: str, levels: Sequence[float]) -> list[list[Array]]:
         return sampled_contours(self.problem.parameters, self.samples, x, y, levels)

@@ -16,7 +16,7 @@ from bayesfit.result.verdict import Verdict
 from bayesfit.studies.change import CORRELATED, REFITTED, REWEIGHTED, Change, Refitting, joined
 from bayesfit.studies.parts import carried_over
 from bayesfit.verdict.prior_marks import sample_marks
-from bayesfit.verdict.validity import Reach, reach_checks
+from bayesfit.verdict.validity import Validity, validity_checks
 from bayesfit.verdict.wall_marks import posterior_marks
 
 _MOST_SAMPLES = 16_000
@@ -103,7 +103,7 @@ class Reweighting:
 
     def _judged(self, changed: Problem, points: Array) -> tuple[Array, str]:
         """The marks of the changed problem's posterior, and any doubt about it."""
-        checks = reach_checks(changed, [Reach.of_posterior(changed, points)], "the posterior")
+        checks = validity_checks(changed, [Validity.of_posterior(changed, points)], "the posterior")
         verdict = Verdict(checks, sample_marks(changed.parameters, changed.parameters.values(points)))
         verdict = verdict.with_marks(posterior_marks(changed, points, self.names))
         return joined(verdict.marks, self.names), " ".join(verdict.doubts)

@@ -19,6 +19,7 @@ from bayesfit.inference.svd import linear_part
 from bayesfit.methods.shared.parabola import Parabola, with_priors
 from bayesfit.methods.shared.truncation import cut_parameters
 from bayesfit.model.problem import Problem
+from bayesfit.model.python_term import refuse_python_terms
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import (
     AT_CURVE_EDGE,
@@ -30,7 +31,7 @@ from bayesfit.result.verdict import (
 )
 from bayesfit.studies.chances import EXACT, MORE_THAN, UNKNOWN, UNTESTED, Chance, ranked, sigmas
 from bayesfit.studies.parts import part_labels, without
-from bayesfit.verdict.validity import Reach, reach_checks
+from bayesfit.verdict.validity import Validity, validity_checks
 from bayesfit.verdict.wall_marks import profile_marks
 
 if TYPE_CHECKING:
@@ -110,11 +111,7 @@ def tension(
 def _check(problem: Problem, by: str, experiments: int) -> None:
     if by == "systematic":
         raise InputError("tension is between datasets or groups. For the errors, use impact.")
-    if problem.python_terms:
-        raise InputError(
-            f"pseudo-data cannot be drawn for the Python term {problem.python_terms[0].name!r}, so no significance can "
-            "be calibrated. Leave it out of the config, or give it as data."
-        )
+    refuse_python_terms(problem.python_terms, "tension", "pseudo-data cannot be drawn for a Python term")
     if experiments < _FEWEST:
         raise InputError(f"{experiments} pseudo-experiments are too few to calibrate with. Ask for {_FEWEST} or more.")
 
@@ -161,8 +158,10 @@ def _simulated(simulation: "Experiments", rest: Problem, most: int, cut: Array |
         chance = chance._replace(p_value=min(chance.p_value, chdtrc(max(freedom, 1), rise)))
     if any(term.is_cut_short for term in problem.likelihood.terms):  # the experiments lack the table's tails
         marks.add(AT_CURVE_EDGE)
-    reaches = [Reach.of_minimum(each, found.points[found.best]) for each, found in ((problem, whole), (rest, own))]
-    return _row(rise, chance, marks, whole.complete and own.complete, np.max(reaches, axis=0))
+    validities = [
+        Validity.of_minimum(each, found.points[found.best]) for each, found in ((problem, whole), (rest, own))
+    ]
+    return _row(rise, chance, marks, whole.complete and own.complete, np.max(validities, axis=0))
 
 
 def _marks(problem: Problem, solutions: "Solutions") -> set[str]:
@@ -175,10 +174,10 @@ def _marks(problem: Problem, solutions: "Solutions") -> set[str]:
 
 
 def _row(
-    rise: float, chance: Chance, marks: Collection[str] = (), complete: bool = True, reach: ArrayLike = (0.0, 0.0)
+    rise: float, chance: Chance, marks: Collection[str] = (), complete: bool = True, validity: ArrayLike = (0.0, 0.0)
 ) -> Arrays:
     row = chance._asdict() | {"delta_chi2": rise, "marks": np.isin(_MARKS, list(marks))}
-    return {key: np.array(value) for key, value in (row | {"complete": complete, "reach": reach}).items()}
+    return {key: np.array(value) for key, value in (row | {"complete": complete, "validity": validity}).items()}
 
 
 def _verdict(problem: Problem, labels: list[str], columns: Arrays) -> Verdict:
@@ -189,4 +188,4 @@ def _verdict(problem: Problem, labels: list[str], columns: Arrays) -> Verdict:
     else:
         unsettled = ", ".join(np.compress(~settled, labels))
         check = Check("solutions", False, f"the search for minima did not settle for {unsettled}. Raise fit.starts.")
-    return Verdict((check, *reach_checks(problem, columns["reach"], "one best fit"))).with_marks(marks)
+    return Verdict((check, *validity_checks(problem, columns["validity"], "one best fit"))).with_marks(marks)

@@ -8,13 +8,12 @@ import numpy as np
 
 from bayesfit.analysis.best_fit import best_fit
 from bayesfit.analysis.bounds import Bound, all_bounds
-from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.coefficients import imported
 from bayesfit.analysis.quoted import nuisance_names, pair_quoted, quoted
 from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array
 from bayesfit.errors import InputError, NoMeaning
-from bayesfit.result.result import Result
+from bayesfit.result.result import Fits, Result
 from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.bound_columns import (
     Columns,

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesfit.analysis import goodness
-from bayesfit.analysis.caveats import Fits
 from bayesfit.analysis.coefficients import entering, imported
 from bayesfit.analysis.forecast import Forecast
 from bayesfit.analysis.ranking import ranking
 from bayesfit.errors import NoMeaning
-from bayesfit.result.result import Result
+from bayesfit.result.result import Fits, Result
 from bayesfit.tables.cells import Cell, Name, Rounded, end_headings
 from bayesfit.tables.names import Names, chosen, fit_name, labelled
 from bayesfit.tables.table import Table, shared_notes, stacked
@@ -44,7 +43,7 @@ def _chi2_side_by_side(fits: Fits, tables: dict[str, Table], whole: Table) -> Ta
     return Table.of(whole.title, headings, rows, whole.notes, about=fits, total=True, spans=spans)
 
 
-def predictions_table(result: Result, found: goodness.Predictions) -> Table:
+def predictions_table(result: Result, found: goodness.Bands) -> Table:
     columns = ["dataset", "bin", "data", "error", "SM", "best fit", "median", *end_headings(found.level)]
     further, notes = {}, list(found.notes)
     if (found.errors_below != found.errors_above).any():

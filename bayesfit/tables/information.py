@@ -12,10 +12,10 @@ from bayesfit.analysis.pca import PCA, component_bounds
 from bayesfit.arrays import Array
 from bayesfit.inference.svd import spelled
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Result, problem_of
 from bayesfit.result.verdict import UNCONSTRAINED
 from bayesfit.tables.cells import Name, Rounded, end_headings, interval_cells
-from bayesfit.tables.names import labelled, problem_of
+from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 
 

@@ -6,9 +6,9 @@ from bayesfit.analysis.coefficients import entering
 from bayesfit.analysis.scope import left_out
 from bayesfit.config.schema import Coefficient
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Result, problem_of
 from bayesfit.tables.cells import Name, Numbers, Rounded, rounded
-from bayesfit.tables.names import Names, by_group, labelled, picked, problem_of
+from bayesfit.tables.names import Names, by_group, labelled, picked
 from bayesfit.tables.table import Table
 
 

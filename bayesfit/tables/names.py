@@ -57,10 +57,6 @@ def picked(known: dict[str, Name], names: Sequence[str]) -> list[Name]:
     return [known[name] for name in dict.fromkeys(names)]
 
 
-def problem_of(source: Result | Problem) -> Problem:
-    return source if isinstance(source, Problem) else source.problem
-
-
 def fit_name(name: str) -> Name:
     """A fit's name is its own label, and so it may have mathematics."""
     return Name(name, name)

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesfit.analysis.scan import Curve, Scan
+from bayesfit.analysis.chi2_curve import Curve
+from bayesfit.analysis.scan import Scan
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Result, problem_of
 from bayesfit.result.verdict import NOT_CONVERGED, UNCONSTRAINED
 from bayesfit.tables.bounds import LEVELS
 from bayesfit.tables.cells import Name, Rounded, interval_cells
-from bayesfit.tables.names import labelled, problem_of
+from bayesfit.tables.names import labelled
 from bayesfit.tables.table import Table
 
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesfit.analysis.caveats import Fits, named_caveats
 from bayesfit.errors import InputError, suggest
 from bayesfit.model.problem import Problem
-from bayesfit.result.result import Result
+from bayesfit.result.result import Fits, Result, named_caveats
 from bayesfit.tables.cells import Name, Plain, plain
 from bayesfit.tables.html import as_html
 from bayesfit.tables.latex import as_latex

@@ -20,36 +20,35 @@ _DEFICIT = -1.0  # events: below this the floor hides a prediction that the data
 _MOST_IN_DEFICIT = 0.01  # of the posterior
 _DOUBT = 0.1  # in chi2, rms: an error of the worst shape then moves a bound by 2% of its width
 _ALONG_PROFILE = 0.4  # the rms that an error of one between a profile's best fit and its end is as bad as
-_BATCH_ENTRIES = 2**21
 
 
-class Reach(NamedTuple):
+class Validity(NamedTuple):
     """The share of the points with a `deficit` of events, and the `doubt` in chi2 that a table's steps leave."""
 
     deficit: float = 0.0
     doubt: float = 0.0
 
     @classmethod
-    def of_posterior(cls, problem: Problem, points: Array) -> "Reach":
+    def of_posterior(cls, problem: Problem, points: Array) -> "Validity":
         deficit = np.mean(predicted(problem, points, floored(problem)).min(axis=1, initial=0) < _DEFICIT)
         return cls(float(deficit), float(np.sqrt(np.mean(_doubts(problem, points) ** 2))))
 
     @classmethod
-    def of_profile(cls, problem: Problem, points: Array) -> "Reach":
+    def of_profile(cls, problem: Problem, points: Array) -> "Validity":
         """For the points within an interval. All are allowed, so one that has a deficit is as bad as many."""
         deficit = (predicted(problem, points, floored(problem)) < _DEFICIT).any()
         return cls(float(deficit), _ALONG_PROFILE * float(np.ptp(_doubts(problem, points))))
 
     @classmethod
-    def of_minimum(cls, problem: Problem, point: Array) -> "Reach":
+    def of_minimum(cls, problem: Problem, point: Array) -> "Validity":
         """Where the value of chi2 itself counts."""
         deficit, doubt = cls.of_posterior(problem, point[None])
         return cls(deficit, _ALONG_PROFILE * doubt)
 
 
-def reach_checks(problem: Problem, reaches: Iterable[Sequence[float] | Array], whose: str) -> tuple[Check, ...]:
-    """By the worst of the `reaches`. They are those of `whose` points: the posterior's, say."""
-    worst, checks = Reach(*np.array([Reach(), *reaches]).max(axis=0)), []
+def validity_checks(problem: Problem, validities: Iterable[Sequence[float] | Array], whose: str) -> tuple[Check, ...]:
+    """By the worst of the `validities`. They are those of `whose` points: the posterior's, say."""
+    worst, checks = Validity(*np.array([Validity(), *validities]).max(axis=0)), []
     if floored(problem).any():
         finding = f"{worst.deficit:.1%} of {whose} predicts less than minus one event in some bin"
         remedy = 'The floor takes that for a good fit. Keep the quadratic terms, or set negative_counts = "forbidden".'
@@ -71,7 +70,7 @@ def undefined_checks(problem: Problem) -> tuple[Check, ...]:
     return (Check("domain", True, text),)
 
 
-def can_reach(problem: Problem) -> bool:
+def needs_judging(problem: Problem) -> bool:
     """Whether there is anything to judge."""
     return bool(problem.inequalities or (floored(problem) | tabulated(problem) | nearly_empty(problem)).any())
 
@@ -100,9 +99,7 @@ def predicted(problem: Problem, points: Array, chosen: Array) -> Array:
     predictions, variables = _selected(problem, tuple(np.flatnonzero(chosen).tolist())), problem.variables(points)
     # In a separate fit most variables are zero, and so are all the terms that have one of those.
     orders = np.where(variables.any(axis=0), 0, 1)
-    predictions = replace(predictions, polynomial=predictions.polynomial.truncated(orders, 0))
-    batches = np.array_split(variables, 1 + len(points) * len(predictions.polynomial.monomials) // _BATCH_ENTRIES)
-    return np.vstack([predictions(batch) for batch in batches])
+    return replace(predictions, polynomial=predictions.polynomial.truncated(orders, 0))(variables)
 
 
 @lru_cache(maxsize=4)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from bayesfit.arrays import Array
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.inference.integrate.quadrature import integrate
 from bayesfit.inference.integrate.smearing import smeared_chi2
 from bayesfit.model.likelihood.whole import Likelihood
@@ -28,7 +28,7 @@ _RISE = 50.0  # in chi2: further above a known value, the integrand is negligibl
 _FURTHEST = 1e9  # sigmas
 _CELLS = np.linspace(0, 1, 5)
 _INSET = 1e-12  # of a line's length: its ends stay off the walls, where rounding would decide
-_BATCH_ENTRIES = 2**15  # lines times points
+_NODES = 64  # about how many each line has at once
 
 
 class _Smeared(NamedTuple):
@@ -57,8 +57,8 @@ class _Group:
         # Many rows are the same, if the coefficients that vary do not enter this group.
         own = [*self.plain, *(each.point for each in self.smeared)]
         _, first, same = np.unique(t[:, own], axis=0, return_index=True, return_inverse=True)
-        batches = np.array_split(first, 1 + len(first) * len(own) // _BATCH_ENTRIES)
-        return np.concatenate([self._integrated(t[rows]) for rows in batches if len(rows)])[same]
+        batches = batched(first, batch_length(_NODES * len(own)))
+        return np.concatenate([self._integrated(t[rows]) for rows in batches])[same]
 
     def _integrated(self, t: Array) -> Array:
         low, high = self._between_walls(t)

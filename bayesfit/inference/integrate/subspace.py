@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesfit.arrays import Array, batched
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.errors import InputError, ZeroLikelihood
 from bayesfit.inference.integrate import marginalise
 from bayesfit.inference.integrate import plane_quartic as quartics
@@ -26,7 +26,6 @@ _LADDER = np.outer([-1, 1], 4.0 ** -np.arange(1, 11)).ravel()  # of the prior's 
 _SOLUTIONS = 16  # that get a node each, where chi2 is no quartic
 # Of a plane's side: how closely a pole is traced, and a wall where there can be no pole. Solutions have nodes.
 _FINEST_POLE, _FINEST_WALL = 1e-5, 1e-9
-_BATCH_ENTRIES = 2**20
 
 
 def integrable(problem: Problem) -> bool:
@@ -167,11 +166,9 @@ class Planes:
         """Of the terms that are no sums of squares: (cells,) and (nodes, cells, 6) -> (nodes, cells)."""
         rest, values = self.problem.objective.rest, np.empty(monomials.shape[:2])
         assert rest is not None
-        step = max(1, _BATCH_ENTRIES // (len(monomials) * len(rest.arguments)))
+        length = batch_length(2 * len(monomials) * len(rest.arguments))
         for number in np.unique(plane):
-            cells = np.flatnonzero(plane == number)
-            for first in range(0, len(cells), step):
-                part = cells[first : first + step]
+            for part in batched(np.flatnonzero(plane == number), length):
                 chi2 = rest.chi2(monomials[:, part].reshape(-1, 6) @ self._rest_tables[number].T)
                 values[:, part] = chi2.reshape(len(monomials), -1)
         return values
@@ -188,8 +185,7 @@ class Planes:
     def _marginal_chi2(self, points: Array) -> Array:
         problem, marginal = self.problem, self._marginal
         assert marginal is not None
-        size = len(problem.predictions.polynomial) + len(problem.predictions.polynomial.monomials)
-        batches = np.array_split(points, 1 + len(points) * size // _BATCH_ENTRIES)
+        batches = batched(points, batch_length(2 * len(problem.predictions.polynomial)))
         chi2 = np.concatenate([marginal.chi2(problem.predict(batch)) for batch in batches])
         return chi2 + problem.objective.python_chi2(points)
 

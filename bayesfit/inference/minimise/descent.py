@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesfit.arrays import Array, batched
+from bayesfit.arrays import Array, batch_length, batched
 from bayesfit.compiled.curvature import Curvature, hessians_of
 from bayesfit.compiled.evaluator import PseudoData, evaluator_of
 from bayesfit.compiled.lanes import LANES, from_lanes
 from bayesfit.inference.minimise.landscape import Landscape, Limits
 from bayesfit.model.problem import Problem
 
-_BATCH_ENTRIES = 2**18  # of the matrices that are worked on together
-_FULL_ENTRIES = 2**20
-_UNDAMPED = 1e-3
+_IN_CACHE = 2**18  # entries of the matrices that are worked on together, which the processor's cache then holds
+_UNDAMPED = 1e-3  # a smaller damping leaves a step as good as Newton's own
 _CALM = 3  # small gains in a row that end a descent
 _POOR = 0.3  # a step that had to be cut to less than this was misled
 _PROBES = np.array([1 / 3, 2 / 3, 1])  # fractions of a step at which chi2 is evaluated
@@ -60,12 +59,12 @@ def curvature(problem: Problem, point: Array) -> tuple[Array, Array, Array]:
 
 def batch_size(problem: Problem) -> int:
     """How many points to take derivatives at together."""
-    return LANES * max(1, _BATCH_ENTRIES // (LANES * 2 * hessians_of(problem).envelope.size))
+    return LANES * max(1, _IN_CACHE // (LANES * 2 * hessians_of(problem).envelope.size))
 
 
 def full_batch_size(problem: Problem) -> int:
     """The same, where each point takes a full matrix."""
-    return int(np.clip(_FULL_ENTRIES // len(problem.prior.low) ** 2, 1, batch_size(problem)))
+    return min(batch_length(2 * len(problem.prior.low) ** 2), batch_size(problem))
 
 
 @np.errstate(invalid="ignore", over="ignore")  # a trial may leave an expression's domain
@@ -168,7 +167,7 @@ def _newton_steps(land: Landscape, points: Array, damping: Array) -> tuple[Array
     moving = land.moving(points, found.gradient)
     steps, needed, scale = _solved(land, found, moving, damping)
     on_saddles = (needed > np.maximum(damping, _UNDAMPED)) & (-(steps * found.gradient).sum(axis=1) < 1e-4)
-    for rows in batched(np.flatnonzero(on_saddles), full_batch_size(land.problem)):
+    for rows in batched(np.flatnonzero(on_saddles), full_batch_size(land.problem)) if on_saddles.any() else ():
         hessians = hessians_of(land.problem).full(found.gauss + found.bent, rows)
         steps[rows] += _off_saddles(hessians, found.gradient[rows], moving[rows] / np.sqrt(scale[rows]))
     return steps, found.gradient, needed

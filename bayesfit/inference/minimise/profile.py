@@ -12,12 +12,11 @@ from bayesfit.model.problem import Problem
 TOP = 16.0  # the rise of chi2 up to which curves are resolved: 4 sigma
 _STEP = 0.4  # between nodes, in sqrt(delta chi2)
 _TURN_STEP = 0.01  # the same next to a peak or a dip, which may cross a threshold between two nodes
-_ROUNDS = 60
-_TOLERANCE = 1e-3
+_ROUNDS = 60  # each halves the gaps, so a curve that has not settled by then never will
+_TOLERANCE = 1e-3  # in chi2: it moves the end of an interval by 0.01% of its width
 _BETTER = 0.01  # a smaller gain is the same minimum
 _SEARCHED = (1.0, 3.84)  # the rises at which intervals usually end
-_BRANCHES = 16
-_SCATTERED = 5
+_BRANCHES, _SCATTERED = 16, 5  # known minima and random points, from which other valleys are sought at each end
 
 
 def profiles(

@@ -11,7 +11,6 @@ from bayesfit.inference.svd import Decomposition, linear_part, spelled
 from bayesfit.methods.shared.parabola import Parabola, determined
 from bayesfit.methods.shared.truncation import cut_parameters, exact_names, truncated_samples, within_prior
 from bayesfit.model.problem import Problem
-from bayesfit.result.gaussian import Gaussian
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import (
     FLAT,
@@ -48,7 +47,7 @@ def gaussian_result(problem: Problem, seed: int, parabola: Parabola) -> Result:
     else:
         samples = None if len(parabola.svd.flat) else _with_derived(problem, _drawn(problem, parabola, seed))
         own["sampled"] = tangent.sampled()
-        verdict = Verdict((), tangent.marks(Gaussian(problem, method, own, samples, seed)))
+        verdict = Verdict((), tangent.marks(WholeGaussian(problem, method, own, samples, seed)))
     verdict = verdict.with_mark(FLAT, np.compress(~tangent.bounded, parameters.names).tolist())
     verdict = verdict.with_mark(NEARLY_FLAT, np.compress(tangent.nearly_flat(), parameters.names).tolist())
     checks = (_solution(problem, parabola.svd), _limits(problem, cut), *verdict.checks)
@@ -114,7 +113,7 @@ class _Tangent:
         measured = np.isin(parameters.names, self.problem.variable_names) & (self.sigma > 0)
         return np.isin(parameters.names, parameters.nonlinear) & self.bounded & ~measured
 
-    def marks(self, gaussian: Gaussian) -> dict[str, list[str]]:
+    def marks(self, gaussian: WholeGaussian) -> dict[str, list[str]]:
         marks = self._prior_marks()
         for name in np.compress(self.sampled(), self.problem.parameters.names).tolist():
             if UNCONSTRAINED not in marks.get(name, []):

@@ -20,23 +20,23 @@ from bayesfit.result.verdict import (
 )
 from bayesfit.verdict.negative_directions import driven_to_limits, negative_checks
 from bayesfit.verdict.prior_marks import curve_marks, prior_marks
-from bayesfit.verdict.validity import Reach, can_reach, reach_checks
+from bayesfit.verdict.validity import Validity, needs_judging, validity_checks
 from bayesfit.verdict.wall_marks import POINTS, meets_a_wall, posterior_marks
 
 _POINTS = 4000  # of each posterior: a bound then jitters by 1% of its width
 
 
 def judged(fits: SeparateFits) -> Arrays:
-    """For each fit: its `doubts`, its `reach`, and the marks that follow from that, among the `PAIR_MARKS`."""
+    """For each fit: its `doubts`, its `validity`, and the marks that follow from that, among the `PAIR_MARKS`."""
     problem, count = fits.problem, len(fits.members)
-    reaches, flags = np.zeros((count, len(Reach()))), np.zeros((count, len(PAIR_MARKS)), dtype=bool)
-    for fit in range(count if can_reach(problem) else 0):
+    validities, flags = np.zeros((count, len(Validity()))), np.zeros((count, len(PAIR_MARKS)), dtype=bool)
+    for fit in range(count if needs_judging(problem) else 0):
         points, name = fits.points(fit, _POINTS), problem.free[fits.members[fit, 0]]
         if meets_a_wall(problem, points):
             points = fits.points(fit, POINTS)
-        reaches[fit] = Reach.of_posterior(problem, points)
+        validities[fit] = Validity.of_posterior(problem, points)
         flags[fit] = np.isin(PAIR_MARKS, posterior_marks(problem, points, [name])[name])
-    return {"doubts": np.array(fits.doubts), "reach": reaches, "marks": flags}
+    return {"doubts": np.array(fits.doubts), "validity": validities, "marks": flags}
 
 
 def described(fits: SeparateFits) -> Arrays:
@@ -52,9 +52,11 @@ def described(fits: SeparateFits) -> Arrays:
 
 
 def separate_result(problem: Problem, seed: int, own: Arrays, flags: Array, check: Check) -> Result:
-    """`own` has what `described` gave, and each fit's `reach`. `flags` are the marks that `judged` gave each bound."""
+    """`own` has what `described` gave, and each fit's `validity`. `flags` are each bound's marks from `judged`."""
     method, names = problem.settings.method, problem.free[: len(flags)]
-    checks = negative_checks(problem, own.pop("driven")) + reach_checks(problem, own.pop("reach"), "one posterior")
+    checks = negative_checks(problem, own.pop("driven")) + validity_checks(
+        problem, own.pop("validity"), "one posterior"
+    )
     verdict = Verdict((check, *checks), curve_marks(problem.parameters, own))
     verdict = verdict.with_mark(SOLUTION_BEYOND, np.compress(own.pop("beyond"), names).tolist())
     parents = {name: index for index, name in enumerate(names)} | only_parents(problem.parameters)

@@ -1,6 +1,6 @@
 """Smooth interpolation on a grid, which overshoots only where the table itself shows a parabola.
 
-Each cell has a cubic Bezier patch, which lies between the least and the greatest of its control points. Those follow
+Each cell has a Bezier cubic, which lies between the least and the greatest of its control points. Those follow
 from the values and the slopes at the nodes, so the rules here are rules for slopes, along the last axis.
 """
 
@@ -17,7 +17,7 @@ _POWERS = np.array([[1, 0, 0, 0], [-3, 3, 0, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
 _ALIKE = 2.0  # neighbouring second differences within this factor are those of a smooth curve, not of noise or a corner
 
 
-def cubic_patches(axes: Sequence[Array], table: Array, rule: Slopes) -> tuple[Array, Array]:
+def cubics_of_cells(axes: Sequence[Array], table: Array, rule: Slopes) -> tuple[Array, Array]:
     """Each cell's coefficients, and a value that it does not fall below.
 
     In one dimension the coefficients have the shape (4, cells), and in two (4, 4, cells, cells). They multiply
@@ -59,7 +59,7 @@ def smooth_slopes(knots: Array, values: Array) -> Array:
 
 
 def rival_slopes(knots: Array, values: Array) -> Array:
-    """Those of the polynomial through the five nearest nodes. How far they move a patch is about its error.
+    """Those of the polynomial through the five nearest nodes. How far they move a cubic is about its error.
 
     Next to a corner or a cliff that polynomial swings, so it is held to the steepness that Hyman's filter allows.
     """

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from bayesfit.errors import located
-from bayesfit.model.likelihood.kinds import kind
 from bayesfit.model.likelihood.observation import Observation
+from bayesfit.model.likelihood.term import kind
 from bayesfit.model.likelihood.uncertainty import Uncertainty, covariance_of
 
 Observed = TypeVar("Observed", bound=Observation)

@@ -4,14 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any, Self
 
 import numpy as np
 
 from bayesfit.arrays import Array, Arrays
+from bayesfit.errors import InputError, suggest
 from bayesfit.model.graph.nodes import Node, total, variables
 from bayesfit.model.graph.walks import differentiate
+from bayesfit.model.likelihood import terms
 from bayesfit.model.likelihood.observation import Observation
 from bayesfit.model.likelihood.whitening import Whitening
 
@@ -174,3 +178,11 @@ class LinearTerm(Term):
 
     def draw(self, t: Array, rng: np.random.Generator) -> Array:
         return t + self.whitening.noise(t.shape, rng)
+
+
+@cache
+def kind(name: str) -> type[Term]:
+    known = [module.name for module in iter_modules(terms.__path__)]
+    if name not in known:
+        raise InputError(f"there is no likelihood {name!r}. {suggest(name, known)}")
+    return import_module(f"{terms.__name__}.{name}").TERM

@@ -9,9 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from bayesfit.arrays import Array
 from bayesfit.model.graph.nodes import total
-from bayesfit.model.likelihood.kinds import kind
 from bayesfit.model.likelihood.observation import Observation
-from bayesfit.model.likelihood.term import Term
+from bayesfit.model.likelihood.term import Term, kind
 
 
 class Likelihood:

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayesfit.analysis.chi2_curve import Curve, threshold
 from bayesfit.analysis.quoted import marginal_chi2
-from bayesfit.analysis.scan import Curve, threshold
 from bayesfit.errors import NoMeaning
 from bayesfit.plots.choice import shown_names, telling
 from bayesfit.plots.drawing import drawing

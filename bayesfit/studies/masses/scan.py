@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfit import limits
+from bayesfit.analysis.scope import checked_level
 from bayesfit.arrays import Array, Arrays
 from bayesfit.building.inputs import Inputs
 from bayesfit.config.load import Overrides
@@ -73,8 +74,7 @@ def mass_scan(
     Without `masses`, there are `points` of them from its min to its max, evenly spaced in the logarithm.
     With an `output`, the result is stored.
     """
-    if not 0 < level < 1:
-        raise InputError(f"the level is {level:g}, but must lie between 0 and 1, such as 0.95.")
+    checked_level(level)
     inputs = Inputs.read(Path(config), overrides)
     with located(config):
         name = _mass_name(inputs, mass)

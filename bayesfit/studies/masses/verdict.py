@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfit.result.verdict import AT_CURVE_EDGE, SEVERAL_SOLUTIONS, UNCONSTRAINED, Check, Verdict
 from bayesfit.studies.masses.allowed import HOPELESS, Intervals, MassCurve
-from bayesfit.verdict.validity import Reach, can_reach, reach_checks
+from bayesfit.verdict.validity import Validity, needs_judging, validity_checks
 from bayesfit.verdict.wall_marks import profile_marks
 
 _TOUCHING = 1e-4  # of the mass, and of each coupling's prior: a wall this near holds a minimum
@@ -16,11 +16,11 @@ def judged(curve: MassCurve, levels: Sequence[float]) -> tuple[dict[float, Inter
     """The allowed masses at each level, which must include 0.95. The verdict is on those."""
     allowed = {level: curve.allowed(level) for level in levels}
     checks, marks = [_search_check(curve)], set[str]()
-    if can_reach(curve.chi2.latest):
+    if needs_judging(curve.chi2.latest):
         ends = {end for intervals in allowed.values() for interval in intervals for end in interval if np.isfinite(end)}
         # The best mass comes last, as the result takes its problem.
         found = {mass: _at(curve, mass) for mass in [*sorted(ends), curve.best_mass]}
-        checks += reach_checks(curve.chi2.latest, [reach for _, reach in found.values()], "the best fit or a limit")
+        checks += validity_checks(curve.chi2.latest, [own for _, own in found.values()], "the best fit or a limit")
         marks = marks.union(*(own for own, _ in found.values()))
         unknown = [end for end in ends if AT_CURVE_EDGE in found[end][0]]
         allowed = {level: _opened(intervals, unknown) for level, intervals in allowed.items()}
@@ -38,13 +38,13 @@ def _search_check(curve: MassCurve) -> Check:
     return Check("solutions", False, "at some masses the search was still finding minima. Raise fit.starts.")
 
 
-def _at(curve: MassCurve, mass: float) -> tuple[set[str], Reach]:
-    """The marks and the reach of the best point at one mass, with its own running."""
+def _at(curve: MassCurve, mass: float) -> tuple[set[str], Validity]:
+    """The marks and the validity of the best point at one mass, with its own running."""
     problem, column, point = curve.chi2.problem(mass), curve.chi2.column, curve.point(mass)
     steps, (low, high) = _TOUCHING * problem.prior.width, np.array(problem.prior.box)
     steps[column], low[column], high[column] = _TOUCHING * mass, 0, np.inf
     found = profile_marks(problem, point[None], steps, (low, high))
-    return {mark for mark, applies in found.items() if applies.any()}, Reach.of_minimum(problem, point)
+    return {mark for mark, applies in found.items() if applies.any()}, Validity.of_minimum(problem, point)
 
 
 def _opened(intervals: Intervals, unknown: list[float]) -> Intervals:

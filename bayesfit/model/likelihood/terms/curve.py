@@ -14,7 +14,13 @@ import numpy as np
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.model.graph.nodes import Node, cell, clip, lookup, variables, wall
-from bayesfit.model.likelihood.interpolation import Slopes, cubic_patches, monotone_slopes, rival_slopes, smooth_slopes
+from bayesfit.model.likelihood.interpolation import (
+    Slopes,
+    cubics_of_cells,
+    monotone_slopes,
+    rival_slopes,
+    smooth_slopes,
+)
 from bayesfit.model.likelihood.observation import Observation
 from bayesfit.model.likelihood.term import Term, gradient_of
 from bayesfit.model.likelihood.whitening import Whitening
@@ -35,7 +41,7 @@ def tabulated(axes: Sequence[Array], chi2: Array) -> tuple[Array, Arrays]:
     return values, {"chi2": chi2} | {f"axis{k}": axis - values[k] for k, axis in enumerate(axes)}
 
 
-class Curve(Term):
+class CurveTerm(Term):
     description = "a tabulated delta chi2"
     errors_are_nuisances = True
     is_tabulated = True
@@ -49,7 +55,7 @@ class Curve(Term):
         self._monotone = "monotone" in observation.arrays
         # Of each cell: its lower corner, its sides, and a value that chi2 does not fall below.
         self._corners, self._sides = _grid([a[:-1] for a in self._axes]), _grid([np.diff(a) for a in self._axes])
-        self._patches, self._lowest = self._from_zero(monotone_slopes if self._monotone else smooth_slopes)
+        self._cubics, self._lowest = self._from_zero(monotone_slopes if self._monotone else smooth_slopes)
         self._spread = Whitening.of(self._covariance(), self.describe)
 
     @staticmethod
@@ -73,11 +79,11 @@ class Curve(Term):
         r = t - self.values
         beyond = (r - clip(r, self._low, self._high)) / (self._high - self._low)
         edges = (beyond / _SOFT) ** 2 if self._monotone else wall(_ROUNDING**2 - beyond**2)
-        return self._interpolated(self._patches, r) + sum(edges.T)
+        return self._interpolated(self._cubics, r) + sum(edges.T)
 
     def doubt(self, t: Array) -> Array:
         r = t - self.values
-        return self._interpolated(self._rival, r) - self._interpolated(self._patches, r)
+        return self._interpolated(self._rival, r) - self._interpolated(self._cubics, r)
 
     def gradient(self, t: Array) -> Array:
         return gradient_of(self._node, t - self.values) / 2
@@ -121,13 +127,13 @@ class Curve(Term):
 
     @cached_property
     def _node(self) -> Node:
-        return self._interpolated(self._patches, variables(len(self._axes)))[0]
+        return self._interpolated(self._cubics, variables(len(self._axes)))[0]
 
     @cached_property
     def _rival(self) -> Array:
         return self._from_zero(rival_slopes)[0]
 
-    def _interpolated(self, patches: Array, r: Array) -> Array:
+    def _interpolated(self, cubics: Array, r: Array) -> Array:
         """At these distances from the values. Beyond the grid it is that of the edge."""
         index, fractions = 0.0, []
         for axis, own_r in zip(self._axes, r.T, strict=True):
@@ -135,20 +141,20 @@ class Curve(Term):
             own = cell(inside, axis)
             index = index * (len(axis) - 1) + own
             fractions.append((inside - lookup(own, axis[:-1])) * lookup(own, 1 / np.diff(axis)))
-        return _cubic(patches, index, fractions)
+        return _cubic(cubics, index, fractions)
 
     def _from_zero(self, rule: Slopes) -> tuple[Array, Array]:
-        """The patches and their lower bounds, raised so that the least chi2 is zero: it may lie between nodes."""
-        patches, lowest = cubic_patches(self._axes, self._table, rule)
+        """The cubics and their lower bounds, raised so that the least chi2 is zero: it may lie between nodes."""
+        cubics, lowest = cubics_of_cells(self._axes, self._table, rule)
         cells, count = np.flatnonzero(lowest < 0), len(self._axes)
         best, offsets = np.full((len(cells), 1, count), 0.5), _grid([np.linspace(-0.5, 0.5, 9)] * count)
         least = 0.0
         for zoom in range(_ZOOMS if len(cells) else 0):
             fractions = np.clip(best + offsets / 4**zoom, 0, 1)
-            chi2 = _cubic(patches, cells[:, None], list(np.moveaxis(fractions, -1, 0)))
+            chi2 = _cubic(cubics, cells[:, None], list(np.moveaxis(fractions, -1, 0)))
             best, least = fractions[np.arange(len(cells)), chi2.argmin(axis=1), None], min(least, chi2.min())
-        patches[(0,) * count] -= least
-        return patches, np.maximum(lowest.ravel() - least, 0)
+        cubics[(0,) * count] -= least
+        return cubics, np.maximum(lowest.ravel() - least, 0)
 
     def _polar(self, t: Array) -> tuple[Array, Array, Array]:
         white = self._spread(t - self.values)
@@ -169,12 +175,12 @@ def _grid(axes: Sequence[Array]) -> Array:
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
-def _cubic(patches: Array, index: Any, fractions: Sequence[Any]) -> Any:
+def _cubic(cubics: Array, index: Any, fractions: Sequence[Any]) -> Any:
     """Horner's rule along each axis in turn."""
     if not fractions:
-        return lookup(index, patches.ravel())
-    coefficients = [_cubic(patch, index, fractions[1:]) for patch in patches[::-1]]
+        return lookup(index, cubics.ravel())
+    coefficients = [_cubic(cubic, index, fractions[1:]) for cubic in cubics[::-1]]
     return reduce(lambda value, coefficient: value * fractions[0] + coefficient, coefficients)
 
 
-TERM = Curve
+TERM = CurveTerm

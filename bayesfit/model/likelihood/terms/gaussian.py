@@ -9,7 +9,7 @@ from bayesfit.model.likelihood.term import LinearTerm, Term
 from bayesfit.model.likelihood.terms.asymmetric import Asymmetric, is_asymmetric
 
 
-class Gaussian(LinearTerm):
+class GaussianTerm(LinearTerm):
     description = "Gaussian"
 
     def __init__(self, observations: Sequence[Observation]) -> None:
@@ -29,4 +29,4 @@ class Gaussian(LinearTerm):
         return len(self.values) - sum(each.unmeasured is not None for each in self.observations)
 
 
-TERM = Gaussian
+TERM = GaussianTerm
