@@ -1,11 +1,14 @@
 """An earlier fit's likelihood, as datasets of a new one."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from bayesfit.config.data import DatasetEntry
+from bayesfit.config.schema import Coefficient
 from bayesfit.errors import InputError, located
 from bayesfit.files import Files
 from bayesfit.model.dataset import Dataset
+from bayesfit.model.joining import merged_coefficients
 from bayesfit.model.parameters import Parameters
 from bayesfit.result.hdf5 import read_result
 
@@ -46,3 +49,13 @@ def read_earlier(entry: DatasetEntry, files: Files) -> list[Earlier]:
     files.digest(entry.result)
     parameters = problem.parameters.with_errors(())
     return [Earlier(entry, replace(each, group=entry.group or each.group), parameters) for each in problem.datasets]
+
+
+def nuisances_of(earlier: Sequence[Earlier], defined: Collection[str]) -> dict[str, Coefficient]:
+    """Those that the earlier fits declared, and that are not `defined` anew. Left out, they would be frozen at zero."""
+    found: dict[str, Coefficient] = {}
+    for each in earlier:
+        used = each.parameters.ancestors(each.dataset.prediction.used)
+        names = [name for name in each.parameters.declared if name in used and name not in defined]
+        found = merged_coefficients(found, {name: each.parameters.given[name] for name in names})
+    return found

@@ -12,7 +12,7 @@ from bayesfit.basis.rotation import Rotation
 from bayesfit.basis.running.run_tables import RunningRows
 from bayesfit.building.basis_check import require_one_basis
 from bayesfit.building.data_entries import Cache, chosen, read_datasets, read_left_out
-from bayesfit.building.earlier import Earlier, read_earlier
+from bayesfit.building.earlier import Earlier, nuisances_of, read_earlier
 from bayesfit.building.extra_terms import extra_dataset, is_table
 from bayesfit.building.python_terms import python_term
 from bayesfit.config.load import Overrides, config_text, load_config
@@ -93,7 +93,8 @@ class Inputs:
         unrotated = _operators(tables) - rotation.rows.keys() if rotation else set()
         notes = _listed("Operators that the rotation leaves out", unrotated)
         stored = [each.dataset for each in earlier]
-        coefficients = with_dimensions(config.coefficients, [*tables, *stored])
+        coefficients = config.coefficients | nuisances_of(earlier, config.coefficients)
+        coefficients = with_dimensions(coefficients, [*tables, *stored])
         parameters = Parameters(with_helpers(coefficients, [*tables, *stored]), config.prior.require)
         tables = [as_modelled(table, config, parameters, rotation) for table in tables]
         basis = Basis.named(config.model.running.basis, files) if config.model.running else None

@@ -138,6 +138,14 @@ def test_its_value_in_the_sm_and_in_pseudo_data(tmp_path):
     assert (drawn[:, 0] == 2).all() and drawn[:, 1].std() == pytest.approx(0.2, rel=0.1)
 
 
+def test_an_earlier_fit_brings_it_along(project):
+    earlier = fit(with_background(GAUSSIAN), "linear")
+    earlier.save(project.folder / "earlier.h5")
+    data = {"datasets": [{"result": "earlier.h5"}]}
+    assert fit(project.problem(data=data), "linear").bounds()["c"] == pytest.approx(earlier.bounds()["c"])
+    assert project.problem(coefficients={"c": {"min": -1.0, "max": 1.0}, "k": {"value": 1.0}}, data=data).free == ["c"]
+
+
 def test_what_cannot_be_a_nuisance_parameter_is_refused():
     with pytest.raises(bayesfit.InputError, match="is derived, and so no nuisance"):
         with_background({"expression": "c", "nuisance": True})

@@ -11,6 +11,7 @@ from bayesfit.inference.svd import Decomposition, linear_part, spelled
 from bayesfit.methods.shared.parabola import Parabola, determined
 from bayesfit.methods.shared.truncation import cut_parameters, exact_names, truncated_samples, within_prior
 from bayesfit.model.problem import Problem
+from bayesfit.result.gaussian import WholeGaussian
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import (
     FLAT,
