@@ -25,6 +25,7 @@ from bayesfit.model.sparse_slopes import Colouring, ancestry, pattern_of
 _PROJECTIONS = 30  # each halves the distance to a quadratic's root, and the widest priors need about 20
 _RETRIES = (1, 1e-3, 1e-7)  # of a start's distance from the SM: from far out, a pole or a plateau may be in the way
 _OVERSHOOT = 1.1  # of the way to a wall. In a narrow slab, each bounce off the far side is then ten times shorter.
+_CALMED = 0.3  # of its unit, for a parameter that swings to and fro: one with a narrower prior then gets its turn
 _CONJUGATE_STEPS = 20  # exact for that many walls at once. With more, the next projection makes up what is left.
 _SOLVED = 1e-9  # of the first gradient: what is left is rounding
 
@@ -125,22 +126,24 @@ class Walls:
 
     def _project(self, points: Array, rows: Array, low: Array, high: Array) -> Array:
         """Moves these rows of the points, and returns those that are still beyond a wall."""
-        moving = rows
+        moving, units, last = rows, np.tile(self.parameters.prior.width, (len(points), 1)), np.zeros(points.shape)
         for _ in range(_PROJECTIONS):
             moving = moving[self.select(moving).beyond(points[moving]).any(axis=1)] if len(moving) else moving
             if not len(moving):
                 break
             before = points[moving]
-            steps = self.select(moving)._way_back(before, low[moving], high[moving])
+            steps = self.select(moving)._way_back(before, low[moving], high[moving], units[moving])
+            units[moving] *= np.where(steps * last[moving] < 0, _CALMED, 1)
+            last[moving] = steps
             points[moving] = np.clip(before + steps, low[moving], high[moving])
             moving = moving[(points[moving] != before).any(axis=1)]
         return rows[self.select(rows).beyond(points[rows]).any(axis=1)]
 
     @np.errstate(all="ignore")
-    def _way_back(self, points: Array, low: Array, high: Array) -> Array:
-        beyond, width = self.beyond(points), self.parameters.prior.width
+    def _way_back(self, points: Array, low: Array, high: Array, units: Array) -> Array:
+        beyond = self.beyond(points)
         missing = np.where(beyond, -_OVERSHOOT * np.maximum(self.gaps(points), -1e100), 0)
-        slopes = self.slopes(points) * beyond[..., None] * self.colouring.at_columns(width)
+        slopes = self.slopes(points) * beyond[..., None] * self.colouring.at_columns(units)
         free = low < high
         for _ in range(2):  # the second time, without the parameters that the first step presses against a limit
             rows = slopes * self.colouring.at_columns(free)
@@ -148,7 +151,7 @@ class Walls:
             scales = np.divide(1, lengths, out=np.zeros(lengths.shape), where=lengths > 0)
             steps = _shortest(self.colouring, rows * scales[..., None], missing * scales)
             free = free & ~(((points <= low) & (steps < 0)) | ((points >= high) & (steps > 0)))
-        return steps * width
+        return steps * units
 
     @cached_property
     def _variables(self) -> tuple[str, ...]:
