@@ -90,8 +90,8 @@ def walker_count(problem: Problem) -> int:
 def anneal(walk: Walk, report: Report) -> Array:
     """Cool from the prior to the posterior. The walkers find the wide solutions, and may pass narrow ones by."""
     problem, count = walk.problem, walker_count(walk.problem)
-    points = _from_prior(walk, count)
-    chi2, beta, first = walk.chi2(points), 0.0, 0.0
+    points, chi2 = _from_prior(walk, count)
+    beta, first = 0.0, 0.0
     for stage in itertools.count():
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
@@ -113,16 +113,19 @@ def anneal(walk: Walk, report: Report) -> Array:
     return points
 
 
-def _from_prior(walk: Walk, count: int) -> Array:
-    """Draws that have a likelihood. If walls leave too little of the prior for that, the draws are brought within."""
+def _from_prior(walk: Walk, count: int) -> tuple[Array, Array]:
+    """Draws that have a likelihood, and their chi2. If walls leave too few such draws, all are brought within."""
     problem = walk.problem
     points = problem.prior.draw(count, walk.rng)
-    if np.isfinite(walk.chi2(points)).mean() < _SURVIVING:
+    chi2 = walk.chi2(points)
+    if np.isfinite(chi2).mean() < _SURVIVING:
         points = problem.walls.entered(points, *problem.prior.box)
-    defined = np.isfinite(walk.chi2(points))
+        chi2 = walk.chi2(points)
+    defined = np.isfinite(chi2)
     if not defined.any():
         raise ZeroLikelihood(problem.nowhere_defined())
-    return points if defined.all() else points[resample(1.0 * defined, count, walk.rng)]
+    chosen = np.arange(count) if defined.all() else resample(1.0 * defined, count, walk.rng)
+    return points[chosen], chi2[chosen]
 
 
 def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
