@@ -21,7 +21,7 @@ from bayesfit.inference.integrate.subspace import (
     own_problem,
     varying_limits,
 )
-from bayesfit.inference.minimise.rivals import REACH, rival_on_curve
+from bayesfit.inference.minimise.beyond import REACH, rival_on_curve
 from bayesfit.methods.shared.allowed_region import AllowedRegion
 from bayesfit.model.problem import Problem
 from bayesfit.result.marginal import GridMarginal, SampleMarginal
