@@ -17,7 +17,8 @@ from bayesfit.verdict.prior_marks import sample_marks
 _PER_POINT = ("points", "log_likelihood", "log_likelihood_birth")
 _PER_RUN = ("seed", "index", "planned", "sweeps", "reference", "memory")
 _CROSS_CHECKS = ("unvisited", "bridge", "search", "best_point", "best_value", "beyond")
-_PER_SAMPLE = {"chi2": "chains_chi2", "external_chi2": "chains_external_chi2"}  # in a result, and in a run
+# The names in a result, and in a run.
+_PER_SAMPLE = {"chi2": "chains_chi2", "external_chi2": "chains_external_chi2", "nested/walked": "walked"}
 
 
 def merge_runs(problem: Problem, runs: Sequence[Arrays]) -> Result:
@@ -41,7 +42,7 @@ def merge_runs(problem: Problem, runs: Sequence[Arrays]) -> Result:
         "nested/best_point": min(runs, key=lambda run: float(run["best_value"]))["best_point"],
     }
     for path, key in _PER_SAMPLE.items():
-        if key in runs[0]:
+        if all(key in run for run in runs):
             arrays[path] = np.concatenate([run[key] for run in runs]).ravel()[order]
     beyond = arrays["nested/runs/beyond"].any(axis=0)
     verdict = Verdict(check_runs(problem, runs, own, both), sample_marks(problem.parameters, samples))

@@ -28,7 +28,7 @@ from bayesfit.result.marginal import GridMarginal, Marginal
 from bayesfit.result.result import Result
 from bayesfit.result.verdict import Check
 
-_CELLS = 256
+_CELLS = 256  # to start a lone parameter's quadrature from, which then divides them as it needs
 
 
 def fit(problem: Problem, seed: int, executor: Executor, only: Iterable[int] | None = None) -> Result:
@@ -80,6 +80,7 @@ def make_runs(problem: Problem, seed: int, executor: Executor, only: Iterable[in
             run |= run_chains(walk, *start, plan.samples, sweeps, lambda done: report((1 + done) / 2))
         run |= cross_checks(problem, run, reference, pilot.solutions, walk.rng)
         if exact is not None:
+            run["walked"] = run["chains"][..., 0]
             run["chains"] = _at_even_quantiles(run["chains"], exact, walk.rng)
             run["chains_chi2"] = walk.chi2(run["chains"].reshape(-1, 1)).reshape(run["chains_chi2"].shape)
         return run | common | {"index": np.array(index)}

@@ -8,6 +8,7 @@ import pytest
 import bayesfit
 from bayesfit.inference.nested import sampler
 from bayesfit.inference.sampling import pilot
+from bayesfit.methods import nested
 from tests.conftest import toy
 
 PLAIN = toy({"a": [1, 0], "b": [0.5, 1]}, {"a": (-9, 9), "b": (-9, 9)}, [0, 0])
@@ -53,10 +54,30 @@ def test_agreement_fails_runs_with_different_posteriors(good):
     assert failed(bayesfit.merge([moved])) == ["agreement"]
 
 
+def test_agreement_sees_what_the_walk_of_a_lone_parameter_found(monkeypatch, tmp_path):
+    run_chains, shifts = nested.run_chains, iter([0.3, 0, 0, 0])
+
+    def shifted(*arguments):
+        found = run_chains(*arguments)
+        return found | {"chains": found["chains"] + next(shifts)}
+
+    monkeypatch.setattr(nested, "run_chains", shifted)
+    parts = [tmp_path / f"{part}.h5" for part in range(4)]
+    for part, file in enumerate(parts):
+        fit(toy(), part=part, output=file, samples=8000)
+    assert "differ in c" in str(bayesfit.merge(parts).verdict)
+
+
+def test_agreement_fails_a_quadrature_that_the_walk_contradicts(monkeypatch):
+    values_at = nested.values_at
+    monkeypatch.setattr(nested, "values_at", lambda problem, points: values_at(problem, points - 0.15))
+    assert failed(fit(toy(), samples=8000)) == ["agreement"]
+
+
 def test_agreement_fails_runs_with_different_evidences(good):
-    nested = good.group("nested")
-    shift = np.where(nested["run"] == 0, 1.0, 0.0)
-    logl, birth = nested["log_likelihood"] + shift, nested["log_likelihood_birth"] + shift
+    points = good.group("nested")
+    shift = np.where(points["run"] == 0, 1.0, 0.0)
+    logl, birth = points["log_likelihood"] + shift, points["log_likelihood_birth"] + shift
     changed = with_arrays(good, nested__log_likelihood=logl, nested__log_likelihood_birth=birth)
     assert "agreement" in failed(bayesfit.merge([changed]))
 
@@ -80,11 +101,11 @@ def test_evidence_fails_if_the_two_estimates_disagree(monkeypatch):
 
 
 def test_evidence_fails_if_its_error_is_large(good):
-    nested = good.group("nested")
+    points = good.group("nested")
     steep = with_arrays(
         good,
-        nested__log_likelihood=nested["log_likelihood"] + 10 * nested["run"],
-        nested__log_likelihood_birth=nested["log_likelihood_birth"] + 10 * nested["run"],
+        nested__log_likelihood=points["log_likelihood"] + 10 * points["run"],
+        nested__log_likelihood_birth=points["log_likelihood_birth"] + 10 * points["run"],
     )
     merged = bayesfit.merge([steep])
     assert merged.log_evidence_error > 0.8
