@@ -12,23 +12,26 @@ from bayesfit.errors import ZeroLikelihood
 from bayesfit.inference.minimise.descent import Minima, descend, full_batch_size, leap, values_at
 from bayesfit.inference.minimise.landscape import Limits
 from bayesfit.inference.minimise.solutions import Solution, Solutions, weighed
-from bayesfit.inference.minimise.starts import across, around, recombined, scattered
+from bayesfit.inference.minimise.starts import across, around, scattered
 from bayesfit.inference.mixture import Mixture
 from bayesfit.model.problem import Problem
 
-_ROUNDS = 40
-_QUIET = 64  # the fewest starts in a row that must find nothing new
-_LEAPS = 16
-_ITERATIONS = 100
+_ROUNDS = 40  # enough for hundreds of solutions. A search that needs more fails the verdict.
+_QUIET = 64  # the fewest starts in a row that must find nothing new, however small `fit.starts` is
+_LEADS = 3  # minima that are followed up however poor: a good one may be next to them
+_CROSSED = 4  # solutions in a round whose lines are searched, which leaves most of the starts random
+_LEAPS = 16  # whole Gauss-Newton steps, which reach a narrow solution from afar
+_ITERATIONS = 100  # a descent that needs more is mostly creeping towards a known minimum
 _BENDING = 12  # iterations that take a point down to a valley's floor
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-5  # in chi2: far below any difference that a bound could show
+_SAME_HEIGHT = 100 * _TOLERANCE  # descents to one minimum end within this of each other
 _BARRIER = 0.1  # a smaller rise of chi2 between two minima makes them one
 WALL = 12.0  # a smaller one leaves them in one body of the posterior, which a walker crosses
-_MATTERS = np.log(1e-3)  # a share of the posterior
-_MAY_MATTER = np.log(1e-5)
+_MATTERS = np.log(1e-3)  # a share of the posterior that hardly moves a 95% bound
+_MAY_MATTER = np.log(1e-5)  # the same, if Laplace's approximation is a hundred times too low
 _NEAR = 50.0  # in chi2: a minimum this close to the best may lie under a profile, whatever its mass
 _BENT = 0.4  # what is left of a wall, at most, on a path that follows a valley
-_NEIGHBOURS = 6
+_NEIGHBOURS = 6  # solutions to which a barrier is measured: the lowest is towards a near one, and each costs a line
 _BETWEEN = np.linspace(0, 1, 9)[1:-1, None, None]
 
 
@@ -81,7 +84,7 @@ def highest_between(problem: Problem, point: Array, others: Array) -> Array:
 
 
 def _starts_in_a_round(problem: Problem) -> int:
-    """More where they are cheap."""
+    """More where they are cheap: the more starts, the smaller the basins that they find."""
     work = evaluator_of(problem).slopes.weight.size + len(problem.prior.low) ** 3 / 6
     return LANES * int(np.clip(2e5 / work, 2, 8))
 
@@ -95,16 +98,14 @@ class _Search:
         self._crossed: set[Solution] = set()
 
     def next_starts(self, count: int, rng: np.random.Generator) -> Array:
-        """At least half are random. The others follow from the solutions that are known."""
+        """Most are random. The others are the wells on lines through the solutions that are known."""
         problem, guided = self.problem, [np.zeros((0, len(self.problem.prior.low)))]
         leads = may_matter(self.known) if self.known else []
-        if len(leads) < 3:  # even a poor minimum may be next to a good one
-            leads = self.known[:3]
-        for solution in [solution for solution in leads if solution not in self._crossed][:4]:
+        if len(leads) < _LEADS:
+            leads = self.known[:_LEADS]
+        for solution in [solution for solution in leads if solution not in self._crossed][:_CROSSED]:
             self._crossed.add(solution)
             guided.append(across(problem, solution, count // 16, self.limits))
-        if len(leads) > 2:
-            guided.append(recombined(leads, count // 4, rng))
         left = count - sum(map(len, guided))
         random = [around(problem, leads, left // 3, rng)] if leads else []
         random.append(scattered(problem, left - sum(map(len, random)), rng))
@@ -141,36 +142,32 @@ class _Search:
         slow = [n for n in np.argsort(minima.values) if not minima.converged[n] and minima.values[n] < least + _NEAR]
         if len(slow) > few:
             slow = slow[:LANES]
-            # Unless the lowest of all is among them, they are mostly on their way to a known minimum.
-            iterations = _ITERATIONS * (5 if minima.values[slow[0]] == least else 1)
             starts = minima.points[slow]
-            further = descend(problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=iterations)
+            further = descend(problem, starts, limits=self.limits, tolerance=_TOLERANCE, iterations=_ITERATIONS)
             for column, found in zip(minima, further, strict=True):
                 column[slow] = found
         return minima
 
     def _forget_the_negligible(self) -> None:
         self.known.sort(key=lambda solution: -solution.log_mass)
-        least, kept = min(solution.value for solution in self.known), {*may_matter(self.known), *self.known[:3]}
+        least, kept = min(solution.value for solution in self.known), {*may_matter(self.known), *self.known[:_LEADS]}
         self.known = [s for s in self.known if s in kept or s.given or s.value < least + _NEAR]
 
     def _candidates(self, minima: Minima) -> list[Solution]:
         """Lowest first, without the repeats and those that are plainly known."""
         # A straggler that was given up may be lower by a hair than the same minimum, converged.
-        order = np.argsort(minima.values + 100 * _TOLERANCE * ~minima.converged)[: np.isfinite(minima.values).sum()]
+        order = np.argsort(minima.values + _SAME_HEIGHT * ~minima.converged)[: np.isfinite(minima.values).sum()]
         order = self._outside(self.known, minima, order)
         candidates: list[Solution] = []
         while len(order):
             # Ends at one height are mostly one minimum, so the first of them is weighed before the others.
-            first = order[np.diff(minima.values[order], prepend=-np.inf) > 100 * _TOLERANCE][
-                : full_batch_size(self.problem)
-            ]
-            if len(candidates) > 2:
-                first = order[: full_batch_size(self.problem)]
+            # If there are many minima all the same, that would take a pass for each.
+            steps_up = np.diff(minima.values[order], prepend=-np.inf) > _SAME_HEIGHT
+            first = (order if len(candidates) > 2 else order[steps_up])[: full_batch_size(self.problem)]
             new = weighed(self.problem, minima.select(first), self.limits)
             order = self._outside(new, minima, order[~np.isin(order, first)])
             candidates += new
-        return sorted(candidates, key=lambda solution: solution.value + 100 * _TOLERANCE * (not solution.converged))
+        return sorted(candidates, key=lambda solution: solution.value + _SAME_HEIGHT * (not solution.converged))
 
     def _outside(self, solutions: list[Solution], minima: Minima, order: Array) -> Array:
         """The ends that are not within half a sigma of one of these solutions, or are lower."""

@@ -12,7 +12,7 @@ from bayesfit.inference.mixture import Gaussian
 from bayesfit.model.problem import Problem
 
 _STEEP = 4.0  # a rise of chi2 over one sigma that shows the parabola to be too wide
-_NARROWINGS = 4
+_NARROWINGS = 4  # one is exact for a quartic, but a wall takes several
 _WALLED = 100.0  # the rise that walls on both sides count as: they are then sought at a third of the distance
 
 

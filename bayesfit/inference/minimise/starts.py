@@ -40,13 +40,6 @@ def around(problem: Problem, known: Sequence[Solution], count: int, rng: np.rand
     return np.reshape(starts, (count, len(problem.prior.low)))
 
 
-def recombined(known: Sequence[Solution], count: int, rng: np.random.Generator) -> Array:
-    """One solution plus the difference of two others: independent choices of sign combine in this way."""
-    points = np.array([solution.point for solution in known])
-    first, second, third = points[rng.integers(len(known), size=(3, count))]
-    return first + second - third
-
-
 def across(problem: Problem, solution: Solution, count: int, limits: Limits) -> Array:
     """The lowest other wells along the axes, and along the principal axes in the prior's units and in the data's.
 
