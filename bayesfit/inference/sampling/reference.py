@@ -9,22 +9,20 @@ from bayesfit.arrays import Array
 from bayesfit.inference.minimise.search import WALL, may_matter
 from bayesfit.inference.minimise.solutions import Solution, Solutions
 from bayesfit.inference.mixture import Gaussian, Mixture
-from bayesfit.inference.walk.directions import principal_axes
 
-_OTHER_VOLUME = 3.0  # in ln: a solution this much narrower or wider than all others needs a component of its own
 _LOW_WALL = 2.0  # in chi2: a walker would cross it, but not if the reference falls off steeply on the far side
-_NOTICEABLE = np.log(1e-3)  # a share of the posterior
-_OVERLAP = 0.03  # components that share more of the smaller one's walkers become one
+_NOTICEABLE = np.log(1e-3)  # a share of the posterior: with less, a solution behind a low wall hardly moves a bound
+_DRAWN_OUT = 3.0  # in ln: a component that is this much larger than chance allows no longer shows its solution
+_OVERLAP = 0.03  # components that share more of the smaller one's walkers become one: they are one body
 _EVEN = 0.15  # the part of the weight that is spread evenly, so that each solution gets its turn
-_TRUST = (0.2, 3, 100)  # what Laplace's approximation may count for, in walkers for each dimension
+_TRUST = (0.2, 3, 100)  # what Laplace's approximation may count for, in walkers for each dimension: from poor to exact
 _NO_TRUST = 1e-20  # not zero, so that even walkers that all lie in one plane give a Gaussian
 _PLENTY = 20  # points for each dimension, which fix every width to a quarter
-_WIDENING = 1.15  # of the reference over the posterior
-_COVER = 3.5  # in sigmas of the reference: no walker is further out along any axis
+_WIDENING = 1.15  # of the reference over the posterior, whose tails the runs would otherwise have to climb into
 
 
 def separate(solutions: Solutions) -> list[Solution]:
-    """Those that may matter, or that hold walkers, if a wall or their size sets them apart. The heaviest is first."""
+    """Those that may matter, or that hold walkers, if a wall sets them apart. The heaviest is first."""
     weighty = set(may_matter(solutions.found))
     candidates = [solution for solution in solutions.found if solution in weighty or solution.given]
     noticeable = np.logaddexp.reduce([solution.log_mass for solution in candidates]) + _NOTICEABLE
@@ -34,11 +32,7 @@ def separate(solutions: Solutions) -> list[Solution]:
         peak = solution.log_mass > noticeable and not solution.in_valley
         return solution.wall > (_LOW_WALL if peak else WALL)
 
-    kept = list(filter(walled_off, candidates)) or candidates[:1]
-    for solution in candidates:
-        if all(abs(solution.shape.log_volume - other.shape.log_volume) > _OTHER_VOLUME for other in kept):
-            kept.append(solution)
-    return sorted(kept, key=lambda solution: -solution.log_mass)
+    return list(filter(walled_off, candidates)) or candidates[:1]
 
 
 def laplace_mixture(solutions: Sequence[Solution]) -> Mixture:
@@ -53,20 +47,20 @@ def fitted_mixtures(cloud: Array, solutions: Sequence[Solution]) -> tuple[Mixtur
     """
     points, half = cloud.reshape(-1, cloud.shape[2]), np.tile(np.arange(cloud.shape[1]) % 2 == 0, len(cloud))
     shapes = [solution.shape for solution in solutions]
-    fitted, mixture, owner = _fitted_from(points, half, shapes, laplace_mixture(solutions))
+    fitted, mixture = _fitted_from(points, half, shapes, laplace_mixture(solutions))
     # A solution may stand on a wide plateau, whose walkers draw its component out. Then each needs its own.
     covering = mixture.log_volumes[mixture.nearest(np.array([shape.centre for shape in shapes]))]
-    most = _OTHER_VOLUME + points.shape[1] / 2
+    most = _DRAWN_OUT + points.shape[1] / 2
     if spikes := [shape for shape, volume in zip(shapes, covering, strict=True) if volume > shape.log_volume + most]:
-        fitted, mixture, owner = _fitted_from(points, half, fitted + spikes, Mixture.of(fitted + spikes))
-    wider = [_widened(component, points[owner == n]) for n, component in enumerate(fitted)]
+        fitted, mixture = _fitted_from(points, half, fitted + spikes, Mixture.of(fitted + spikes))
+    wider = [Gaussian(component.centre, _WIDENING * component.factor) for component in fitted]
     return mixture, Mixture.of(wider, mixture.weights)
 
 
 def _fitted_from(
     points: Array, half: Array, guesses: list[Gaussian], mixture: Mixture
-) -> tuple[list[Gaussian], Mixture, Array]:
-    """Components that start as the `guesses`, of which `mixture` is made. Also their mixture, and each point's own."""
+) -> tuple[list[Gaussian], Mixture]:
+    """Components that start as the `guesses`, of which `mixture` is made. Also their mixture."""
     parts = mixture.log_parts(points)
     for attempt in range(3 if len(guesses) > 1 else 1):
         group = _joined(parts) if attempt else np.arange(len(guesses))
@@ -75,7 +69,7 @@ def _fitted_from(
         fitted = [_fitted(points[owner == n], half[owner == n], guess) for n, guess in enumerate(guesses)]
         mixture = Mixture.of(fitted, _evened(np.bincount(owner, minlength=len(fitted))))
         parts = mixture.log_parts(points)
-    return fitted, mixture, owner
+    return fitted, mixture
 
 
 def _evened(masses: Array) -> Array:
@@ -108,9 +102,3 @@ def _blend(points: Array, guess: Gaussian, trust: float) -> Gaussian:
     centre = (points.sum(axis=0) + worth * guess.centre) / (len(points) + worth)
     spanning = np.vstack([points - centre, np.sqrt(worth) * guess.factor.T])
     return Gaussian.spanned_by(centre, spanning / np.sqrt(len(points) + worth))
-
-
-def _widened(component: Gaussian, points: Array) -> Gaussian:
-    axes = principal_axes(component.factor.T)
-    furthest = np.abs(np.linalg.solve(axes.T, (points - component.centre).T)).max(axis=1, initial=0)
-    return Gaussian.spanned_by(component.centre, np.maximum(_WIDENING, furthest / _COVER)[:, None] * axes)
