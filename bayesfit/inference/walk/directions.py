@@ -6,8 +6,7 @@ from bayesfit.arrays import Array
 from bayesfit.inference.mixture import Gaussian, Mixture
 
 _GOLDEN = 0.618  # its multiples spread evenly over (0, 1)
-_LONG_TAILED = 3.6  # the kurtosis, which is 3 for a Gaussian
-_NEGLIGIBLE = 0.2  # a move of this many conditional sigmas is left out of a direction
+_NEGLIGIBLE = 0.2  # a move of this many conditional sigmas is left out of a direction, which makes its steps cheaper
 
 
 def principal_axes(spanning: Array) -> Array:
@@ -61,21 +60,13 @@ def varied_sweeps(points: Array, parts: Mixture, slow: Array, rng: np.random.Gen
     shapes = {part: principal_axes(parts.factors[part].T) for part in set(chosen)}
     sets = [conjugate(shapes[part], slow, rng) for part in chosen]
     unit, principal = along_coefficients(shapes[chosen[0]]), axes_of(points)
-    further = unit[_long_tailed(points, slow)]
     if not slow.all():
         principal = np.where(slow, 0, principal)
         principal = principal[principal.any(axis=1)]
     first = [unit, sets[6], principal, unit, sets[7], sets[8]]
-    return [np.vstack([directions, further]) for pair in zip(first, sets[:6], strict=True) for directions in pair]
+    return [directions for pair in zip(first, sets[:6], strict=True) for directions in pair]
 
 
 def led_by(lagging: Array, axes: Array, repeats: int, rng: np.random.Generator) -> Array:
     """Directions along which the `lagging` coefficients move, and the others follow."""
     return np.vstack([conjugate(axes, lagging, rng)[: np.count_nonzero(lagging)] for _ in range(repeats)])
-
-
-def _long_tailed(points: Array, slow: Array) -> Array:
-    """The few coefficients with the longest tails. Their bounds mix slowest, so every set steps along their axes."""
-    standard = (points - points.mean(axis=0)) / (points.std(axis=0) + np.finfo(float).tiny)
-    kurtosis = np.where(slow, 0, (standard**4).mean(axis=0))
-    return np.argsort(-kurtosis)[: min(len(kurtosis) // 10, np.count_nonzero(kurtosis > _LONG_TAILED))]
