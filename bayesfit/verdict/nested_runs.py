@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from bayesfit.arrays import Array, Arrays
 from bayesfit.inference.nested.evidence import Comparison, Evidence
-from bayesfit.inference.sampling.chains import precision_check
+from bayesfit.inference.sampling.precision import precision_check
 from bayesfit.model.problem import Problem
 from bayesfit.result.verdict import Check
 from bayesfit.verdict.search import search_check

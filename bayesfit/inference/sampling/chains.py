@@ -7,31 +7,35 @@ import numpy as np
 from bayesfit.arrays import Array, Arrays
 from bayesfit.compiled.lanes import LANES
 from bayesfit.execution.executor import Report
-from bayesfit.inference.sampling.precision import FINE, MOST_SETS, is_small, most_error
+from bayesfit.inference.sampling.precision import (
+    BOUND_ERROR,
+    FINE,
+    MIXED,
+    MOST_SETS,
+    bound_errors,
+    effective_in_bulk,
+    is_small,
+)
 from bayesfit.inference.walk.directions import axes_of, led_by
 from bayesfit.inference.walk.steps import Pass
 from bayesfit.inference.walk.targets import Tempered
 from bayesfit.inference.walk.walk import CHEAP, Walk, resample
-from bayesfit.model.problem import Problem
-from bayesfit.result.verdict import Check
 
 State = tuple[Array, Array]  # the walkers, and their chi2
 
-_RECORDS = 64  # samples from each walker
-_BURN_IN = 3  # times the sweeps of a live point
-_DOUBLINGS = 4
-_PLENTY, _GOOD, _FAIR, _STUCK = 1 / 4, 1 / 7, 1 / 8, 1 / 9  # shares of effective samples at the quartiles
-_GAIN = 1.2  # the least that a doubling should bring
-_REPEATS = 4  # further steps in each set, for a coefficient that lags
-# The Monte Carlo error to reach in the 95% bounds, in units of their widths, times sqrt(samples).
-_RMS, _WORST = 1.1, 4.5
-_MIXED = 1 / 8  # with this share of effective samples, a bound's error comes more from a thin tail than from the walk
-_AFFORDABLE = 400  # further sets of walkers, times their passes for a record and their parameters
-_FEWEST_SAMPLES = 1000
-_BOUND_ERROR = 0.1  # of the interval's width
-_ENOUGH_IN_BULK = 4000  # which fix a distribution function to 0.008
-_QUARTILES = np.array([0.25, 0.5, 0.75])
-_TAILS = np.array([0.025, 0.975])
+_RECORDS = 64  # samples from each walker, which leaves enough walkers for their scatter to give the errors
+_BURN_IN = 3  # times the sweeps of a live point: walkers that start as copies of one point must part
+_DOUBLINGS = 4  # of the walk between records. A fit that needs more is better stopped, and failed.
+# Shares of the samples that are effective at the quartiles.
+_PLENTY = 1 / 4  # the aim where passes are cheap: twice what the verdict asks for
+_ENOUGH = 1 / 7  # the aim elsewhere: just above what the verdict asks for, as each doubling is costly
+_LAGGING = 1 / 9  # below this, starting again with further steps costs less than doubling
+_REPEATS = 4  # further steps in each set for the slowest fifth of the coefficients, which about doubles a pass
+# Errors of the 95% bounds, in units of their widths, times the root of the number of samples.
+_RMS = 1.1  # the aim, which is 0.6% by default. Independent samples of a Gaussian give 0.68.
+_WORST = 4.5  # the most that one bound counts for: in a gap its error is huge, and a longer walk does not mend it
+_MORE_SETS = 7  # of walkers, which bring a bound's error down to a third
+_AFFORDABLE = 400  # further sets of walkers, times their passes for a record and their parameters: a few seconds
 
 
 def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, sweeps: float, report: Report) -> Arrays:
@@ -44,13 +48,10 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
     if (mended := _with_more_steps(walk, stacked(records)[0])) is not None:
         walk.schedule = mended
         records = recorded(walk, records[-1:], spacing)
-    before = 0.0
     for doubling in range(1, _DOUBLINGS + 1):
-        chains, _ = stacked(records)
-        share = _effective_in_bulk(chains).min() / chains[..., 0].size
-        if _precise_bulk(share, before, chains.shape[2]) and _precise_tails(chains, first_try=doubling == 1):
+        if _well_mixed(stacked(records)[0]):
             break
-        before, spacing = share, 2 * spacing
+        spacing *= 2
         records = recorded(walk, records[1::2], spacing)
         report(1 - 0.5 ** (doubling + 1))
     chains, chi2 = _with_more_walkers(walk, *stacked(records), sweeps, spacing)
@@ -60,8 +61,8 @@ def run_chains(walk: Walk, points: Array, log_weights: Array, samples: int, swee
 def _with_more_walkers(walk: Walk, chains: Array, chi2: Array, sweeps: float, spacing: int) -> State:
     """A bound in a long tail, or near the gap between two solutions, needs more samples and not a longer walk."""
     problem, walkers = walk.problem, len(chains)
-    cost, aim = spacing * chains.shape[2], _BOUND_ERROR
-    most = 1 + min(7, _AFFORDABLE // cost)
+    cost, aim = spacing * chains.shape[2], BOUND_ERROR
+    most = 1 + min(_MORE_SETS, _AFFORDABLE // cost)
     if is_small(problem) and chains.shape[2] > 1:  # a lone parameter's samples are made exact
         most, aim = max(most, min(MOST_SETS, 3 * _AFFORDABLE // cost)), FINE / np.sqrt(chains[..., 0].size)
     while (sets := len(chains) // walkers) < most:
@@ -102,8 +103,8 @@ def _with_more_steps(walk: Walk, chains: Array) -> list[Pass] | None:
     problem, size = walk.problem, chains.shape[2]
     if size <= CHEAP or problem.objective.python.any():
         return None
-    effective = _effective_in_bulk(chains)
-    if effective.min() > _STUCK * chains[..., 0].size:
+    effective = effective_in_bulk(chains)
+    if effective.min() > _LAGGING * chains[..., 0].size:
         return None
     lagging, axes = np.isin(np.arange(size), np.argsort(effective)[: size // 5]), axes_of(np.concatenate(chains))
     schedule = []
@@ -113,60 +114,12 @@ def _with_more_steps(walk: Walk, chains: Array) -> list[Pass] | None:
     return schedule
 
 
-def _precise_bulk(share: float, before: float, size: int) -> bool:
-    """From the share of effective samples, and that `before` the last doubling."""
-    if size <= CHEAP:
-        return share >= _PLENTY
-    # Once only a few walkers in a rare solution hold it down, a longer walk gains nothing.
-    return share >= _GOOD or _FAIR < share < _GAIN * before
-
-
-def _precise_tails(chains: Array, first_try: bool) -> bool:
-    count = chains[..., 0].size
+def _well_mixed(chains: Array) -> bool:
+    """Whether the records are far enough apart, for the quartiles and for the 95% bounds."""
+    count, size = chains[..., 0].size, chains.shape[2]
+    if effective_in_bulk(chains).min() < count * (_PLENTY if size <= CHEAP else _ENOUGH):
+        return False
     errors, effective = bound_errors(chains)
-    errors *= np.sqrt(count)
-    errors = np.where(effective > _MIXED * count, np.minimum(errors, _RMS), errors)
-    # A somewhat poor bound earns one doubling: it is a walker in a rare solution, which more would hardly free.
-    tolerated = _WORST if first_try else 4 * _WORST
-    return np.sqrt(np.mean(np.minimum(errors, _WORST) ** 2)) <= _RMS and errors.max() <= tolerated
-
-
-def _effective_in_bulk(chains: Array) -> Array:
-    """For each parameter, the fewest effective samples for the mass below one of its quartiles."""
-    cuts = np.quantile(chains[:, :: _RECORDS // 8], _QUARTILES, axis=(0, 1))
-    below = np.array([(chains <= cut).mean(axis=1) for cut in cuts])
-    return len(chains) * np.min((_QUARTILES * (1 - _QUARTILES))[:, None] / (below.var(axis=1) + 1e-300), axis=0)
-
-
-def bound_errors(chains: Array) -> tuple[Array, Array]:
-    """For (walkers, records, d) chains: each 95% bound's error in units of its width, and its effective samples.
-
-    Both come from the scatter between walkers, so they count every kind of correlation along a chain.
-    """
-    ordered = np.sort(chains.reshape(-1, chains.shape[2]).T)
-
-    def quantile(probability: Array) -> Array:
-        rank = np.clip(np.round(probability * ordered.shape[1]).astype(int), 0, ordered.shape[1] - 1)
-        return np.take_along_axis(ordered, rank.T, axis=1).T
-
-    bounds = quantile(_TAILS[:, None])
-    spread = np.array([(chains <= bound).mean(axis=1).std(axis=0) for bound in bounds]) / np.sqrt(len(chains))
-    spread = np.maximum(spread, 0.1 / np.sqrt(ordered.shape[1]))
-    errors = (quantile(_TAILS[:, None] + spread) - quantile(_TAILS[:, None] - spread)) / 2
-    return errors / (bounds[1] - bounds[0] + np.finfo(float).tiny), _TAILS.prod() / spread**2
-
-
-def precision_check(problem: Problem, chains: Array) -> Check:
-    errors, effective = bound_errors(chains)
-    fewest, worst = min(effective.min(), chains[..., 0].size), problem.free[errors.max(axis=0).argmax()]
-    text = (
-        f"at least {fewest:,.0f} effective samples fix the 95% bounds to {np.sqrt(np.mean(errors**2)):.1%} "
-        f"of their widths rms, and {errors.max():.1%} at worst ({worst})."
-    )
-    if (bulk := _effective_in_bulk(chains).min()) < min(_ENOUGH_IN_BULK, _MIXED * chains[..., 0].size):
-        return Check("precision", False, f"{text} But only {bulk:,.0f} fix the quartiles. Raise fit.sweeps.")
-    fine = len(problem.free) == 1 or errors[:, : problem.coefficient_count].max(initial=0) <= most_error(problem)
-    if fewest >= _FEWEST_SAMPLES and errors.max() <= _BOUND_ERROR and fine:
-        return Check("precision", True, text)
-    remedy = "Raise fit.samples or fit.sweeps. If that bound falls between two solutions, quote the disjoint intervals."
-    return Check("precision", False, f"{text} {remedy}")
+    # A bound that has mixed owes its error to a thin tail, and not to the walk.
+    errors = np.minimum(errors * np.sqrt(count), np.where(effective > MIXED * count, _RMS, _WORST))
+    return np.mean(errors**2) <= _RMS**2

@@ -8,8 +8,9 @@ from bayesfit.arrays import Array
 from bayesfit.compiled.evaluator import evaluator_of
 from bayesfit.inference.minimise.descent import descend
 from bayesfit.inference.minimise.solutions import Solutions, weighed
-from bayesfit.inference.sampling.chains import precision_check, run_chains
+from bayesfit.inference.sampling.chains import run_chains
 from bayesfit.inference.sampling.pilot import anneal, settle
+from bayesfit.inference.sampling.precision import precision_check
 from bayesfit.inference.walk.steps import Pass
 from bayesfit.inference.walk.targets import Tempered
 from bayesfit.inference.walk.walk import Walk
