@@ -25,7 +25,11 @@ class Widths:
 
 @dataclass(frozen=True)
 class Bounds:
-    """The ends of the central 95% intervals, (2, columns). `influence` is each sample's share of their errors."""
+    """The ends of the central 95% intervals, (2, columns). `influence` is each sample's share of their errors.
+
+    That is for differences, in which the errors of two bounds partly cancel. It takes the density to be smooth, and so
+    cannot see a gap. For the error of a bound itself, use `bound_errors` in `sampling/precision.py`.
+    """
 
     values: Array
     influence: Array

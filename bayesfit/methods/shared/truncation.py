@@ -5,8 +5,7 @@ from scipy.special import ndtr
 
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
-from bayesfit.inference.sampling.precision import FINE, MOST_SETS, is_small
-from bayesfit.inference.weighted import Ordered
+from bayesfit.inference.sampling.precision import FINE, MOST_SETS, bound_errors, is_small
 from bayesfit.methods.shared.nested_runs import runs_alone
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.model.dataset import Dataset
@@ -117,6 +116,5 @@ def _by_rejection(problem: Problem, parabola: Parabola, rng: np.random.Generator
 
     if not is_small(problem):
         return first(count)
-    bounds = Ordered(first(count)).bounds()
-    errors = np.linalg.norm(bounds.influence, axis=2) / np.ptp(bounds.values, axis=0)
+    errors, _ = bound_errors(first(count)[:, None])  # each draw is a walker of its own
     return first(count * int(np.clip(np.ceil(count * (errors.max() / FINE) ** 2), 1, MOST_SETS)))
