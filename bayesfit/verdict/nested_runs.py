@@ -12,7 +12,7 @@ from bayesfit.model.problem import Problem
 from bayesfit.result.verdict import Check
 from bayesfit.verdict.search import search_check
 
-# A new live point's correlation with its start: rms over coefficients, and at worst. Good fits have up to 0.2 and 0.4.
+# A new live point's correlation with its start: rms over coefficients, and at worst. Good fits have up to 0.3 and 0.5.
 _MEMORY_RMS, _MEMORY_WORST = 0.35, 0.8
 _EVIDENCE_ERROR = 0.8  # of ln Z: it leaves a Bayes factor open by a factor of two
 _DISAGREEING = 4.5  # sigmas between the two estimates of ln Z: good fits of a large study must not fail by chance

@@ -11,8 +11,8 @@ from bayesfit.inference.mixture import Mixture
 from bayesfit.inference.walk.targets import Constrained, chi2_within
 from bayesfit.model.problem import Problem
 
-_RECORDS = 16  # of each walker
-_MOST_WALKERS = 512
+_RECORDS = 16  # of each walker: closer ones are correlated, and add little
+_MOST_WALKERS = 512  # which already give ln Z more precisely than the runs do
 
 
 def bridge_evidence(

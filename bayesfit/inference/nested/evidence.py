@@ -10,7 +10,7 @@ import numpy as np
 from bayesfit.arrays import Array, Arrays
 
 _LEFT_OUT = 0.005  # in ln Z: for solutions that are too small for the search to insist on
-_LIKELY = 2.5  # sigmas
+_LIKELY = 2.5  # sigmas between the two estimates: only one good fit in eighty has more, and gets a wider error
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ class Plan:
         settings, size = problem.settings, len(problem.free)
         least = max(32, size + 8)  # UltraNest stops if the live points do not span the space
         if settings.live_points is None:
+            # Four runs can be compared. Each gets more live points where they are cheap.
             runs, each = settings.runs or 4, max(64, 5 * size // 4, min(128, 1500 // size))
         else:
             runs = settings.runs or max(1, min(4, settings.live_points // least))

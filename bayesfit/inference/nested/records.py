@@ -13,8 +13,8 @@ from bayesfit.inference.nested.evidence import integrate
 from bayesfit.inference.sampling.reference import separate
 from bayesfit.model.problem import Problem
 
-_NOTICEABLE = np.log(0.003)  # of the posterior
-_NEAREST = 16
+_NOTICEABLE = np.log(0.003)  # of the posterior: a smaller solution may go without samples by chance
+_NEAREST = 16  # samples to try, as the very nearest may lie behind a bend
 
 
 def cross_checks(

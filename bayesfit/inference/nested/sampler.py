@@ -19,8 +19,10 @@ from bayesfit.inference.nested.evidence import integrate
 from bayesfit.inference.walk.targets import Constrained
 from bayesfit.inference.walk.walk import Walk, memory
 
-_REMAINDER = 0.25  # the share of the evidence in the last live points, which count like all others
-_JITTER = 1e-12
+_REMAINDER = (
+    0.25  # the share of the evidence in the last live points, which count like all others, so a run may stop early
+)
+_JITTER = 1e-12  # relative: well above rounding, and far below any real difference in ln L
 _ALONE = SimpleNamespace(Get_size=lambda: 1, Get_rank=lambda: 0)  # or UltraNest joins the other MPI ranks
 
 
@@ -50,6 +52,7 @@ class StepSampler:
         # The last batch is used up, so every point that was made and is above the threshold is live.
         live = self.logl > Lmin
         self.points, self.chi2, self.logl = self.points[live], self.chi2[live], self.logl[live]
+        # A batch is a quarter of the live points: of a larger one, many would be below the contour by their turn.
         starts = self.walk.rng.permutation(len(self.logl))[: LANES * max(1, round(len(Ls) / 4 / LANES))]
         target = replace(self.target, threshold=Lmin)
         points, chi2 = self.walk(self.points[starts], self.chi2[starts], target, self.nsteps)

@@ -27,16 +27,16 @@ from bayesfit.inference.walk.targets import Tempered
 from bayesfit.inference.walk.walk import CHEAP, Walk, memory, resample
 from bayesfit.model.problem import Problem
 
-_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
-_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps
-_STARTS = 32  # for the search, from the walkers
-_HOPELESS = np.log(1e-8)  # a share of the posterior
-_ANCHORS = 8  # solutions to jump between, if fewer are separate
-_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
-_SLOWEST = 0.5  # and the most that any one coefficient may keep
-_MOST_SWEEPS = 100
-_ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
-_JOINED = 4  # passes
+_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps: less leaves few distinct ones
+_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps: each costs more than a step, and ages slowly
+_STARTS = 32  # for the search, from the walkers, so that wherever they have settled is a known solution
+_HOPELESS = np.log(1e-8)  # a share of the posterior that no sample would ever come from
+_ANCHORS = 8  # solutions to jump between, if fewer are separate: jumps also carry walkers along a valley
+_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts: a few hundred can measure no less
+_SLOWEST = 0.5  # and the most that any one coefficient may keep, since in a large fit the rms hides it
+_MOST_SWEEPS = 100  # a walk that is slower is left to fail on `mixing`, and not to run for hours
+_ENOUGH = 0.6  # of the sweeps to forget: ln Z gains nothing from more, and half as many come close to failing `mixing`
+_JOINED = 4  # passes between exact evaluations, which nearly halves the time of a long walk's chains
 _SELDOM = 8  # passes between jumps, where they cost as much as a pass
 
 
@@ -70,7 +70,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
     Returns their last places, of shape (sweeps, walkers, d), and the sweeps that a new point needs.
     """
     problem, cloud = walk.problem, points[None]
-    for _ in range(2):
+    for _ in range(2):  # the first directions come from walkers that have not yet spread
         fitted, _ = fitted_mixtures(cloud, separate(solutions))
         directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
         guide = guide_for(problem, np.concatenate(cloud))
@@ -83,6 +83,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
 
 
 def walker_count(problem: Problem) -> int:
+    """Enough to measure a covariance, and more where they are cheap."""
     size = len(problem.prior.low)
     return LANES * math.ceil(max(4 * size, min(512, 12_000 // size)) / LANES)
 

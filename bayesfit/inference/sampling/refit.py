@@ -11,10 +11,10 @@ from bayesfit.inference.walk.walk import Walk
 from bayesfit.inference.weighted import Ordered
 from bayesfit.model.problem import Problem
 
-_SETTLINGS = 6
+_SETTLINGS = 6  # walkers that still spread after so many are too far from home, and a whole fit takes over
 _SETTLED = 1.6  # the most that a parameter's spread may still change by, for the walk's directions to suit it
-_RECORDS = 12  # from each walker, at first
-_DOUBLINGS = 3
+_RECORDS = 12  # from each walker, at first: widths need far fewer samples than a fit's bounds
+_DOUBLINGS = 3  # of the records, which keeps a refit quick. Its errors are then given as they are.
 _TYPICAL, _WORST = 0.02, 0.06  # the relative errors to reach: in nine widths of ten, and in all
 
 

@@ -13,11 +13,11 @@ from bayesfit.compiled.lanes import from_lanes
 from bayesfit.model.polynomial import Polynomial
 from bayesfit.model.problem import Problem
 
-_SCATTER = 0.04  # in chi2: the most that the dropped combinations may vary by
-_REST_SCATTER = 0.3  # and the most for the error of the rest's parabola
-_WORTHWHILE = 0.5  # the share of the long table's entries that a short one may have
+_SCATTER = 0.04  # in chi2: the most that the dropped combinations may vary by, so that few moves are refused
+_REST_SCATTER = 0.3  # and the most for the error of the rest's parabola, which saves more and so may cost more
+_WORTHWHILE = 0.5  # the share of the long table's entries that a short one may have, and still pay for its checks
 _WIDER, _WALLED = 1.3, 0.2  # walls matter if so much wider a cloud loses this share of its points to them
-_MOST_POINTS = 768
+_MOST_POINTS = 768  # more would slow the SVD, and hardly improve the combinations
 
 
 def guide_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:

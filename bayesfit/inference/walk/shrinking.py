@@ -31,8 +31,8 @@ from bayesfit.inference.walk.kernel import Draws, Slices, Walkers, chord, move, 
 from bayesfit.inference.walk.lines import Lines
 from bayesfit.inference.walk.quartic import length_below, negative_parts, place_at, value
 
-_TRIALS = 120
-_IMPATIENT, _SPARED = 0.75, 4
+_TRIALS = 120  # enough to cut a line down to the last digit of a double
+_IMPATIENT, _SPARED = 0.75, 4  # this share of steps stops with so many walkers waiting, as a trial costs all lanes
 _WINDOW = 3.5  # in sigmas: the narrowest stretch that is searched where no quartic bounds the line
 
 

@@ -8,9 +8,9 @@ from bayesfit.inference.minimise.solutions import Solution
 from bayesfit.inference.mixture import Mixture
 from bayesfit.model.problem import Problem
 
-_SOLUTIONS = 6  # the heaviest, between which there are hops
-_MOST = 12
-_DIFFERENT = 3.0  # in sigmas of the heaviest part of the posterior
+_SOLUTIONS = 6  # the heaviest, between which there are lines. The jumps serve the others.
+_MOST = 12  # directions, as each costs a step in every sweep
+_DIFFERENT = 3.0  # in sigmas of the heaviest part of the posterior: a smaller difference is chance
 
 
 def hop_directions(problem: Problem, solutions: list[Solution], parts: Mixture) -> Array:

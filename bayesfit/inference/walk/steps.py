@@ -18,7 +18,7 @@ from bayesfit.model.graph.nodes import as_node
 from bayesfit.model.problem import Problem
 
 _MARGIN = 0.2  # in chi2: how far beyond a contour a guide may lead, so that its error shuts no walker out
-_WORTH_THREADS = 50_000  # entries of the lines
+_WORTH_THREADS = 50_000  # entries of the lines: a smaller pass is over before its threads have started
 
 
 class Pass:

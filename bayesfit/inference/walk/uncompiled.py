@@ -6,7 +6,7 @@ from bayesfit.arrays import Array
 from bayesfit.inference.walk.targets import Target, chi2_within
 from bayesfit.model.problem import Problem
 
-_SHRINKS = 200
+_SHRINKS = 200  # enough to cut any line down to the last digit of a double
 
 
 def step_in_python(
