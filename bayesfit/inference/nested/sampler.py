@@ -71,19 +71,12 @@ class StepSampler:
         return logl
 
 
-class _Sampler(ReactiveNestedSampler):
-    results = None
-
-    def _update_results(self, *_: Any) -> None:
-        """UltraNest's own summary would replay the whole run, and we read only its tree of points."""
-
-
 def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: float, report: Report) -> Arrays:
     """Every point of one run, with its ln L, its weight and the contour that it was born on."""
     steps = StepSampler(walk, target, sweeps, report)
     names = [f"x{index}" for index in range(len(target.prior.low))]
     with _global_state(int(walk.rng.integers(2**32))):
-        sampler = _Sampler(
+        sampler = ReactiveNestedSampler(
             names, steps.log_likelihood, steps.transform,
             vectorized=True, num_test_samples=0, num_bootstraps=1, comm=_ALONE,
         )  # fmt: skip
