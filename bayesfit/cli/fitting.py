@@ -13,7 +13,6 @@ import bayesfit
 from bayesfit import bundled
 from bayesfit.cli.options import ConfigFile, Jobs, Overrides, Overwrite, Seed
 from bayesfit.cli.progress import shown_progress
-from bayesfit.cli.startup import import_without
 from bayesfit.errors import InputError
 
 app = typer.Typer()
@@ -37,8 +36,6 @@ def run(
     first = comm is None or comm.rank == 0
     with ending_all_ranks(comm), executor.stopping_on_sigterm():
         problem = bayesfit.Problem.from_config(config, overrides or ())
-        if problem.settings.method == "nested":
-            import_without("ultranest", "scipy.stats")
         if output is None:
             output = default_output(config, problem.source.output)
             output = output if part is None else output.with_suffix(f".part{part}.h5")
