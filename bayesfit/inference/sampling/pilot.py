@@ -27,16 +27,16 @@ from bayesfit.inference.walk.targets import Tempered
 from bayesfit.inference.walk.walk import CHEAP, Walk, memory, resample
 from bayesfit.model.problem import Problem
 
-_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps
-_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps
-_STARTS = 32  # for the search, from the walkers
-_HOPELESS = np.log(1e-8)  # a share of the posterior
-_ANCHORS = 8  # solutions to jump between, if fewer are separate
-_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts
-_SLOWEST = 0.5  # and the most that any one coefficient may keep
-_MOST_SWEEPS = 100
-_ENOUGH = 0.6  # of the sweeps to forget: measured, the evidence gains nothing from more
-_JOINED = 4  # passes
+_SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps: less leaves few distinct ones
+_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps: each costs more than a step, and ages slowly
+_STARTS = 32  # for the search, from the walkers, so that wherever they have settled is a known solution
+_HOPELESS = np.log(1e-8)  # a share of the posterior that no sample would ever come from
+_ANCHORS = 8  # solutions to jump between, if fewer are separate: jumps also carry walkers along a valley
+_FORGOTTEN = 0.1  # the rms correlation at which walkers have left their starts: a few hundred can measure no less
+_SLOWEST = 0.5  # and the most that any one coefficient may keep, since in a large fit the rms hides it
+_MOST_SWEEPS = 100  # a walk that is slower is left to fail on `mixing`, and not to run for hours
+_ENOUGH = 0.6  # of the sweeps to forget: ln Z gains nothing from more, and half as many come close to failing `mixing`
+_JOINED = 4  # passes between exact evaluations, which nearly halves the time of a long walk's chains
 _SELDOM = 8  # passes between jumps, where they cost as much as a pass
 
 
@@ -70,7 +70,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
     Returns their last places, of shape (sweeps, walkers, d), and the sweeps that a new point needs.
     """
     problem, cloud = walk.problem, points[None]
-    for _ in range(2):
+    for _ in range(2):  # the first directions come from walkers that have not yet spread
         fitted, _ = fitted_mixtures(cloud, separate(solutions))
         directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
         guide = guide_for(problem, np.concatenate(cloud))
@@ -83,6 +83,7 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
 
 
 def walker_count(problem: Problem) -> int:
+    """Enough to measure a covariance, and more where they are cheap."""
     size = len(problem.prior.low)
     return LANES * math.ceil(max(4 * size, min(512, 12_000 // size)) / LANES)
 
@@ -90,8 +91,8 @@ def walker_count(problem: Problem) -> int:
 def anneal(walk: Walk, report: Report) -> Array:
     """Cool from the prior to the posterior. The walkers find the wide solutions, and may pass narrow ones by."""
     problem, count = walk.problem, walker_count(walk.problem)
-    points = _from_prior(walk, count)
-    chi2, beta, first = walk.chi2(points), 0.0, 0.0
+    points, chi2 = _from_prior(walk, count)
+    beta, first = 0.0, 0.0
     for stage in itertools.count():
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
@@ -113,16 +114,19 @@ def anneal(walk: Walk, report: Report) -> Array:
     return points
 
 
-def _from_prior(walk: Walk, count: int) -> Array:
-    """Draws that have a likelihood. If walls leave too little of the prior for that, the draws are brought within."""
+def _from_prior(walk: Walk, count: int) -> tuple[Array, Array]:
+    """Draws that have a likelihood, and their chi2. If walls leave too few such draws, all are brought within."""
     problem = walk.problem
     points = problem.prior.draw(count, walk.rng)
-    if np.isfinite(walk.chi2(points)).mean() < _SURVIVING:
+    chi2 = walk.chi2(points)
+    if np.isfinite(chi2).mean() < _SURVIVING:
         points = problem.walls.entered(points, *problem.prior.box)
-    defined = np.isfinite(walk.chi2(points))
+        chi2 = walk.chi2(points)
+    defined = np.isfinite(chi2)
     if not defined.any():
         raise ZeroLikelihood(problem.nowhere_defined())
-    return points if defined.all() else points[resample(1.0 * defined, count, walk.rng)]
+    chosen = np.arange(count) if defined.all() else resample(1.0 * defined, count, walk.rng)
+    return points[chosen], chi2[chosen]
 
 
 def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
