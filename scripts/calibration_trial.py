@@ -19,7 +19,7 @@ import bayesfit
 from bayesfit.execution.executor import Executor, usable_cores
 from bayesfit.inference.sampling import chains
 from bayesfit.inference.walk.steps import Pass
-from bayesfit.methods import nested
+from bayesfit.methods.shared import independent_runs
 from bayesfit.studies.calibration import calibrate
 from bayesfit.tables.studies import calibration_table
 
@@ -30,14 +30,14 @@ def ranks(count, jobs, *overrides):
 
 
 def crippled(count, jobs):
-    run_pilot = nested.run_pilot
+    run_pilot = independent_runs.run_pilot
 
     def crippled_pilot(problem, *arguments):
         found = run_pilot(problem, *arguments)
-        one_axis = Pass(problem, np.eye(len(problem.free))[:1], found.schedule[0].guide)
+        one_axis = Pass(problem, np.eye(len(problem.free))[:1], found.schedule[0].quick)
         return replace(found, schedule=[one_axis], jumps=[])
 
-    nested.run_pilot, chains._DOUBLINGS = crippled_pilot, 0
+    independent_runs.run_pilot, chains._DOUBLINGS = crippled_pilot, 0
     ranks(count, jobs, "fit.sweeps=1", "fit.live_points=64", "fit.samples=4000")
 
 

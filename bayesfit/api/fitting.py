@@ -63,8 +63,8 @@ def load(path: str | Path) -> Posterior:
 
 def merge(fits: Iterable[Posterior | str | Path], allow_missing: bool = False) -> Posterior:
     """Join the parts of a nested fit, or fits of one problem with different seeds into a more precise one."""
-    from bayesfit.methods.merging import merge_results
     from bayesfit.methods.nested import with_allowed_share
+    from bayesfit.methods.shared.merging import merge_results
 
     named: dict[str, Any] = {}
     for number, fit in enumerate(fits, 1):

@@ -32,7 +32,7 @@ def main() -> None:
     # Our matrices are small, and cores are used through --jobs. Idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a million lasting objects, which the collector would comb again and again, and at exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="bayesfit")

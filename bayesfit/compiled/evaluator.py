@@ -44,7 +44,7 @@ class Evaluator:
         self.problem, self.rest, self.squared = problem, rest, len(signs)
         self.polynomial = Polynomial.stack(parts, squares.names)
         self.signs = np.r_[signs, np.zeros(len(self.polynomial) - len(signs))]
-        self.offset = 0.0  # for a guide: what the exact chi2 typically has more
+        self.offset = 0.0  # for a short table: what the exact chi2 typically has more
         self.values = rows.value_table(self.polynomial)
         self.batch = LANES * batch_length(LANES * (len(self.polynomial) + len(squares.names)))
 

@@ -202,6 +202,8 @@ def _mass_reference(case, rng):
     with np.errstate(all="ignore"):
         if not all(np.isfinite(t).all() for t in case.predictions({"m": case.priors["m"]["max"] / 2})):
             raise Unresolved  # a model that has no value in its own range is bad input
+        if not all(holds(case.operators({"m": case.priors["m"]["max"]})) for _, holds in case.require):
+            raise Unresolved  # and so are inequalities that forbid every mass
     found = []
     for own in (case, whole):
         ranges, lowest = profile(own, "m", others, lightest * np.geomspace(1, 1e6, 700), rng)

@@ -11,7 +11,7 @@ from bayesfit.compiled.evaluator import Evaluator, evaluator_of
 from bayesfit.compiled.interpreter import outputs_of
 from bayesfit.compiled.lanes import to_lanes
 from bayesfit.compiled.tape import lowered
-from bayesfit.inference.walk.short_table import guide_for
+from bayesfit.inference.walk.short_table import quick_chi2_for
 from bayesfit.inference.walk.steps import Pass
 from bayesfit.inference.walk.targets import Tempered
 from bayesfit.model.expression import Expression
@@ -65,7 +65,7 @@ def test_a_pass_tracks_chi2_within_the_prior(derived, seed):
     assert ((points > problem.prior.low) & (points < problem.prior.high)).all()
 
 
-def test_a_wrong_guide_leaves_the_posterior_as_it_is():
+def test_a_wrong_short_table_leaves_the_posterior_as_it_is():
     problem, rng = toy({"a": [1, 0], "b": [0, 1]}, dict.fromkeys("ab", (-9, 9)), [0, 0]), np.random.default_rng(0)
     wrong = toy({"a": [0.7, 0.2], "b": [0, 1.2]}, dict.fromkeys("ab", (-9, 9)), [0.5, 0])
     steps = Pass(problem, np.eye(2), Evaluator(problem, wrong.objective.squares, np.ones(2), None))
@@ -77,7 +77,7 @@ def test_a_wrong_guide_leaves_the_posterior_as_it_is():
     assert all(stats.kstest(column, "norm").pvalue > 0.001 for column in points.T)
 
 
-def test_a_full_table_gets_a_short_guide_and_the_right_posterior():
+def test_a_full_table_gets_a_short_one_and_the_right_posterior():
     # Many precise data on few coefficients: the quadratic terms fill the table, and hardly matter.
     rng, size, count = np.random.default_rng(0), 12, 300
     linear, names = 100 * rng.normal(size=(count, size)), [f"c{i}" for i in range(size)]
@@ -85,7 +85,7 @@ def test_a_full_table_gets_a_short_guide_and_the_right_posterior():
     terms |= {f"{a}*{b}": 0.1 * rng.normal(size=count) for i, a in enumerate(names) for b in names[i:]}
     problem = toy(terms, dict.fromkeys(names, (-1, 1)), np.zeros(count))
     posterior = bayesfit.run(problem, seed=1, jobs=1)
-    assert len(guide_for(problem, posterior.samples).polynomial) <= size + 1
+    assert len(quick_chi2_for(problem, posterior.samples).polynomial) <= size + 1
     covariance = np.linalg.inv(linear.T @ linear)
     assert posterior.samples.std(axis=0) == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.02)
     exact = 0.5 * np.linalg.slogdet(2 * np.pi * covariance)[1] - size * np.log(2)

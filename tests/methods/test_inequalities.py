@@ -11,6 +11,7 @@ from bayesfit.analysis.scan import scan
 from bayesfit.config.schema import Coefficient
 from bayesfit.execution.executor import Executor
 from bayesfit.methods.shared.allowed_region import AllowedRegion
+from bayesfit.model.domain import allowed_points
 from bayesfit.model.parameters import Parameters
 from bayesfit.result.verdict import ON_INEQUALITY
 from bayesfit.studies.calibration import calibrate, truths
@@ -264,3 +265,15 @@ def test_they_are_stored_merged_and_joined(project, tmp_path):
     assert (measured("a", ["a < 1"]) + merged.problem).parameters.require == ("a < 1", "c > 0")
     with pytest.raises(bayesfit.InputError, match=r"would ignore prior\.require"):
         bayesfit.run(merged.problem, method="linear", ignore_limits=True)
+
+
+def test_room_is_found_between_two_walls_of_a_parameter_with_a_vast_prior():
+    """b swings across its thin slab, and would take every step if m never got its turn."""
+    coefficients = {
+        "m": Coefficient(min=1.086, max=21.7),
+        "b": Coefficient(min=-7e4, max=7e4),
+        "a": Coefficient(expression="110.1 / m**2"),
+    }
+    parameters = Parameters(coefficients, ["-0.034 <= b <= 0.045", "a**2 + b**2 <= 0.454**2"])
+    points = allowed_points(parameters)
+    assert len(points) > 100 and parameters.inequalities.allow(points).all()

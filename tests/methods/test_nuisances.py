@@ -143,7 +143,9 @@ def test_an_earlier_fit_brings_it_along(project):
     earlier.save(project.folder / "earlier.h5")
     data = {"datasets": [{"result": "earlier.h5"}]}
     assert fit(project.problem(data=data), "linear").bounds()["c"] == pytest.approx(earlier.bounds()["c"])
-    assert project.problem(coefficients={"c": {"min": -1.0, "max": 1.0}, "k": {"value": 1.0, "sm": 1.0}}, data=data).free == ["c"]
+    assert project.problem(
+        coefficients={"c": {"min": -1.0, "max": 1.0}, "k": {"value": 1.0, "sm": 1.0}}, data=data
+    ).free == ["c"]
 
 
 def test_what_cannot_be_a_nuisance_parameter_is_refused():

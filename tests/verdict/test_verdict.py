@@ -8,7 +8,7 @@ import pytest
 import bayesfit
 from bayesfit.inference.nested import sampler
 from bayesfit.inference.sampling import pilot
-from bayesfit.methods import nested
+from bayesfit.methods.shared import independent_runs
 from tests.conftest import toy
 
 PLAIN = toy({"a": [1, 0], "b": [0.5, 1]}, {"a": (-9, 9), "b": (-9, 9)}, [0, 0])
@@ -55,13 +55,13 @@ def test_agreement_fails_runs_with_different_posteriors(good):
 
 
 def test_agreement_sees_what_the_walk_of_a_lone_parameter_found(monkeypatch, tmp_path):
-    run_chains, shifts = nested.run_chains, iter([0.3, 0, 0, 0])
+    run_chains, shifts = independent_runs.run_chains, iter([0.3, 0, 0, 0])
 
     def shifted(*arguments):
         found = run_chains(*arguments)
         return found | {"chains": found["chains"] + next(shifts)}
 
-    monkeypatch.setattr(nested, "run_chains", shifted)
+    monkeypatch.setattr(independent_runs, "run_chains", shifted)
     parts = [tmp_path / f"{part}.h5" for part in range(4)]
     for part, file in enumerate(parts):
         fit(toy(), part=part, output=file, samples=8000)
@@ -69,8 +69,8 @@ def test_agreement_sees_what_the_walk_of_a_lone_parameter_found(monkeypatch, tmp
 
 
 def test_agreement_fails_a_quadrature_that_the_walk_contradicts(monkeypatch):
-    values_at = nested.values_at
-    monkeypatch.setattr(nested, "values_at", lambda problem, points: values_at(problem, points - 0.15))
+    values_at = independent_runs.values_at
+    monkeypatch.setattr(independent_runs, "values_at", lambda problem, points: values_at(problem, points - 0.15))
     assert failed(fit(toy(), samples=8000)) == ["agreement"]
 
 

@@ -19,9 +19,7 @@ from bayesfit.inference.nested.evidence import integrate
 from bayesfit.inference.walk.targets import Constrained
 from bayesfit.inference.walk.walk import Walk, memory
 
-_REMAINDER = (
-    0.25  # the share of the evidence in the last live points, which count like all others, so a run may stop early
-)
+_REMAINDER = 0.25  # of the evidence, in the last live points. They count like all others, so a run may stop early.
 _JITTER = 1e-12  # relative: well above rounding, and far below any real difference in ln L
 _ALONE = SimpleNamespace(Get_size=lambda: 1, Get_rank=lambda: 0)  # or UltraNest joins the other MPI ranks
 
@@ -71,12 +69,19 @@ class StepSampler:
         return logl
 
 
+class _Sampler(ReactiveNestedSampler):
+    results = None
+
+    def _update_results(self, *_: Any) -> None:
+        """We read only the tree of points. A summary would add a quarter to a small fit, and 30 s to a calibration."""
+
+
 def nested_run(walk: Walk, target: Constrained, live_points: int, sweeps: float, report: Report) -> Arrays:
     """Every point of one run, with its ln L, its weight and the contour that it was born on."""
     steps = StepSampler(walk, target, sweeps, report)
     names = [f"x{index}" for index in range(len(target.prior.low))]
     with _global_state(int(walk.rng.integers(2**32))):
-        sampler = ReactiveNestedSampler(
+        sampler = _Sampler(
             names, steps.log_likelihood, steps.transform,
             vectorized=True, num_test_samples=0, num_bootstraps=1, comm=_ALONE,
         )  # fmt: skip

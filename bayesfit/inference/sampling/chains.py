@@ -110,7 +110,7 @@ def _with_more_steps(walk: Walk, chains: Array) -> list[Pass] | None:
     schedule = []
     for each in walk.schedule:
         directions = np.vstack([each.directions, led_by(lagging, axes, _REPEATS * each.sets, walk.rng)])
-        schedule.append(Pass(problem, directions, each.guide, sets=each.sets))
+        schedule.append(Pass(problem, directions, each.quick, sets=each.sets))
     return schedule
 
 

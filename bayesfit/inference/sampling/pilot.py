@@ -20,15 +20,15 @@ from bayesfit.inference.mixture import Mixture
 from bayesfit.inference.sampling.reference import fitted_mixtures, laplace_mixture, separate
 from bayesfit.inference.walk.directions import one_sweep, varied_sweeps
 from bayesfit.inference.walk.metropolis import Jump
-from bayesfit.inference.walk.short_table import guide_for
-from bayesfit.inference.walk.solution_directions import hop_directions
+from bayesfit.inference.walk.short_table import quick_chi2_for
+from bayesfit.inference.walk.solution_directions import between_solutions
 from bayesfit.inference.walk.steps import Pass
 from bayesfit.inference.walk.targets import Tempered
 from bayesfit.inference.walk.walk import CHEAP, Walk, memory, resample
 from bayesfit.model.problem import Problem
 
 _SURVIVING = 0.3  # the effective share of walkers that each cooling step keeps: less leaves few distinct ones
-_NEW_DIRECTIONS, _NEW_GUIDE = 4, 8  # after so many cooling steps: each costs more than a step, and ages slowly
+_NEW_DIRECTIONS, _NEW_TABLE = 4, 8  # after so many cooling steps: each costs more than a step, and ages slowly
 _STARTS = 32  # for the search, from the walkers, so that wherever they have settled is a known solution
 _HOPELESS = np.log(1e-8)  # a share of the posterior that no sample would ever come from
 _ANCHORS = 8  # solutions to jump between, if fewer are separate: jumps also carry walkers along a valley
@@ -73,10 +73,12 @@ def settle(walk: Walk, points: Array, solutions: Solutions) -> tuple[Array, floa
     for _ in range(2):  # the first directions come from walkers that have not yet spread
         fitted, _ = fitted_mixtures(cloud, separate(solutions))
         directions = varied_sweeps(np.concatenate(cloud), fitted, _slow(problem), walk.rng)
-        guide = guide_for(problem, np.concatenate(cloud))
-        hops = hop_directions(problem, separate(solutions), fitted)
-        hops = hops[~hops[:, _slow(problem)].any(axis=1)]
-        walk.schedule = [Pass(problem, np.vstack([each, hops[n % 2 :: 2]]), guide) for n, each in enumerate(directions)]
+        quick = quick_chi2_for(problem, np.concatenate(cloud))
+        between = between_solutions(problem, separate(solutions), fitted)
+        between = between[~between[:, _slow(problem)].any(axis=1)]
+        walk.schedule = [
+            Pass(problem, np.vstack([each, between[n % 2 :: 2]]), quick) for n, each in enumerate(directions)
+        ]
         walk.jumps = _jumps(solutions, fitted)
         cloud = _until_forgotten(walk, cloud[-1], fitted)
     return cloud, math.ceil(2 * _ENOUGH * len(cloud)) / 2  # in whole passes
@@ -96,11 +98,11 @@ def anneal(walk: Walk, report: Report) -> Array:
     for stage in itertools.count():
         step = _cooling_step(chi2, 1 - beta)
         beta, first = min(beta + step, 1.0), first or step
-        if stage % _NEW_GUIDE == 0:
-            guide = guide_for(problem, points, beta)
+        if stage % _NEW_TABLE == 0:
+            quick = quick_chi2_for(problem, points, beta)
         if stage % _NEW_DIRECTIONS == 0:
             directions = one_sweep(points, _slow(problem), walk.rng)
-            walk.schedule = [Pass(problem, each, guide, rough=True) for each in directions]
+            walk.schedule = [Pass(problem, each, quick, rough=True) for each in directions]
         # The set that moves the coefficients together comes last, and is the one that no stage does without.
         passes = 2 if points.shape[1] <= CHEAP or stage % _NEW_DIRECTIONS == 0 else 1
         walk.passed = 2 - passes
@@ -109,8 +111,8 @@ def anneal(walk: Walk, report: Report) -> Array:
         report(0.8 * (1 - np.log(beta) / np.log(first / 2)))
         if beta == 1:
             break
-        if (stage + 1) % _NEW_GUIDE == 0:
-            chi2 = walk.chi2(points)  # the errors of the old guide have added up
+        if (stage + 1) % _NEW_TABLE == 0:
+            chi2 = walk.chi2(points)  # the errors of the old short table have added up
     return points
 
 
@@ -160,10 +162,10 @@ def _slow(problem: Problem) -> Array:
 
 
 def _joined(schedule: list[Pass]) -> list[Pass]:
-    """The exact chi2 costs more than a guided pass, so a long walk asks for it only after several."""
+    """The exact chi2 costs more than a pass with a short table, so a long walk asks for it only after several."""
     groups = [schedule[first : first + _JOINED] for first in range(0, len(schedule), _JOINED)]
-    problem, guide = schedule[0].problem, schedule[0].guide
-    return [Pass(problem, np.vstack([each.directions for each in group]), guide, sets=_JOINED) for group in groups]
+    problem, quick = schedule[0].problem, schedule[0].quick
+    return [Pass(problem, np.vstack([each.directions for each in group]), quick, sets=_JOINED) for group in groups]
 
 
 def _jumps(solutions: Solutions, fitted: Mixture) -> list[Jump]:

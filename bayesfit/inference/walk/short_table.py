@@ -1,8 +1,8 @@
 """A short table that stands in for a long one, where the walkers are.
 
 Running fills the tables, but over a posterior their rows are nearly dependent. A few combinations of them then give
-chi2 almost exactly, and so does a parabola for the terms that are not Gaussian. The walk follows such a guide, and
-Metropolis' rule with the exact chi2 corrects each move, so a poor guide costs only time.
+chi2 almost exactly, and so does a parabola for the terms that are not Gaussian. The walk follows this quick chi2, and
+Metropolis' rule with the exact chi2 corrects each move, so a poor table costs only time.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ _WIDER, _WALLED = 1.3, 0.2  # walls matter if so much wider a cloud loses this s
 _MOST_POINTS = 768  # more would slow the SVD, and hardly improve the combinations
 
 
-def guide_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:
+def quick_chi2_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:
     """For walkers like `points`, at the power `beta` of the likelihood. It is the exact chi2 if that is as quick."""
     exact = evaluator_of(problem)
     width = len(exact.polynomial.names) + 1
@@ -33,7 +33,7 @@ def guide_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:
     if not np.isfinite(values).all():
         return exact
 
-    # Each row of the guide is a combination of (1, the exact rows).
+    # Each row of the short table is a combination of (1, the exact rows).
     values, identity = np.column_stack([np.ones(len(points)), values]), np.eye(1 + len(exact.signs))
     positive, negative = (identity[1:][exact.signs == sign] for sign in (1, -1))
     parabola = _parabola(exact, values, beta)
@@ -43,11 +43,11 @@ def guide_for(problem: Problem, points: Array, beta: float = 1.0) -> Evaluator:
     if len(combinations) > most_rows:
         return exact
     weights, signs = np.vstack([combinations, negative]), np.repeat([1.0, -1.0], [len(combinations), len(negative)])
-    guide = Evaluator(problem, _combined(exact.polynomial, weights), signs, exact.rest if parabola is None else None)
-    guide.offset = float(
-        np.median(exact.total(rows, len(points)) - guide.total(guide.in_lanes(points)[1], len(points)))
+    quick = Evaluator(problem, _combined(exact.polynomial, weights), signs, exact.rest if parabola is None else None)
+    quick.offset = float(
+        np.median(exact.total(rows, len(points)) - quick.total(quick.in_lanes(points)[1], len(points)))
     )
-    return guide
+    return quick
 
 
 def _parabola(exact: Evaluator, values: Array, beta: float) -> Array | None:

@@ -1,4 +1,4 @@
-"""Directions that lead from one solution to another, so that a slice step can hop between them."""
+"""Directions that lead from one solution to another, so that a slice step can reach the other."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _MOST = 12  # directions, as each costs a step in every sweep
 _DIFFERENT = 3.0  # in sigmas of the heaviest part of the posterior: a smaller difference is chance
 
 
-def hop_directions(problem: Problem, solutions: list[Solution], parts: Mixture) -> Array:
+def between_solutions(problem: Problem, solutions: list[Solution], parts: Mixture) -> Array:
     """Two minima also differ by chance, along all that is nearly flat, and a line through both would miss a walker's.
 
     So each is found again from the heaviest, with only those parameters changed that really tell them apart.

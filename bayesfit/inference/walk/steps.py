@@ -17,21 +17,21 @@ from bayesfit.inference.walk.uncompiled import step_in_python
 from bayesfit.model.graph.nodes import as_node
 from bayesfit.model.problem import Problem
 
-_MARGIN = 0.2  # in chi2: how far beyond a contour a guide may lead, so that its error shuts no walker out
+_MARGIN = 0.2  # in chi2: how far beyond a contour the quick chi2 may lead, so that its error shuts no walker out
 _WORTH_THREADS = 50_000  # entries of the lines: a smaller pass is over before its threads have started
 
 
 class Pass:
-    """The compiled steps follow the chi2 of `guide`. If that is not the problem's own, Metropolis' rule corrects it.
+    """The compiled steps follow the chi2 of `quick`. If that is not the problem's own, Metropolis' rule corrects it.
 
-    A `rough` pass takes the guide at its word. One that joins several `sets` of directions counts as that many.
+    A `rough` pass takes it at its word. One that joins several `sets` of directions counts as that many.
     """
 
     def __init__(
-        self, problem: Problem, directions: Array, guide: Evaluator, rough: bool = False, sets: int = 1
+        self, problem: Problem, directions: Array, quick: Evaluator, rough: bool = False, sets: int = 1
     ) -> None:
         self.directions, self.sets = directions, sets
-        self.problem, self.guide, self.exact = problem, guide, rough or guide is evaluator_of(problem)
+        self.problem, self.quick, self.exact = problem, quick, rough or quick is evaluator_of(problem)
         in_python = directions[:, problem.objective.python].any(axis=1)
         self._in_python, self._compiled = directions[in_python], directions[~in_python]
         self._parabolas: dict[Mixture, kernel.Parabolas] = {}
@@ -46,10 +46,10 @@ class Pass:
             return points, chi2
         if isinstance(target, Constrained):
             return self._within_contour(points, chi2, target, rng, threads)
-        v, r = self.guide.in_lanes(points)
-        unguided = chi2 - self.guide.total(r, len(points))
+        v, r = self.quick.in_lanes(points)
+        missed = chi2 - self.quick.total(r, len(points))
         moved = self._steps(v, r, np.zeros(len(points)), np.zeros(len(points), dtype=np.int64), target, rng, threads)
-        expected = self.guide.total(r, len(points)) + unguided
+        expected = self.quick.total(r, len(points)) + missed
         found = expected if self.exact else chi2_within(self.problem, moved)
         taken = target.beta * (found - expected) < 2 * rng.standard_exponential(len(points))
         return np.where(taken[:, None], moved, points), np.where(taken, found, chi2)
@@ -58,15 +58,15 @@ class Pass:
         self, points: Array, chi2: Array, target: Constrained, rng: np.random.Generator, threads: int
     ) -> tuple[Array, Array]:
         """Each walker moves in its own component's contour, which holds the true one. Outside that, it returns."""
-        v, r = self.guide.in_lanes(np.clip(points, *self.problem.prior.box))
+        v, r = self.quick.in_lanes(np.clip(points, *self.problem.prior.box))
         v[:, 1 : 1 + points.shape[1]] = to_lanes(points)
         components, slack = target.reference.assign(points, rng), np.full(len(points), np.inf)
         if target.feels_chi2:
-            guided = chi2
+            roughly = chi2
             if not self.exact:
-                guided = self.guide.total(r, len(points)) + self.guide.offset - _MARGIN
-                guided += self.problem.objective.python_chi2(points)
-            slack = target.slack(points, guided, components)
+                roughly = self.quick.total(r, len(points)) + self.quick.offset - _MARGIN
+                roughly += self.problem.objective.python_chi2(points)
+            slack = target.slack(points, roughly, components)
         moved = self._steps(v, r, slack, components, target, rng, threads)
         found = chi2_within(self.problem, moved)
         taken = (slack > 0) & (target.log_likelihood(moved, found) > target.threshold)
@@ -113,22 +113,22 @@ class Pass:
 
     @cached_property
     def lines(self) -> Lines:
-        return lines_along(self.guide, self._compiled)
+        return lines_along(self.quick, self._compiled)
 
     @cached_property
     def _program(self) -> shrinking.Program | None:
         """None if chi2 is a quartic along every line."""
-        objective, guide = self.problem.objective, self.guide
+        objective, quick = self.problem.objective, self.quick
         nonlinear = np.count_nonzero(self._compiled[:, objective.nonlinear], axis=1) > 0
-        if guide.rest is None and not nonlinear.any():
+        if quick.rest is None and not nonlinear.any():
             return None
         return shrinking.Program(
             variables=variables_tape(self.problem),
-            rows=guide.values,
-            signs=guide.signs[: guide.squared],
-            rest=lowered([as_node(0.0)], []) if guide.rest is None else rest_tape(guide.rest),
+            rows=quick.values,
+            signs=quick.signs[: quick.squared],
+            rest=lowered([as_node(0.0)], []) if quick.rest is None else rest_tape(quick.rest),
             nonlinear=nonlinear,
-            window=nonlinear | (guide.squared < len(self.problem.free)),
+            window=nonlinear | (quick.squared < len(self.problem.free)),
         )
 
     def _slices(self, target: Target) -> kernel.Slices:

@@ -13,7 +13,6 @@ from scipy.sparse.csgraph import connected_components
 
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
-from bayesfit.methods.shared.nested_runs import runs_alone
 from bayesfit.model.inequalities import names_in
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.problem import Problem
@@ -105,6 +104,7 @@ def _counted(parameters: Parameters) -> _Group | None:
 
 def _by_nested_fit(parameters: Parameters) -> _Group:
     from bayesfit.inference.nested.evidence import bridged  # slow to import
+    from bayesfit.methods.shared.independent_runs import runs_alone
 
     result = runs_alone(Problem((), parameters), 0)
     log_share, error = bridged(result.arrays["nested/runs/bridge"])

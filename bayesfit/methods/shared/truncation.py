@@ -6,7 +6,6 @@ from scipy.special import ndtr
 from bayesfit.arrays import Array
 from bayesfit.config.schema import Coefficient
 from bayesfit.inference.sampling.precision import FINE, MOST_SETS, bound_errors, is_small
-from bayesfit.methods.shared.nested_runs import runs_alone
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.folding import folded
@@ -81,6 +80,8 @@ def walked_samples(problem: Problem, seed: int) -> tuple[Array, tuple[Check, ...
 
     if not problem.inequalities:
         return sample_posterior(problem, seed)
+    from bayesfit.methods.shared.independent_runs import runs_alone  # slower still
+
     result = runs_alone(problem, seed)
     return result.distribution.points, result.verdict.checks
 
