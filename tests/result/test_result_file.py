@@ -162,3 +162,12 @@ def test_a_curve_of_format_2_is_interpolated_as_it_was_fitted():
     old = replace(new, datasets=tuple(map(dataset_of_format_2, new.datasets)))
     assert new.chi2([[0.0], [0.4]]) == pytest.approx([16, 0], abs=1e-9) and old.chi2([0.0]) == [0] < old.chi2([0.4])
     assert not bayesfit.run(old, method="individual").verdict.trusted
+
+
+def test_format_4_opens_with_its_inequality_and_nuisance_parameter():
+    """Never rewrite this file either."""
+    fit = bayesfit.load(FROZEN.parent / "format-4.h5")
+    assert list(fit.problem.parameters.require) == ["c > 0"] and list(fit.nuisances()) == ["k"]
+    assert fit.bounds() == {"c": pytest.approx((0.06888, 2.23870), abs=1e-5)}
+    assert fit.verdict.marks["c"] == ["rests on a prior inequality"]
+    assert fit.problem.chi2([0.0, 1.0]) == pytest.approx([4**2 + 2.5**2 + 1])
