@@ -277,3 +277,11 @@ def test_room_is_found_between_two_walls_of_a_parameter_with_a_vast_prior():
     parameters = Parameters(coefficients, ["-0.034 <= b <= 0.045", "a**2 + b**2 <= 0.454**2"])
     points = allowed_points(parameters)
     assert len(points) > 100 and parameters.inequalities.allow(points).all()
+
+
+def test_an_expression_that_ends_where_a_linearised_fit_reaches_is_named():
+    coefficients = {"a": BOX, "b": BOX, "u": {"expression": "sqrt(0.5 + a)"}}
+    terms = {"u": [1.0, 0.0], "b": [0.0, 1.0]}
+    problem = bayesfit.Problem.from_arrays([0.7, 0.0], terms, coefficients, errors=1.0, require=["abs(b) < 1e-3"])
+    with pytest.raises(bayesfit.InputError, match="u is not defined everywhere"):
+        fit(problem, "iterative")

@@ -9,6 +9,7 @@ from bayesfit.inference.sampling.precision import FINE, MOST_SETS, bound_errors,
 from bayesfit.methods.shared.parabola import Parabola
 from bayesfit.model.dataset import Dataset
 from bayesfit.model.folding import folded
+from bayesfit.model.inequalities import names_in
 from bayesfit.model.likelihood.uncertainty import Uncertainty
 from bayesfit.model.parameters import Parameters
 from bayesfit.model.polynomial import Polynomial
@@ -94,7 +95,9 @@ def _as_problem(problem: Problem, parabola: Parabola) -> Problem:
     errors = Uncertainty("unit", "statistical", sigmas=np.ones(len(rows)))
     dataset = Dataset("parabola", rows @ parabola.centre, uncertainties=(errors,), prediction=prediction)
     coefficients = {name: Coefficient(min=low[index], max=high[index]) for index, name in enumerate(problem.free)}
-    others = {name: own for name, own in problem.parameters.given.items() if not own.free}
+    # Only what the inequalities need: another expression may be undefined where the parabola reaches.
+    needed = problem.parameters.needed_for(set().union(*map(names_in, problem.parameters.require)))
+    others = {name: own for name, own in needed.items() if not own.free}
     parameters = Parameters(coefficients | others, problem.parameters.require)
     return Problem(folded([dataset], parameters), parameters, settings=problem.settings)
 
