@@ -285,3 +285,11 @@ def test_an_expression_that_ends_where_a_linearised_fit_reaches_is_named():
     problem = bayesfit.Problem.from_arrays([0.7, 0.0], terms, coefficients, errors=1.0, require=["abs(b) < 1e-3"])
     with pytest.raises(bayesfit.InputError, match="u is not defined everywhere"):
         fit(problem, "iterative")
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_sliver_along_a_limit_of_the_prior(names):
+    """a is flat in the sliver, where its likelihood is one."""
+    result = fit(measured(names, ["a < 2e-5"], coefficients={"a": (0, 20)}), "nested")
+    assert_bounds(result, "a", 2e-5 * TAILS)
+    assert_evidence(result, (len(names) - 1) * np.log(np.sqrt(2 * np.pi) / 20))

@@ -119,16 +119,31 @@ def anneal(walk: Walk, report: Report) -> Array:
 def _from_prior(walk: Walk, count: int) -> tuple[Array, Array]:
     """Draws that have a likelihood, and their chi2. If walls leave too few such draws, all are brought within."""
     problem = walk.problem
-    points = problem.prior.draw(count, walk.rng)
+    points = draws = problem.prior.draw(count, walk.rng)
     chi2 = walk.chi2(points)
     if np.isfinite(chi2).mean() < _SURVIVING:
-        points = problem.walls.entered(points, *problem.prior.box)
+        points = problem.walls.entered(draws, *problem.prior.box)
         chi2 = walk.chi2(points)
     defined = np.isfinite(chi2)
     if not defined.any():
         raise ZeroLikelihood(problem.nowhere_defined())
+    if not np.ptp(points[defined], axis=0).all():
+        points[defined] = _off_limits(walk, points[defined], draws[defined])
+        chi2 = walk.chi2(points)
     chosen = np.arange(count) if defined.all() else resample(1.0 * defined, count, walk.rng)
     return points[chosen], chi2[chosen]
+
+
+def _off_limits(walk: Walk, points: Array, draws: Array) -> Array:
+    """A wall close to a prior's limit sends all walkers onto that limit. Each goes back towards its draw, if it can."""
+    points, waiting = points.copy(), np.arange(len(points))
+    for share in 0.25 ** np.arange(1, 27):  # down to the last digit of a double
+        trials = points[waiting] + share * (draws[waiting] - points[waiting])
+        allowed = np.isfinite(walk.chi2(trials))
+        points[waiting[allowed]], waiting = trials[allowed], waiting[~allowed]
+        if not len(waiting):
+            break
+    return points
 
 
 def _rescued(walk: Walk, points: Array, solutions: Solutions) -> Array:
